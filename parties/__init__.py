@@ -1,0 +1,1 @@
+"""One party as a process: its study, its table, its keys and its connection."""

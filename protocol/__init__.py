@@ -1,0 +1,1 @@
+"""Secret sharing and the protocols built on it. No sockets, files, clocks or noise."""

@@ -1,0 +1,1 @@
+"""Statistics, their sensitivities, noise and intervals. No sockets or processes."""

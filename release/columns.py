@@ -1,0 +1,64 @@
+"""The public description of a study's columns, and rows in the integer form it gives them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+Integers = NDArray[np.int64]
+
+MAX_DECIMALS = 9
+# Bounds, in steps of 10^-decimals, stay below this in size.
+MAX_STEPS = 10**18
+
+
+@dataclass(frozen=True)
+class Number:
+    """A numeric column. Bounds, bin edges and values all count steps of 10^-decimals."""
+
+    name: str
+    low: int
+    high: int
+    decimals: int = 0
+    bins: tuple[int, ...] = ()
+
+    def amount(self, steps: int) -> Decimal:
+        """Return what a whole number of steps stands for, exactly."""
+        return Decimal(f"{steps}E-{self.decimals}")
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """Name the bins. Each holds its lower edge, and the last also its upper one."""
+        edges = [f"{self.amount(edge).normalize():f}" for edge in self.bins]
+        return tuple(
+            f"[{low}, {high}{']' if high == edges[-1] else ')'}" for low, high in pairwise(edges)
+        )
+
+    def group_of(self, values: Integers) -> Integers:
+        return np.searchsorted(self.bins[1:-1], values, side="right").astype(np.int64)
+
+
+@dataclass(frozen=True)
+class Category:
+    """A column of declared labels. A value is the position of its label."""
+
+    name: str
+    labels: tuple[str, ...]
+
+    def group_of(self, values: Integers) -> Integers:
+        return values
+
+
+Column = Number | Category
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A batch of rows, by column name. Where `present` is false the value means nothing."""
+
+    count: int
+    values: Mapping[str, Integers]
+    present: Mapping[str, NDArray[np.bool_]]
