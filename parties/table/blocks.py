@@ -1,0 +1,54 @@
+"""Cut a table's text into blocks of whole rows, so that memory stays flat."""
+
+import re
+from typing import TextIO
+
+from parties.table.source import Source
+from parties.table.text import not_text
+from protocol.errors import InputError
+
+BLOCK_CHARS = 2**22
+MAX_ROW_CHARS = 2**20
+
+
+def read_lines(file: TextIO, size: int, source: Source) -> str:
+    """Read `size` characters, and on to the end of that line."""
+    text, rest = file.read(size), file.readline(MAX_ROW_CHARS)
+    if "\0" in text or "\0" in rest:
+        raise not_text(source.path)
+    if len(rest) == MAX_ROW_CHARS:
+        raise InputError(
+            f"{source.path} has a line of over {MAX_ROW_CHARS:,} characters. "
+            "Save it as CSV, with one row to a line."
+        )
+    return text + rest
+
+
+def next_block(file: TextIO, delimiter: str, source: Source, begun: str = "") -> str:
+    """Return the next whole rows, or "" at the end. `begun` is text already read."""
+    block = begun + read_lines(file, max(0, BLOCK_CHARS - len(begun)), source)
+    inside = _ends_in_quotes(block, delimiter, inside=False)
+    lines, room = [block], MAX_ROW_CHARS
+    # If the quote never closes, the scan of this block reports it, with its row.
+    while inside and room > 0 and (line := read_lines(file, 0, source)):
+        inside = _ends_in_quotes(line, delimiter, inside)
+        lines.append(line)
+        room -= len(line)
+    return "".join(lines)
+
+
+def _ends_in_quotes(lines: str, delimiter: str, inside: bool) -> bool:
+    """Tell whether a quoted cell is open after `lines`, given whether one was open before.
+
+    Only odd runs of quotes matter. At the start of a cell, such a run opens or closes one.
+    Anywhere else it closes one or is plain text, as in 5'11", so the search backwards stops.
+    """
+    if '"' not in lines:
+        return inside
+    odd_run = rf'"(?<!"")(?:"")*+(?!")( ?(?:[\n{re.escape(delimiter)}]|\Z))?'
+    flipped = False
+    for run in re.finditer(odd_run, lines[::-1]):
+        if run[1] is None:
+            return flipped
+        flipped = not flipped
+    return inside != flipped

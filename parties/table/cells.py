@@ -1,0 +1,146 @@
+"""Turn the text of one cell into an integer."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from difflib import get_close_matches
+
+import numpy as np
+
+from parties.table import numerals
+from parties.table.source import Mark
+from parties.table.tally import Tally
+from release.columns import Category, Column, Integers, Number, Rows
+
+ABSENT = -(2**63)  # stands for a missing cell; no value is this low
+MISSING = frozenset(["", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "\\n"])
+TRUTHS = {"true": 1, "yes": 1, "false": 0, "no": 0}
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060"))
+
+
+class BadCell(Exception):
+    """Says what is wrong with a cell, and the remedy. The caller adds the place."""
+
+
+def fold(text: str) -> str:
+    """Return the form in which headers and categories are compared."""
+    text = unicodedata.normalize("NFKC", text.translate(_INVISIBLE))
+    return " ".join(unicodedata.normalize("NFKC", text.casefold()).split())
+
+
+def quoted(text: str) -> str:
+    """Quote a user's text for a message: short, and with no control characters."""
+    shown = "".join(char if char.isprintable() else " " for char in text.strip()[:60])
+    return f'"{shown}{"…" if len(text.strip()) > 60 else ""}"'
+
+
+def choices(text: str, known: Sequence[str]) -> str:
+    """List what `text` could have been, and suggest the nearest."""
+    listed = ", ".join(map(quoted, known[:12])) + (", …" if len(known) > 12 else "")
+    spelling = {fold(name): name for name in known}
+    nearest = get_close_matches(fold(text)[:100], spelling, n=1)
+    return f"{listed}. Did you mean {quoted(spelling[nearest[0]])}?" if nearest else f"{listed}."
+
+
+class CategoryCells:
+    def __init__(self, column: Category) -> None:
+        self.column = column
+        self.positions = {fold(label): position for position, label in enumerate(column.labels)}
+
+    def read(self, text: str) -> int:
+        folded = fold(text)
+        # pandas writes the code 1 as 1.0 once its column has a gap.
+        for spelling in (folded, re.sub(r"^(-?\d+)\.0$", r"\1", folded)):
+            if spelling in self.positions:
+                return self.positions[spelling]
+        if folded in MISSING:
+            return ABSENT
+        raise BadCell(
+            f"{quoted(text)} is not one of the categories {choices(text, self.column.labels)} "
+            f"Correct it, or add it to `columns.{self.column.name}.categories`."
+        )
+
+
+class NumberCells:
+    """Reads one column, all of whose cells share a decimal mark and a currency."""
+
+    def __init__(self, column: Number, mark: Mark | None = None) -> None:
+        self.column = column
+        self.mark = mark
+        self.witness = ""  # the cell that settled the mark, if the scenario did not
+        self.currency = ""
+
+    def learn_mark(self, texts: Iterable[str]) -> None:
+        """Take the decimal mark from the first cell that can be read only one way."""
+        for text in texts:
+            if self.mark:
+                return
+            if ("." in text or "," in text) and len(marks := numerals.marks_of(text)) == 1:
+                self.mark, self.witness = marks[0], text
+
+    def read(self, text: str) -> int:
+        numeral = numerals.parse(text, self.mark or ".")
+        if numeral is None:
+            return self._read_word(text)
+        if self.mark is None and numerals.parse(text, ",") not in (numeral, None):
+            raise BadCell(self._ambiguous(text))
+        self.currency = self.currency or numeral.currency
+        if numeral.currency not in ("", self.currency):
+            raise BadCell(
+                f"{quoted(text)} is not in {self.currency.upper()}, as earlier cells are. "
+                "Write the whole column in one currency."
+            )
+        return numeral.steps(self.column.decimals)
+
+    def _read_word(self, text: str) -> int:
+        folded = fold(text)
+        if folded in MISSING:
+            return ABSENT
+        one: int = 10**self.column.decimals
+        if folded in TRUTHS and (self.column.low, self.column.high) == (0, one):
+            return TRUTHS[folded] * one
+        if not numerals.marks_of(text):
+            raise BadCell(f"{quoted(text)} is not a number. {self._remedy(folded)}")
+        reason = f"{quoted(self.witness)} in this column" if self.witness else "the key `decimal`"
+        raise BadCell(
+            f'{quoted(text)} does not fit the decimal mark "{self.mark}", which {reason} sets. '
+            "Use one decimal mark throughout."
+        )
+
+    def _ambiguous(self, text: str) -> str:
+        mark, other = (".", ",") if "." in text else (",", ".")
+        return (
+            f'{quoted(text)} can be read two ways. Beside `data`, set `decimal = "{other}"` if '
+            f'"{mark}" separates thousands, or `decimal = "{mark}"` if it starts the decimals.'
+        )
+
+    def _remedy(self, folded: str) -> str:
+        example = "in digits"
+        if folded.endswith("k") and (thousands := numerals.parse(folded[:-1], self.mark or ".")):
+            example = f"as {thousands.steps(3)}"
+        elif folded.endswith("%"):
+            example = "without the % sign, on the scale of the column's bounds"
+        return f"Write it {example}, or leave the cell empty."
+
+
+Cells = CategoryCells | NumberCells
+
+
+def cells_for(column: Column, mark: Mark | None) -> Cells:
+    return NumberCells(column, mark) if isinstance(column, Number) else CategoryCells(column)
+
+
+def to_rows(count: int, read: Mapping[Column, Integers], tally: Tally) -> Rows:
+    """Clamp what was read, mark the missing cells, and count both."""
+    values, present = {}, {}
+    for column, raw in read.items():
+        given = raw != ABSENT
+        value = np.where(given, raw, 0)
+        if isinstance(column, Number):
+            value = value.clip(column.low, column.high)
+            tally.clamped += Counter({column.name: int(np.count_nonzero(given & (value != raw)))})
+        tally.missing += Counter({column.name: count - int(np.count_nonzero(given))})
+        values[column.name], present[column.name] = value, given
+    tally.rows += count
+    return Rows(count, values, present)

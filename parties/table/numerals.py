@@ -1,0 +1,91 @@
+"""Parse numbers as people write them, exactly."""
+
+import re
+from typing import NamedTuple
+
+from parties.table.source import Mark
+from release.columns import MAX_STEPS
+
+MAX_LENGTH = 400
+_CURRENCY = (
+    r"(?:us|[acrs]|ca|au|nz|hk)?\$|[£¥\u20a0-\u20bf]|kr\.?|zł|kč"
+    r"|usd|eur|gbp|chf|jpy|cny|inr|cad|aud|nzd|sek|nok|dkk|pln|czk|brl|mxn|zar"
+)
+_MINUS = str.maketrans("−–", "--")
+_SIGNED_CURRENCY = re.compile(rf"^([-+(]?)\s*({_CURRENCY})\s*|\s*({_CURRENCY})(\)?)$")
+
+
+def _grammar(mark: str, thousands: str) -> re.Pattern[str]:
+    grouped = (
+        rf"[1-9]\d{{0,2}}(?P<gap>[{thousands}'\u2019 \xa0\u2009\u202f])"
+        r"(?:(?:\d{3}(?P=gap))*|(?:\d{2}(?P=gap))+)\d{3}"  # 1,234,567 or, in India, 12,34,567
+    )
+    return re.compile(
+        rf"(?P<sign>[-+]?)(?=[{mark}]?\d)(?P<whole>\d*|{grouped})"
+        rf"(?:[{mark}](?P<fraction>\d*))?(?:e(?P<exponent>[-+]?\d+))?"
+    )
+
+
+_GRAMMARS: dict[Mark, re.Pattern[str]] = {".": _grammar(".", ","), ",": _grammar(",", ".")}
+
+
+class Numeral(NamedTuple):
+    """The number digits × 10^exponent."""
+
+    digits: int
+    exponent: int
+    currency: str
+
+    def steps(self, decimals: int) -> int:
+        """Count steps of 10^-decimals, rounding half to even. Huge values stop at MAX_STEPS."""
+        # Past these limits the answer no longer changes, and 10**shift would take forever.
+        shift = max(-MAX_LENGTH - 1, min(self.exponent + decimals, 19))
+        scale: int = 10 ** abs(shift)
+        steps = self.digits * scale if shift >= 0 else round(self.digits, shift) // scale
+        return max(-MAX_STEPS, min(steps, MAX_STEPS))
+
+
+def parse(text: str, mark: Mark) -> Numeral | None:
+    """Read `text` with `mark` before its decimals. Return None if it is no number that way."""
+    text = text.strip().lower()
+    if len(text) > MAX_LENGTH:
+        return None
+    currency = ""
+    if not (match := _GRAMMARS[mark].fullmatch(text)):
+        text, currency = _undress(text)
+        if not (match := _GRAMMARS[mark].fullmatch(text)):
+            return None
+    sign, whole, gap, fraction, exponent = match.groups("")
+    digits = int(sign + whole.replace(gap, "") + fraction)
+    return Numeral(digits, int(exponent or 0) - len(fraction), currency)
+
+
+def marks_of(text: str) -> list[Mark]:
+    """Return the decimal marks under which `text` is a number."""
+    return [mark for mark in _GRAMMARS if parse(text, mark)]
+
+
+def _undress(text: str) -> tuple[str, str]:
+    """Take off the currency, and turn an accountant's (5) or 5- into -5."""
+    text, currency = text.translate(_MINUS), ""
+    if match := _SIGNED_CURRENCY.search(text):
+        opening, before, after, closing = match.groups("")
+        text = opening + text[: match.start()] + text[match.end() :] + closing
+        currency = before or after
+    if text.startswith("(") and text.endswith(")"):
+        text = "-" + text[1:-1].strip()
+    elif text.endswith("-"):
+        text = "-" + text[:-1]
+    return text, currency
+
+
+def plain_pattern(mark: Mark | None, decimals: int) -> str:
+    """Match the numbers that DuckDB's cast to DECIMAL(18, decimals) reads just as `parse` does.
+
+    The cast rounds a tie away from zero, so ties do not match.
+    """
+    whole = rf"-?\d{{1,{17 - decimals}}}"
+    if mark is None:
+        return whole
+    not_a_tie = r"[0-46-9]\d{0,30}|50{0,15}[1-9]\d{0,15}"
+    return rf"{whole}([{mark}](\d{{0,{decimals}}}|\d{{{decimals}}}({not_a_tie})))?"

@@ -1,0 +1,125 @@
+"""Tell people's rows from blank rows, repeated headers, totals and footnotes."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parties.table.cells import MISSING, CategoryCells, Cells, fold, quoted
+from parties.table.layout import Layout, trimmed
+from parties.table.source import Source
+from parties.table.tally import counted
+from protocol.errors import InputError
+
+# These patterns are written so that both Python and DuckDB can run them.
+_TOTAL = (
+    r"(grand |sub-?|sous-)?(totals?|totale|totaal|totalt)\b.*|.* total"
+    r"|(sum|summe|gesamt|gesamtsumme|gesamtergebnis|insgesamt|suma|soma|average|mean):?"
+)
+_FOOTNOTE = r"(#|\*|\(?\d+ (rows?|records?)\b|(sources?|notes?|generated|exported)\b).*|\x1a"
+KEEP = "If it is a person, set `keep_totals = true` beside `data`."
+
+
+def suspect_pattern(header: Sequence[str]) -> str:
+    """Match the first filled cell of every row that the sieve needs to see."""
+    first = next(cell for cell in header if cell.strip()).strip()
+    escaped = "".join(rf"\x{{{ord(char):x}}}" for char in first[:100])
+    repeated = escaped + (".*" if len(first) > 100 else "")
+    padding = r"[\s\pZ\x{feff}]*"
+    return rf'(?is)^{padding}(|"?{repeated}"?|{_TOTAL}|{_FOOTNOTE}){padding}$'
+
+
+def ragged(place: str, found: str, width: int) -> InputError:
+    return InputError(
+        f"{place} has {found}, where the table has {counted(width, 'column')}. "
+        "Give every row one cell for each column, and quote any cell that holds the delimiter."
+    )
+
+
+class Sieve:
+    """Judges the suspect rows of one table, in file order."""
+
+    def __init__(self, source: Source, layout: Layout, columns: Sequence[tuple[int, Cells]]):
+        self.source = source
+        self.width = layout.width
+        self.headed = len(layout.header)
+        self.header = trimmed([fold(cell) for cell in layout.header])
+        self.labels = {
+            position: cells.positions
+            for position, cells in columns
+            if isinstance(cells, CategoryCells)
+        }
+        self.left_out: dict[str, tuple[int, int]] = {}  # kind: how many, and the first one's row
+        self.last_blank = 0
+        self.closing: tuple[int, str] | None = None  # the row that ended the table, and its kind
+
+    def people(
+        self, first_row: int, count: int, suspects: Mapping[int, list[str]]
+    ) -> NDArray[np.bool_]:
+        """Mark the rows of a block that are people."""
+        keep = np.ones(count, np.bool_)
+        for index, cells in suspects.items():
+            keep[index] = self._is_person(first_row + index, cells)
+        if self.closing and keep[max(0, self.closing[0] - first_row) :].any():
+            row, kind = self.closing
+            raise InputError(
+                f"{self.source.at(row)} looks like a {kind}, but more rows follow. "
+                f"Delete it. {KEEP}"
+            )
+        return keep
+
+    def notes(self) -> list[str]:
+        return [
+            f"left out {counted(count, kind)} ({'row' if count == 1 else 'from row'} {row})."
+            for kind, (count, row) in self.left_out.items()
+        ]
+
+    def _is_person(self, row: int, cells: list[str]) -> bool:
+        folded = trimmed([fold(cell) for cell in cells])
+        if not folded:
+            if self.width == 1 and cells == [""]:
+                return True  # written as "": one person's missing value
+            self.last_blank = row
+            # An empty line is nobody, except that in a single column it may be an empty cell.
+            if len(cells) > 1 or self.width == 1:
+                self._leave_out(row, "blank row")
+            return False
+        if [cell.strip('"') for cell in folded] == self.header:
+            self._leave_out(row, "repeated header")
+            return False
+        if kind := self._closing_kind(row, folded):
+            self._leave_out(row, kind)
+            self.closing = self.closing or (row, kind)
+            return False
+        if len(cells) != self.width:
+            found = "too many cells" if len(cells) > self.width else counted(len(cells), "cell")
+            raise ragged(self.source.at(row), found, self.width)
+        if len(folded) > self.headed:
+            raise ragged(self.source.at(row), f"{quoted(cells[-1])} under no header", self.headed)
+        return True
+
+    def _closing_kind(self, row: int, folded: list[str]) -> str | None:
+        position, first = next((i, cell) for i, cell in enumerate(folded) if cell)
+        if self.source.keep_totals or first in self.labels.get(position, ()):
+            return None
+        rest = folded[position + 1 :]
+        if re.fullmatch(_TOTAL, first) and not any(map(_is_word, rest)):
+            return "totals row"
+        if rest or self.width == 1:
+            return None
+        set_apart = self.closing or self.last_blank == row - 1
+        if re.fullmatch(_FOOTNOTE, first) or (set_apart and first.count(" ") > 1):
+            return "footnote"
+        return None
+
+    def _leave_out(self, row: int, kind: str) -> None:
+        count, first = self.left_out.get(kind, (0, row))
+        self.left_out[kind] = count + 1, first
+
+
+def _is_word(cell: str) -> bool:
+    """Tell text that describes a person from what a totals row holds."""
+    if cell in MISSING or cell == "all" or re.fullmatch(_TOTAL, cell):
+        return False
+    return cell[0].isalpha() and not any(map(str.isdigit, cell))

@@ -1,0 +1,75 @@
+"""Turn a file's bytes into text."""
+
+import io
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO, TextIO
+
+from protocol.errors import InputError
+
+MAX_TABLE_BYTES = 64 * 2**30
+MAX_TEXT_BYTES = 64 * 2**20
+SAMPLE_BYTES = 2**16
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the strictest first
+
+
+def read_text(path: Path) -> str:
+    """Return all of a small file."""
+    with open_text(path, MAX_TEXT_BYTES) as file:
+        text = file.read().removeprefix("\ufeff")
+    if "\0" in text:
+        raise not_text(path)
+    return text
+
+
+@contextmanager
+def open_text(path: Path, max_bytes: int) -> Iterator[TextIO]:
+    """Open a file as text whose lines all end in a line feed."""
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            kind = "a directory" if stat.S_ISDIR(status.st_mode) else "a pipe or a device"
+            raise InputError(f"{path} is {kind}. Give the path of a file.")
+        if status.st_size > max_bytes:
+            raise InputError(
+                f"{path} is larger than the limit of {max_bytes // 2**20:,} MiB. "
+                "Check that it is the right file."
+            )
+        with path.open("rb") as file:
+            encoding = _encoding(path, file)
+            file.seek(0)
+            with io.TextIOWrapper(file, encoding) as text:
+                yield text
+    except FileNotFoundError:
+        raise InputError(f"{path} does not exist. Check the path.") from None
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+    except UnicodeError:
+        raise InputError(f"{path} is cut short or mixes encodings. Save it as UTF-8.") from None
+
+
+def not_text(path: Path) -> InputError:
+    return InputError(
+        f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8 text "
+        '(in a spreadsheet, as "CSV UTF-8").'
+    )
+
+
+def _encoding(path: Path, file: BinaryIO) -> str:
+    from charset_normalizer import from_bytes
+
+    if file.read(4) in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+        raise InputError(f'{path} is a workbook or a zip archive. Save the sheet as "CSV UTF-8".')
+    file.seek(0)
+    # ASCII fits every encoding, so the sample is the first stretch that holds something else.
+    while (sample := file.read(SAMPLE_BYTES) + file.readline(SAMPLE_BYTES)) and sample.isascii():
+        pass
+    if len(sample) % 2 and sample.endswith(b"\n"):
+        sample = sample[:-1]  # in UTF-16 that is half a character
+    # A table is not prose: however messy it looks, only whether it decodes counts.
+    matches = from_bytes(sample, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False)
+    if not matches:
+        raise not_text(path)
+    return min((match.encoding for match in matches), key=ENCODINGS.index)
