@@ -27,17 +27,24 @@ def read_lines(file: TextIO, size: int, source: Source) -> str:
 def next_block(file: TextIO, delimiter: str, source: Source, begun: str = "") -> str:
     """Return the next whole rows, or "" at the end. `begun` is text already read."""
     block = begun + read_lines(file, max(0, BLOCK_CHARS - len(begun)), source)
-    inside = _ends_in_quotes(block, delimiter, inside=False)
+    inside = ends_in_quotes(block, delimiter, inside=False)
     lines, room = [block], MAX_ROW_CHARS
     # If the quote never closes, the scan of this block reports it, with its row.
     while inside and room > 0 and (line := read_lines(file, 0, source)):
-        inside = _ends_in_quotes(line, delimiter, inside)
+        inside = ends_in_quotes(line, delimiter, inside)
         lines.append(line)
         room -= len(line)
     return "".join(lines)
 
 
-def _ends_in_quotes(lines: str, delimiter: str, inside: bool) -> bool:
+def unclosed_quote(place: str) -> InputError:
+    return InputError(
+        f"{place}: a quote is not closed at the end of its cell. "
+        'Close it, and write any quote inside the cell as "".'
+    )
+
+
+def ends_in_quotes(lines: str, delimiter: str, inside: bool) -> bool:
     """Tell whether a quoted cell is open after `lines`, given whether one was open before.
 
     Only odd runs of quotes matter. At the start of a cell, such a run opens or closes one.

@@ -76,8 +76,22 @@ class NumberCells:
         for text in texts:
             if self.mark:
                 return
-            if ("." in text or "," in text) and len(marks := numerals.marks_of(text)) == 1:
+            if not text.isdigit() and len(marks := numerals.marks_of(text)) == 1:
                 self.mark, self.witness = marks[0], text
+
+    def doubts(self, texts: Sequence[str]) -> list[str]:
+        """Speak up if a few cells, maybe typos, made decimals of many that look like 52.000."""
+        if not (self.mark and self.witness) or self.column.decimals >= 3:
+            return []
+        marked = [text for text in texts if self.mark in text]
+        doubtful = [text for text in marked if len(numerals.marks_of(text)) == 2]
+        if 2 * len(doubtful) <= len(marked):
+            return []
+        return [
+            f'took the "{self.mark}" in {quoted(doubtful[0])} for a decimal mark, since column '
+            f"{quoted(self.column.name)} also holds {quoted(self.witness)}. "
+            "Set `decimal` beside `data` to settle it."
+        ]
 
     def read(self, text: str) -> int:
         numeral = numerals.parse(text, self.mark or ".")

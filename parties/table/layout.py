@@ -7,9 +7,11 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
-from statistics import median_low
+from statistics import median_high
 
+from parties.table.blocks import ends_in_quotes, unclosed_quote
 from parties.table.cells import choices, fold, quoted
 from parties.table.source import Source
 from protocol.errors import InputError
@@ -28,7 +30,7 @@ class Layout:
     titles: int  # rows with text above the header
     sample: list[list[str]]  # the first rows below it, without the blank ones
 
-    @property
+    @cached_property
     def width(self) -> int:
         """Count a row's cells. Either the header or the rows may end in spare delimiters."""
         named = len(trimmed(self.header))
@@ -38,6 +40,9 @@ class Layout:
             if len(row) >= named and len(trimmed(row)) <= len(self.header)
         )
         return max(widths, key=lambda n: (widths[n], -n), default=len(self.header))
+
+    def first_cells(self, position: int) -> list[str]:
+        return [row[position] for row in self.sample if len(row) == self.width]
 
     def position(self, name: str, source: Source) -> int:
         found = [index for index, cell in enumerate(self.header) if fold(cell) == fold(name)]
@@ -79,6 +84,8 @@ def find_layout(text: str, names: Sequence[str], source: Source) -> Layout:
     best = max(filter(None, layouts), key=merit, default=None)
     if best is None or len(best.header) > MAX_COLUMNS:
         raise InputError(f"{source.path} has no header row. Save it as CSV with one at the top.")
+    if ends_in_quotes(text[start : best.start], best.delimiter, inside=False):
+        raise unclosed_quote(source.at(best.header_row))
     return best
 
 
@@ -103,7 +110,7 @@ def _header_index(rows: list[list[str]], wanted: set[str]) -> int:
     """Pick the row with most of the wanted names; among equals, the first that is no title."""
     # A title fills few cells. The first does not count, as pandas and R leave it unnamed.
     filled = [sum(bool(cell.strip()) for cell in row[1:]) for row in rows]
-    usual = median_low(filled)
+    usual = median_high(filled)
     return max(
         range(len(rows)),
         key=lambda i: (_found(wanted, rows[i]), usual == 0 or 2 * filled[i] > usual, -i),

@@ -11,7 +11,7 @@ _CURRENCY = (
     r"(?:us|[acrs]|ca|au|nz|hk)?\$|[£¥\u20a0-\u20bf]|kr\.?|zł|kč"
     r"|usd|eur|gbp|chf|jpy|cny|inr|cad|aud|nzd|sek|nok|dkk|pln|czk|brl|mxn|zar"
 )
-_MINUS = str.maketrans("−–", "--")
+_PLAIN_SIGNS = str.maketrans("−–\uff0d\uff0c\uff0e", "---,.")  # with the full-width ones
 _SIGNED_CURRENCY = re.compile(rf"^([-+(]?)\s*({_CURRENCY})\s*|\s*({_CURRENCY})(\)?)$")
 
 
@@ -56,6 +56,8 @@ def parse(text: str, mark: Mark) -> Numeral | None:
         if not (match := _GRAMMARS[mark].fullmatch(text)):
             return None
     sign, whole, gap, fraction, exponent = match.groups("")
+    if gap and exponent:  # so 1.234e5 has only one reading
+        return None
     digits = int(sign + whole.replace(gap, "") + fraction)
     return Numeral(digits, int(exponent or 0) - len(fraction), currency)
 
@@ -67,7 +69,7 @@ def marks_of(text: str) -> list[Mark]:
 
 def _undress(text: str) -> tuple[str, str]:
     """Take off the currency, and turn an accountant's (5) or 5- into -5."""
-    text, currency = text.translate(_MINUS), ""
+    text, currency = text.translate(_PLAIN_SIGNS), ""
     if match := _SIGNED_CURRENCY.search(text):
         opening, before, after, closing = match.groups("")
         text = opening + text[: match.start()] + text[match.end() :] + closing

@@ -9,13 +9,15 @@ from numpy.typing import NDArray
 from parties.table import blocks
 from parties.table.cells import ABSENT, BadCell, Cells, NumberCells, cells_for, quoted, to_rows
 from parties.table.layout import Layout, find_layout
+from parties.table.numerals import marks_of
 from parties.table.scan import connect, scan
-from parties.table.sieve import Sieve
+from parties.table.sieve import KEEP, Sieve
 from parties.table.source import Source
+from parties.table.sums import RunningSum
 from parties.table.tally import Tally, counted
 from parties.table.text import MAX_TABLE_BYTES, open_text
 from protocol.errors import InputError
-from release.columns import Column, Integers, Rows
+from release.columns import Column, Integers, Number, Rows
 
 HEAD_CHARS = 2**18  # the header lies within this much text
 
@@ -27,15 +29,13 @@ def read_table(
     with open_text(source.path, MAX_TABLE_BYTES) as file, connect() as database:
         head = blocks.read_lines(file, HEAD_CHARS, source).lstrip("\ufeff")
         layout = find_layout(head, [column.name for column in columns], source)
-        readers = [_reader(column, layout, source) for column in columns]
+        tally.notes += _header_notes(layout, columns)
+        readers = [_reader(column, layout, source, tally) for column in columns]
         sieve = Sieve(source, layout, readers)
-        if layout.titles:
-            tally.notes.append(
-                f"left out {counted(layout.titles, 'row')} above the header "
-                f"in row {layout.header_row}."
-            )
+        sums = {column: RunningSum() for column in columns if isinstance(column, Number)}
 
-        row, people, begun = layout.header_row + 1, 0, head[layout.start :]
+        row, begun = layout.header_row + 1, head[layout.start :]
+        people, last_row, unlabelled = 0, 0, False
         while block := blocks.next_block(file, layout.delimiter, source, begun):
             scanned = scan(database, block, layout, readers, source, row)
             kept = np.flatnonzero(sieve.people(row, scanned.count, scanned.suspects))
@@ -45,23 +45,42 @@ def read_table(
                     f"{source.path} has more than {counted(max_rows, 'row')}. "
                     "Raise `release.max_rows`, for every party alike."
                 )
-            read = {
-                cells.column: _complete(cells, numbers[kept], texts[kept], row + kept, source)
-                for (_, cells), numbers, texts in zip(
-                    readers, scanned.numbers, scanned.texts, strict=True
-                )
-            }
             if len(kept):
+                found = zip(readers, scanned.numbers, scanned.texts, strict=True)
+                read = {
+                    cells.column: _complete(cells, numbers[kept], texts[kept], row + kept, source)
+                    for (_, cells), numbers, texts in found
+                }
+                for column, running in sums.items():
+                    running.add(read[column])
+                last_row, unlabelled = row + kept[-1], scanned.unlabelled[kept[-1]]
                 yield to_rows(len(kept), read, tally)
             row, begun = row + scanned.count, ""
-        tally.notes += sieve.notes()
+
+    tally.notes += sieve.notes()
+    for column, running in sums.items():
+        if running.ends_in_total(unlabelled) and not source.keep_totals:
+            raise InputError(
+                f"{source.at(last_row)} looks like a totals row: its {quoted(column.name)} is "
+                f"the sum of the rows above. Delete it. {KEEP}"
+            )
 
 
-def _reader(column: Column, layout: Layout, source: Source) -> tuple[int, Cells]:
+def _header_notes(layout: Layout, columns: Sequence[Column]) -> Iterator[str]:
+    row = layout.header_row
+    if layout.titles:
+        yield f"left out {counted(layout.titles, 'row')} above the header in row {row}."
+    # With no names to look for, nothing else shows that a file lacks its header.
+    if not columns and any(map(marks_of, layout.header)):
+        yield f"took row {row} for the header. If it is a person, add a header above it."
+
+
+def _reader(column: Column, layout: Layout, source: Source, tally: Tally) -> tuple[int, Cells]:
     position = layout.position(column.name, source)
     cells = cells_for(column, source.decimal)
     if isinstance(cells, NumberCells):
-        cells.learn_mark(row[position] for row in layout.sample if len(row) == layout.width)
+        cells.learn_mark(layout.first_cells(position))
+        tally.notes += cells.doubts(layout.first_cells(position))
     return position, cells
 
 

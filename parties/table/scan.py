@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from parties.table.blocks import MAX_ROW_CHARS
+from parties.table.blocks import MAX_ROW_CHARS, unclosed_quote
 from parties.table.cells import ABSENT, Cells, NumberCells
 from parties.table.layout import Layout
 from parties.table.numerals import plain_pattern
@@ -33,6 +33,7 @@ _DIALECT = """
     new_line = '\\n', comment = '', strict_mode = true, compression = 'none', parallel = false,
     null_padding = true, nullstr = chr(10), allow_quoted_nulls = false, columns = $columns
 """
+_END = "# end of block"  # suspect, as a footnote is, so its text comes back
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Scanned:
 
     count: int
     suspects: dict[int, list[str]]  # all cells of the rows that may not be a person
+    unlabelled: NDArray[np.bool_]  # the first cell is empty
     numbers: list[Integers]  # for each column read; ABSENT where only its text tells
     texts: list[NDArray[Any]]
 
@@ -77,20 +79,27 @@ def scan(
         "suspect": suspect_pattern(layout.header),
     }
     query = _query(width, len(layout.header), columns)
-    try:
-        with _nameless_file(_with_blank_rows(block).encode()) as path:
-            found = database.execute(query, {**parameters, "path": path}).fetchnumpy()
-    except duckdb.Error as error:
-        raise _explain(str(error), width, source, first_row) from None
 
-    count = len(found["suspect"])
-    suspect = np.flatnonzero(~np.ma.getmaskarray(found["suspect"])).tolist()
-    cells = np.ma.getdata(found["suspect"])
+    def fetch(text: str) -> dict[str, Any]:
+        try:
+            with _nameless_file(_prepared(text)) as path:
+                return database.execute(query, {**parameters, "path": path}).fetchnumpy()
+        except duckdb.Error as error:
+            raise _explain(str(error), width, source, first_row) from None
+
+    found = fetch(block)
+    if found["suspect"][-1:].tolist() != [_END]:
+        # With the quote closed, its row is the last one before ours.
+        count = len(fetch(block + '"')["suspect"]) - 1
+        raise unclosed_quote(source.at(first_row + count - 1))
+    suspect = np.flatnonzero(~np.ma.getmaskarray(found["suspect"][:-1])).tolist()
+    found = {name: np.ma.getdata(array)[:-1] for name, array in found.items()}
     return Scanned(
-        count,
-        {index: cells[index].split("\0") for index in suspect},
-        [np.array(found[f"number{n}"], np.int64) for n in range(len(columns))],
-        [np.ma.getdata(found[f"text{n}"]) for n in range(len(columns))],
+        len(found["suspect"]),
+        {index: found["suspect"][index].split("\0") for index in suspect},
+        found["unlabelled"],
+        [found[f"number{n}"] for n in range(len(columns))],
+        [found[f"text{n}"] for n in range(len(columns))],
     )
 
 
@@ -107,7 +116,8 @@ def _query(width: int, headed: int, columns: Sequence[tuple[int, Cells]]) -> str
         suspicions.append(" AND ".join(f"{cell} = ''" for cell in cells[1:]))
     whole_row = f"concat_ws(chr(0), {', '.join(cells)}, c{width})"
     inner = [f"CASE WHEN {' OR '.join(suspicions)} THEN {whole_row} END AS suspect"]
-    outer = ["suspect"]
+    inner.append("coalesce(c0, '') = '' AS unlabelled")
+    outer = ["suspect", "unlabelled"]
     for n, (position, reader) in enumerate(columns):
         inner.append(f"c{position} AS text{n}, {_number(f'c{position}', reader)} AS number{n}")
         outer.append(f"number{n}, CASE WHEN number{n} = {ABSENT} THEN text{n} END AS text{n}")
@@ -132,9 +142,14 @@ def _number(cell: str, reader: Cells) -> str:
     return f"CASE WHEN {plain} THEN {steps}::BIGINT ELSE ({ABSENT})::BIGINT END"
 
 
-def _with_blank_rows(block: str) -> str:
-    """Put a space on each empty line. DuckDB would skip it, and put the row numbers out."""
-    return re.sub(r"\n(?=\n)", "\n ", "\n" + block)[1:]
+def _prepared(block: str) -> bytes:
+    """Make sure that DuckDB drops no row unseen.
+
+    It skips empty lines, which would put the row numbers out, so each gets a space. It also stops
+    without an error at a quote that never closes, which a last row of our own reveals.
+    """
+    lines = re.sub(r"\n(?=\n)", "\n ", "\n" + block.removesuffix("\n") + "\n")
+    return f"{lines[1:]}{_END}\n".encode()
 
 
 @contextmanager
@@ -152,9 +167,6 @@ def _explain(error: str, width: int, source: Source, first_row: int) -> InputErr
     place = source.at(first_row + int(line[1]) - 1) if line else str(source.path)
     if "Expected Number of Columns" in error:
         return ragged(place, "too many cells", width)
-    if "unterminated quote" in error:
-        return InputError(
-            f"{place}: a quote is not closed at the end of its cell. "
-            'Close it, and write any quote inside the cell as "".'
-        )
+    if "unterminated quote" in error or "Maximum line size" in error:
+        return unclosed_quote(place)
     return InputError(f"{place} cannot be read as a table. Save it again as CSV.")

@@ -52,6 +52,7 @@ class Sieve:
         }
         self.left_out: dict[str, tuple[int, int]] = {}  # kind: how many, and the first one's row
         self.last_blank = 0
+        self.doubtful = ""  # the first row that was counted despite a label like "Total"
         self.closing: tuple[int, str] | None = None  # the row that ended the table, and its kind
 
     def people(
@@ -70,10 +71,13 @@ class Sieve:
         return keep
 
     def notes(self) -> list[str]:
-        return [
+        notes = [
             f"left out {counted(count, kind)} ({'row' if count == 1 else 'from row'} {row})."
             for kind, (count, row) in self.left_out.items()
         ]
+        if self.doubtful:
+            notes.append(f"counted {self.doubtful} as a person. If it holds totals, delete it.")
+        return notes
 
     def _is_person(self, row: int, cells: list[str]) -> bool:
         folded = trimmed([fold(cell) for cell in cells])
@@ -104,8 +108,10 @@ class Sieve:
         if self.source.keep_totals or first in self.labels.get(position, ()):
             return None
         rest = folded[position + 1 :]
-        if re.fullmatch(_TOTAL, first) and not any(map(_is_word, rest)):
-            return "totals row"
+        if re.fullmatch(_TOTAL, first):
+            if not any(map(_is_word, rest)):
+                return "totals row"
+            self.doubtful = self.doubtful or f"row {row} ({quoted(first)})"
         if rest or self.width == 1:
             return None
         set_apart = self.closing or self.last_blank == row - 1

@@ -27,6 +27,8 @@ def read_text(path: Path) -> str:
 @contextmanager
 def open_text(path: Path, max_bytes: int) -> Iterator[TextIO]:
     """Open a file as text whose lines all end in a line feed."""
+    if "\0" in str(path):
+        raise InputError(f"{str(path)!r} is not a path. Check the path.")
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):

@@ -1,0 +1,207 @@
+import csv
+import io
+from pathlib import Path
+from random import Random
+
+import pytest
+
+from parties.table import Source, Tally, blocks, read_table, reader
+from protocol.errors import InputError
+from release.columns import Category, Number
+
+SALARY = Number("salary", -100_00, 300_000_00, 2)
+CITY = Category("city", ("Oslo", "Zürich"))
+CLEAN = "name,salary,city\nAna,52000.50,Zürich\nBo,-7,Oslo\nCy,1200,Oslo\n"
+PEOPLE = [(5200050, 1), (-700, 0), (120000, 0)]
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def read(content, columns=(SALARY, CITY), max_rows=10**6, name="north.csv", **keys):
+    """Return the rows as tuples, with None for a missing cell, and the tally."""
+    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    tally = Tally()
+    rows = [
+        tuple(batch.values[c.name][i] if batch.present[c.name][i] else None for c in columns)
+        for batch in read_table(Source(Path(name), **keys), columns, max_rows, tally)
+        for i in range(batch.count)
+    ]
+    assert tally.rows == len(rows)
+    return rows, tally
+
+
+SAME = {
+    "clean": CLEAN,
+    "no last newline": CLEAN.strip(),
+    "bom": CLEAN.encode("utf-8-sig"),
+    "utf-16 tabs": CLEAN.replace(",", "\t").encode("utf-16"),
+    "utf-16 big-endian": ("\ufeff" + CLEAN).encode("utf-16-be"),
+    "windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
+    "mixed line ends": CLEAN.replace("\n", "\r\n", 1).replace("o\n", "o\r"),
+    "decimal comma": CLEAN.replace(",", ";").replace("52000.50", "52.000,50 €"),
+    "thousands": CLEAN.replace("52000.50", '"$52,000.50"').replace("1200", '"$1,200"'),
+    "sep line": "sep=:\n" + CLEAN.replace(",", ":"),
+    "padding and case": CLEAN.upper().replace(",", " , ").replace("Ü", "U\u0308"),
+    "empty lines": "\n" + CLEAN.replace("\n", "\n\n\n"),
+    "delimiter ends every line": CLEAN.replace("\n", ",\n"),
+    "delimiter ends the header": CLEAN.replace("city", "city,"),
+    "delimiter ends the rows": CLEAN.replace("\n", ",\n").replace("city,", "city"),
+    "unnamed first column": CLEAN.removeprefix("name"),
+    "empty first column": "," + CLEAN.strip().replace("\n", "\n,"),
+    "quotes": CLEAN.replace("Ana", '"A, ""n""\n\na"').replace("Bo", "5'11\""),
+    "wide": CLEAN.replace("\n", ",x" * 1500 + "\n"),
+}
+NOTED = {
+    "Salary\nMade by HR,,\n\n" + CLEAN: "2 rows above the header in row 4.",
+    CLEAN.replace("Bo", ",,\nBo"): "1 blank row (row 3).",
+    CLEAN.replace("Bo", "\ufeffName,salary,city\nBo"): "1 repeated header (row 3).",
+    CLEAN + "Grand total,53193.50,\n": "1 totals row (row 5).",
+    CLEAN + "\nTOTAL:,53193.50,All\nAverage,17731.17\n": "2 totals rows (from row 6).",
+    CLEAN + "Source: payroll\n": "1 footnote (row 5).",
+    CLEAN + "\nAll figures before tax,,\n": "1 footnote (row 6).",
+}
+
+
+@pytest.mark.parametrize("content", SAME.values(), ids=SAME)
+def test_a_file_as_people_save_it_gives_the_clean_result(content):
+    rows, tally = read(content)
+    assert (rows, tally.warnings("north")) == (PEOPLE, [])
+    assert read(content, [])[1].rows == 3
+
+
+@pytest.mark.parametrize(("content", "note"), NOTED.items(), ids=NOTED.values())
+def test_a_row_that_is_no_person_is_left_out_with_a_note(content, note):
+    rows, tally = read(content)
+    assert (rows, tally.warnings("north")) == (PEOPLE, [f"north: left out {note}"])
+    assert read(content, [])[1].rows == 3
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (
+            "Pay\n\n" + CLEAN.replace("Ana", '"A\nna"') + "\nDi,52k,Oslo\n",
+            'north.csv, row 8, column "salary": "52k" is not a number. '
+            "Write it as 52000, or leave the cell empty.",
+        ),
+        ("sep=,\n" + CLEAN + "Di,inf,Oslo\n", 'row 5, column "salary": "inf" is not a number'),
+        (CLEAN + "Di,1,Osloo\n", 'row 5, column "city": "Osloo" is not one of the categories'),
+        (CLEAN + 'Di,"1,5",Oslo\n', '"1,5" does not fit the decimal mark ".", which "52000.50"'),
+        (CLEAN + "Di,$1,Oslo\nEd,€1,Oslo\n", 'row 6, column "salary": "€1" is not in $'),
+        ("salary;city\n52.000;Oslo\n", 'set `decimal = ","` if "." separates thousands'),
+        (CLEAN.replace("salary", "salery"), 'Did you mean "salery"?'),
+        (CLEAN.replace("name", "Salary"), '"salary" appears twice, in columns 1 and 2'),
+        (CLEAN + "Di,1\n", "row 5 has 2 cells, where the table has 3 columns"),
+        (CLEAN + "Di\n", "row 5 has 1 cell"),
+        (CLEAN + "Di,52,000,\n", "row 5 has too many cells"),
+        (CLEAN.replace("Ana", '"A\nna"') + "\nDi,1,2,3,4,5\n", "row 6 has too many cells"),
+        (CLEAN.replace("Bo", '"Bo'), "row 3: a quote is not closed"),
+        (CLEAN + 'Di,1,"Oslo', "row 5: a quote is not closed"),
+        (CLEAN.replace("name", '"name'), "row 1: a quote is not closed"),
+        (CLEAN.replace("Bo", "Subtotal,5,\nBo"), "row 3 looks like a totals row, but more rows"),
+        (CLEAN + ",53193.50,\n", 'row 5 looks like a totals row: its "salary" is the sum'),
+        (CLEAN + "Di,1,Oslo\n" * 9 + "Yhteensä,53202.50,\n", "row 14 looks like a totals row"),
+        ("", "north.csv is empty"),
+        ("\ufeff \n\n", "north.csv is empty"),
+        (",,\n", "no column"),
+        (b"PK\x03\x04\x14\x00", "is a workbook"),
+        (b"\x89PNG\r\n\x1a\n\0\0", "is not text"),
+        ((CLEAN + "Di,1,Oslo\n" * 9000).encode() + b"\xe9,1,Oslo\n", "mixes encodings"),
+    ],
+    ids=lambda value: str(len(value)),
+)
+def test_bad_input_names_the_place_and_the_cause(content, message):
+    with pytest.raises(InputError) as error:
+        read(content)
+    assert message in str(error.value)
+
+
+def test_the_decimal_key_settles_an_ambiguous_number():
+    content = "salary;city\n52.000;Oslo\n"
+    assert read(content, decimal=",")[0] == [(52000_00, 0)]
+    assert read(content, decimal=".")[0] == [(52_00, 0)]
+
+
+def test_a_late_cell_settles_the_decimal_mark():
+    rows, _ = read("salary;city\n52.000;Oslo\n" + "1;Oslo\n" * 300 + "0,5;Oslo\n")
+    assert (rows[0], rows[-1]) == ((52000_00, 0), (50, 0))
+
+
+def test_a_decimal_mark_that_may_rest_on_a_typo_is_noted():
+    _, tally = read("salary;city\n52,000;Oslo\n61,000;Oslo\n48,00;Oslo\n")
+    assert '"52,000" for a decimal mark' in tally.notes[0]
+
+
+def test_people_who_look_like_totals():
+    content = CLEAN.replace("Bo,-7,Oslo", "Sum,-7,")
+    assert read(content, keep_totals=True)[0][1] == (-700, None)
+    rows, tally = read(CLEAN.replace("Bo", "Total"))
+    assert rows == PEOPLE
+    assert tally.notes[0].startswith('counted row 3 ("total") as a person')
+    assert read("kind,n\nTotal,1\nPart,2\n", [Category("kind", ("Part", "Total"))])[0] == [
+        (1,),
+        (0,),
+    ]
+    assert len(read("name,salary\na,10\nb,20\nc,30\n", [SALARY])[0]) == 3
+
+
+def test_clamped_and_missing_cells_are_counted():
+    rows, tally = read("salary,city\n1e999999,Oslo\n-101,\nNaN,N/A\n,Oslo\n")
+    assert rows == [(300_000_00, 0), (-100_00, None), (None, None), (None, 0)]
+    assert (tally.clamped, tally.missing) == ({"salary": 2}, {"salary": 2, "city": 2})
+    assert len(tally.warnings("north")) == 3
+
+
+def test_a_declared_category_is_never_missing():
+    region = Category("region", ("EU", "NA", "1"))
+    assert read("region,n\nna,1\nnull,1\n1.0,1\n", [region])[0] == [(1,), (None,), (2,)]
+
+
+def test_truth_words_fit_a_column_of_zeros_and_ones():
+    assert read("hired\nTRUE\nno\n1\n", [Number("hired", 0, 1)])[0] == [(1,), (0,), (1,)]
+
+
+def test_a_single_column():
+    rows, tally = read('salary\n1,5\n""\n\n2\n', [SALARY])
+    assert (rows, tally.notes) == ([(150,), (None,), (200,)], ["left out 1 blank row (row 4)."])
+
+
+def test_a_header_alone_gives_no_rows():
+    assert read("salary,city")[0] == read("salary,city\n\n")[0] == []
+
+
+def test_a_bare_count_notes_a_header_that_holds_numbers():
+    assert read("Ana,5\nBo,7\n", [])[1].notes[0].startswith("took row 1 for the header")
+
+
+def test_max_rows_counts_people_and_never_truncates():
+    assert read(CLEAN + "\nTotal,1,\n", max_rows=3)[0] == PEOPLE
+    with pytest.raises(InputError, match=r"more than 2 rows. Raise `release.max_rows`"):
+        read(CLEAN, max_rows=2)
+
+
+def test_paths_headers_and_categories_stay_text(tmp_path):
+    Path("a1'.csv").write_text("decoy\n1\n")
+    column = Category("x'); --\" (", ("o'k", "$path"))
+    assert read('"x\'); --"" ("\n$path\no\'k\n', [column], name="a[1]*'.csv")[0] == [(1,), (0,)]
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_blocks_may_end_anywhere(monkeypatch, seed):
+    monkeypatch.setattr(reader, "HEAD_CHARS", 1)
+    monkeypatch.setattr(blocks, "BLOCK_CHARS", 60)
+    rng, file = Random(seed), io.StringIO()
+    for number in range(40):
+        remarks = ["x" + "".join(rng.choices('a ,"\n', k=rng.randrange(12))) for _ in range(2)]
+        csv.writer(file).writerow([remarks[0], number, remarks[1][1:]])
+        file.write(rng.choice(["", "\n", "5'11\",,\n"]))
+    content = "a,salary,b\n" + file.getvalue()
+    expected = [row[1] for row in csv.reader(io.StringIO(content)) if row][1:]
+    assert read(content, [SALARY])[0] == [(int(n) * 100 if n else None,) for n in expected]
+    last = len(list(csv.reader(io.StringIO(content)))) + 1
+    with pytest.raises(InputError, match=f"row {last}, column"):
+        read(content + "x,?,y\n", [SALARY])
