@@ -1,0 +1,133 @@
+"""What every protocol offers, so that one program runs under any of them."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from protocol.errors import Abort
+from protocol.field import Elements
+from protocol.messages import MAX_DIMENSIONS, Malformed, Message, Part, unpack_numbers
+from protocol.terms import Seat, Terms
+
+T = TypeVar("T")
+Shape = tuple[int, ...]
+
+MAX_ELEMENTS = 100_000_000
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What a valid input looks like: every slack lies in 0..2^width - 1.
+
+    `slacks` is an affine map of the flat input, so it applies to shares as it does to values.
+    """
+
+    slacks: Callable[[Elements], Elements]
+    widths: NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Opened:
+    value: Elements
+    # Whether enough spare shares agreed to rule out a lie in the opening itself.
+    checked: bool
+    wrong: frozenset[int] = frozenset()
+
+
+@dataclass(frozen=True)
+class Ending:
+    """Who took part in a finished run. Every honest party that finishes holds the same one."""
+
+    included: tuple[int, ...]
+    dropped: tuple[int, ...] = ()
+    # The packed evidence against each blamed party.
+    blamed: Mapping[int, bytes] = field(default_factory=dict)
+
+
+class Engine(ABC):
+    """One party's side of a protocol. Shares are linear: adding them adds the secrets."""
+
+    # A protocol stands against t corrupt parties if it has more than `parties_per_fault` * t.
+    parties_per_fault: ClassVar[int]
+
+    def __init__(self, seat: Seat) -> None:
+        self.seat = seat
+        self.terms, self.net, self.keys, self.rng = seat.terms, seat.net, seat.keys, seat.rng
+        self.me, self.t = seat.net.me, seat.terms.threshold
+        self.included: set[int] = set()
+        self.checked = True
+
+    @classmethod
+    def quorum(cls, terms: Terms) -> int:
+        """How many parties must stay for a run to go on."""
+        return terms.n - terms.threshold
+
+    @classmethod
+    def liars(cls, terms: Terms) -> int:
+        """How many parties may send false messages without harm."""
+        return 0
+
+    @classmethod
+    @abstractmethod
+    def reconstruct(cls, terms: Terms, shares: Mapping[int, Elements]) -> Opened:
+        """Return the secret behind the parties' flat shares, or raise Abort."""
+
+    @property
+    def members(self) -> Sequence[int]:
+        """The parties that still compute."""
+        return range(self.terms.n)
+
+    def constant(self, public: Elements) -> Elements:
+        """Return our share of a value that everyone knows."""
+        return public
+
+    @abstractmethod
+    async def total(self, value: Elements, limits: Limits | None = None) -> Elements:
+        """Share every party's flat `value`, and return our share of the included ones' sum."""
+
+    @abstractmethod
+    async def share(
+        self,
+        value: Elements | None,
+        senders: Sequence[int],
+        shape: Shape | None = None,
+        limits: Callable[[int], Limits] | None = None,
+    ) -> dict[int, Elements]:
+        """Return our share of each included sender's array. `limits` is given its size."""
+
+    @abstractmethod
+    async def open(self, x: Elements, to: Collection[int] | None = None) -> Elements | None:
+        """Reveal flat shares to the parties in `to`, or to all. The others get None."""
+
+    @abstractmethod
+    async def finish(self) -> Ending:
+        """End the run."""
+
+    def read(self, received: Mapping[int, Message], form: Callable[[Message], T]) -> dict[int, T]:
+        return read_messages(self.terms, self.liars(self.terms), received, form)
+
+
+def read_messages(
+    terms: Terms, liars: int, received: Mapping[int, Message], form: Callable[[Message], T]
+) -> dict[int, T]:
+    """Parse a round's messages. Where liars are expected, a malformed one counts as silence."""
+    parsed = {}
+    for sender, message in received.items():
+        try:
+            parsed[sender] = form(message)
+        except Malformed:
+            if not liars:
+                raise Abort(f"{terms.name(sender)} sent a malformed message.") from None
+    return parsed
+
+
+def as_shape(part: Part) -> Shape:
+    shape = unpack_numbers(part)
+    if len(shape) > MAX_DIMENSIONS or math.prod(size or 1 for size in shape) > MAX_ELEMENTS:
+        raise Malformed
+    return shape
