@@ -1,0 +1,97 @@
+"""Sorts what peers send by round and step, and remembers how far each has come."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from protocol.channel import OUTSIDE_ROUNDS
+from protocol.messages import (
+    Malformed,
+    Message,
+    as_strings,
+    pack,
+    pack_numbers,
+    unpack,
+    unpack_numbers,
+)
+
+# Notices, which belong to no protocol: the sender has stopped, or is still at work.
+LEAVING = "leaving"
+PROGRESS = "progress"
+_LONGEST_REASON = 400
+
+
+@dataclass(frozen=True)
+class Letter:
+    round: int
+    step: str
+    context: str
+    message: Message
+
+    def packed(self) -> bytes:
+        head = pack_numbers([self.round]), self.step.encode(), self.context.encode()
+        return pack(*head, *self.message)
+
+    @classmethod
+    def unpacked(cls, data: bytes) -> "Letter":
+        parts = unpack(data)
+        number, step, context = as_strings(parts[:3], 3)
+        return cls(unpack_numbers(number, 1)[0], _printable(step), _printable(context), parts[3:])
+
+
+class Mailbox:
+    def __init__(self) -> None:
+        self._slots: defaultdict[int | str, dict[int, Letter]] = defaultdict(dict)
+        self._oldest = 0
+        self._changed: asyncio.Future[None] | None = None
+        self.latest_round: defaultdict[int, int] = defaultdict(int)
+        self.last_heard: dict[int, float] = {}
+        # Peers that will send nothing more, with the reason that each gave.
+        self.left: dict[int, str] = {}
+
+    def deliver(self, peer: int, messages: Sequence[bytes]) -> None:
+        self.last_heard[peer] = asyncio.get_running_loop().time()
+        for data in messages:
+            try:
+                self.file(peer, Letter.unpacked(data))
+            except Malformed:
+                self.left.setdefault(peer, "It sent an unreadable message.")
+        self._wake()
+
+    def file(self, peer: int, letter: Letter) -> None:
+        if peer in self.left:
+            return
+        self.latest_round[peer] = max(self.latest_round[peer], letter.round)
+        if letter.step == LEAVING:
+            self.left[peer] = _printable(as_strings(letter.message, 1)[0])
+        elif letter.step != PROGRESS and not OUTSIDE_ROUNDS < letter.round < self._oldest:
+            # The first letter stands: a second for the same round is a repeat or a forgery.
+            self._slots[letter.round or letter.step].setdefault(peer, letter)
+
+    def letters(self, round: int, step: str) -> dict[int, Letter]:
+        return self._slots[round or step]
+
+    def forget_before(self, round: int) -> None:
+        for old in range(max(self._oldest, 1), round):
+            self._slots.pop(old, None)
+        self._oldest = max(self._oldest, round)
+
+    async def wait(self, deadline: float) -> None:
+        """Return when something arrives, or at the deadline."""
+        loop = asyncio.get_running_loop()
+        self._changed = loop.create_future()
+        timer = loop.call_at(deadline, self._wake)
+        try:
+            await self._changed
+        finally:
+            timer.cancel()
+
+    def _wake(self) -> None:
+        if self._changed is not None and not self._changed.done():
+            self._changed.set_result(None)
+
+
+def _printable(text: bytes) -> str:
+    """A peer's words may reach a terminal, so they are cut short and lose control characters."""
+    return "".join(filter(str.isprintable, text[:_LONGEST_REASON].decode(errors="replace")))

@@ -1,0 +1,178 @@
+"""The round clock: decides when a missing message counts as silence.
+
+A round's clock starts once a quorum's messages are in, and runs for `timeout`. A cheater can hold
+one honest party back by withholding from it alone, and the others must not then time that party
+out. So a party that sees an honest one a round ahead waits only a third of `timeout` more. That
+leaves a third for the news to reach it, and a third for its own message to come back.
+"""
+
+import asyncio
+from collections.abc import Collection, Mapping
+
+from parties.mailbox import LEAVING, PROGRESS, Letter, Mailbox
+from parties.study import Study
+from parties.wire import Wire
+from protocol.channel import OUTSIDE_ROUNDS, Channel, Shortcut, ShortcutTaken
+from protocol.errors import Abort, Disagreement, PeersLeft
+from protocol.messages import Message
+
+# How many timeouts to wait for a quorum before giving up on the run.
+PATIENCE = 3
+_INSTANT = 1e-6
+
+
+class Rounds(Channel):
+    def __init__(self, study: Study, me: int, wire: Wire) -> None:
+        super().__init__(me)
+        self._terms, self._wire = study.terms, wire
+        self._timeout = study.terms.timeout
+        self._quorum = study.engine.quorum(study.terms)
+        self._liars = study.engine.liars(study.terms)
+        self._peers = set(range(len(study.roles))) - {me}
+        self._onlookers = self._peers - set(range(study.terms.n))
+        self._mailbox = Mailbox()
+        self.silent: set[int] = set()
+        self._last_progress_notice = 0.0
+        self.rounds_waited = 0
+        self.bytes_sent = 0
+
+    async def connect(self) -> None:
+        await self._wire.connect(self._mailbox.deliver)
+        self._last_progress_notice = _now()
+
+    def leave(self, reason: str, peers: Collection[int] | None = None) -> None:
+        """Tell `peers`, or all, not to wait for us. `reason` must hold nothing private."""
+        told = self._peers if peers is None else peers
+        self.send(OUTSIDE_ROUNDS, LEAVING, dict.fromkeys(told, (reason.encode(),)))
+
+    async def flush(self) -> None:
+        listening = self._peers - self.silent - self._mailbox.left.keys()
+        await self._wire.flush(listening, self._timeout)
+
+    def send(self, round: int, step: str, outgoing: Mapping[int, Message]) -> None:
+        previous, data = None, b""
+        for peer, message in outgoing.items():
+            letter = Letter(round, step, self.context, message)
+            if peer == self.me:
+                self._mailbox.file(peer, letter)
+                continue
+            if message is not previous:
+                previous, data = message, letter.packed()
+            self.bytes_sent += len(data)
+            self._wire.send(peer, data)
+        if round and self._onlookers and _now() > self._last_progress_notice + self._timeout / 2:
+            self._last_progress_notice = _now()
+            self.send(round, PROGRESS, dict.fromkeys(self._onlookers, ()))
+
+    async def receive(
+        self, round: int, step: str, senders: Collection[int], shortcut: Shortcut | None = None
+    ) -> dict[int, Message]:
+        self._mailbox.forget_before(round)
+        self.rounds_waited += 1
+        quorum = min(self._quorum, len(senders))
+        began = _now()
+        # Where everyone is needed there is no quorum to wait for, and no one to fall behind.
+        clock_started = began if self._quorum == self._terms.n else None
+        overtaken = None
+        judged: set[int] = set()
+        while True:
+            if shortcut is not None:
+                self._try(shortcut, judged)
+            heard = self._heard(round, step, senders)
+            coming = self._coming(round, step, senders)
+            awaited = coming - self.silent
+            if len(heard) >= quorum and not awaited:
+                return heard
+            if len(heard) + len(coming) < quorum:
+                raise self._too_few(set(senders) - heard.keys() - coming, quorum)
+            if clock_started is None and len(heard) >= quorum:
+                clock_started = _now()
+            if overtaken is None and len(heard) >= quorum and self._front_round() > round > 0:
+                overtaken = _now()
+
+            if clock_started is None:
+                deadline = self._renewed(began, coming) + PATIENCE * self._timeout
+            else:
+                deadline = self._renewed(clock_started, awaited) + self._timeout
+            if overtaken is not None:
+                deadline = min(deadline, self._renewed(overtaken, awaited) + self._timeout / 3)
+            if _now() + _INSTANT >= deadline:
+                self.silent |= coming
+                if len(heard) < quorum:
+                    raise self._too_few(set(senders) - heard.keys(), quorum)
+                return heard
+            await self._mailbox.wait(deadline)
+
+    async def first(self, step: str, senders: Collection[int], count: int) -> dict[int, Message]:
+        front, since = self._front_round(), _now()
+        self.rounds_waited += 1
+        while len(heard := self._heard(OUTSIDE_ROUNDS, step, senders)) < count:
+            coming = self._coming(OUTSIDE_ROUNDS, step, senders)
+            if len(heard) + len(coming) < count:
+                raise self._too_few(set(senders) - heard.keys() - coming, count)
+            if self._front_round() > front:
+                front, since = self._front_round(), _now()
+            deadline = self._renewed(since, coming) + PATIENCE * self._timeout
+            if _now() + _INSTANT >= deadline:
+                self.silent |= coming
+                raise self._too_few(set(senders) - heard.keys(), count)
+            await self._mailbox.wait(deadline)
+        return heard
+
+    def _heard(self, round: int, step: str, senders: Collection[int]) -> dict[int, Message]:
+        letters = self._mailbox.letters(round, step)
+        heard, astray = {}, {}
+        for sender in sorted(letters.keys() & senders):
+            letter = letters[sender]
+            if letter.step == step and (letter.context == self.context or not round):
+                heard[sender] = letter.message
+            else:
+                astray[sender] = letter
+        if len(astray) > self._liars:
+            sender, letter = next(iter(astray.items()))
+            theirs, ours = letter.context, self.context
+            if theirs == ours:
+                theirs, ours = letter.step, step
+            raise Disagreement(
+                f'{self._terms.name(sender)} is at "{theirs}" while '
+                f'{self._terms.name(self.me)} is at "{ours}".'
+            )
+        return heard
+
+    def _coming(self, round: int, step: str, senders: Collection[int]) -> set[int]:
+        """Return who may still send this round's message. Links keep their order."""
+        box = self._mailbox
+        missing = set(senders) - box.letters(round, step).keys() - box.left.keys()
+        return {peer for peer in missing if not box.latest_round[peer] > round > 0}
+
+    def _try(self, shortcut: Shortcut, judged: set[int]) -> None:
+        for sender, letter in self._mailbox.letters(shortcut.round, "").items():
+            if sender not in judged and shortcut.accepts(letter.message):
+                raise ShortcutTaken(letter.message)
+            judged.add(sender)
+
+    def _front_round(self) -> int:
+        """Return the latest round that at least one honest party has reached."""
+        rounds = sorted(self._mailbox.latest_round[party] for party in range(self._terms.n))
+        return rounds[-1 - self._liars]
+
+    def _renewed(self, start: float, peers: Collection[int]) -> float:
+        """A long message still arriving is not silence, unless a liar could be dragging it out."""
+        if self._liars:
+            return start
+        return max([start, *(self._mailbox.last_heard.get(peer, start) for peer in peers)])
+
+    def _too_few(self, missing: set[int], needed: int) -> Abort:
+        name, left = self._terms.name, self._mailbox.left
+        if gave_reasons := sorted(missing & left.keys()):
+            reason = left[gave_reasons[0]]
+            return PeersLeft(f"{name(gave_reasons[0])} stopped: {reason}")
+        if needed == 1 or self._quorum == self._terms.n:
+            return Abort(f"{name(*missing)} went silent, and this run needs everyone.")
+        return Abort(
+            f"{name(*missing)} went silent, and this run needs {needed} of {self._terms.n} parties."
+        )
+
+
+def _now() -> float:
+    return asyncio.get_running_loop().time()

@@ -1,0 +1,36 @@
+"""What the parties agree to compute. It holds nothing private."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from protocol.additive import Additive
+from protocol.engine import Engine
+from protocol.messages import digest
+from protocol.terms import CURATOR, Terms
+from release.plan import Plan
+
+Mode = Literal["exact", "curator"]
+
+ENGINES: dict[str, type[Engine]] = {"additive": Additive}
+
+
+@dataclass(frozen=True)
+class Study:
+    terms: Terms
+    mode: Mode
+    # None when the parties run a program instead of queries.
+    plan: Plan | None
+
+    @property
+    def engine(self) -> type[Engine]:
+        return ENGINES[self.terms.protocol]
+
+    @property
+    def roles(self) -> tuple[str, ...]:
+        """The name of every process in a run, in order of position."""
+        return (*self.terms.names, CURATOR) if self.mode == "curator" else self.terms.names
+
+    @property
+    def digest(self) -> bytes:
+        # Every part is a frozen dataclass of strings and exact numbers, so its repr is canonical.
+        return digest(b"blindsum study 1", ascii(self).encode())
