@@ -1,0 +1,144 @@
+"""The `blindsum` command. Each command imports what it needs, so that the others start fast."""
+
+import io
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from blindsum.output.json_text import to_json
+from blindsum.output.terminal import Terminal
+from protocol.errors import InputError
+
+EXIT_STATUS = {"released": 0, "aborted": 3, "refused": 4}
+BAD_INPUT = 2
+
+app = typer.Typer(
+    help="Compute statistics of pooled data that no one has to pool.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    # Typer's own tracebacks can print local variables, and those may be private.
+    pretty_exceptions_enable=False,
+)
+
+ScenarioName = Annotated[str, typer.Argument(help="A scenario file, or a built-in name.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Override a scenario key. May be repeated."),
+]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"blindsum {version('blindsum')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command(epilog="Example: blindsum run payroll --set release.epsilon=0.5 --csv pay.csv")
+def run(
+    scenario: ScenarioName,
+    broker: Annotated[
+        str, typer.Option(help="embedded, memory, mosquitto, or a URL like mqtt://host:1883.")
+    ] = "embedded",
+    settings: Settings = None,
+    seed: Annotated[
+        int | None, typer.Option(help="Make the run repeatable, and not private.")
+    ] = None,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Show this run's own numbers.")
+    ] = False,
+    csv: Annotated[Path | None, typer.Option(help="Also write the released rows here.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run a scenario: one process for each party, over an MQTT broker."""
+    from blindsum.output.run_text import show_run
+    from blindsum.output.spreadsheet import check_writable, result_table, write_csv
+    from blindsum.scenario.load import load_scenario
+    from blindsum.scenario.overrides import parse_settings
+    from blindsum.study_run import run_study
+
+    loaded = load_scenario(scenario, parse_settings(settings or []))
+    if csv is not None:
+        check_writable(csv, loaded.files)
+    result = run_study(loaded, broker, seed, explain)
+
+    errors = Terminal(stderr=True)
+    for warning in result.simulation.warnings + result.warnings * as_json:
+        errors.line(f"warning: {warning}", "yellow")
+    if as_json:
+        print(to_json(result))
+        if result.reason:
+            errors.line(f"{result.status}: {result.reason}", "red")
+    else:
+        show_run(Terminal(), result, loaded.study, broker)
+    if csv is not None and result.status == "released":
+        write_csv(csv, result_table(result))
+    raise typer.Exit(EXIT_STATUS[result.status])
+
+
+@app.command(epilog="Example: blindsum check payroll --set release.epsilon=0.5")
+def check(scenario: ScenarioName, settings: Settings = None, as_json: AsJson = False) -> None:
+    """Validate a scenario and state its guarantees and errors. Reads no data, spends nothing."""
+    from blindsum.forecast import forecast
+    from blindsum.output.check_text import show_forecast
+    from blindsum.scenario.load import load_scenario
+    from blindsum.scenario.overrides import parse_settings
+
+    report = forecast(load_scenario(scenario, parse_settings(settings or [])))
+    if as_json:
+        print(to_json(report))
+    else:
+        show_forecast(Terminal(), report)
+
+
+@app.command(epilog="Example: blindsum scenarios payroll --copy my-study")
+def scenarios(
+    name: Annotated[str | None, typer.Argument(help="A built-in scenario to show or copy.")] = None,
+    copy: Annotated[Path | None, typer.Option(metavar="DIR", help="Copy it here to edit.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the built-in scenarios, show one, or copy one out to edit."""
+    from blindsum.scenario.builtin import builtin_file, builtin_titles, copy_builtin
+
+    if name is None:
+        if copy is not None:
+            raise InputError(
+                "--copy: name the scenario, as in blindsum scenarios payroll --copy DIR."
+            )
+        titles = builtin_titles()
+        if as_json:
+            print(to_json({"scenarios": [{"name": n, "title": t} for n, t in titles.items()]}))
+        else:
+            Terminal().entries(titles)
+    elif copy is None:
+        text = builtin_file(name).read_text(encoding="utf-8")
+        print(to_json({"name": name, "text": text}) if as_json else text.rstrip())
+    else:
+        copied = copy_builtin(name, copy)
+        print(to_json({"name": name, "path": str(copied)}) if as_json else f"Copied to {copied}")
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # A pipe on Windows would otherwise fail at the first ε.
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        app()
+    except InputError as error:
+        Terminal(stderr=True).line(f"error: {error}", "red")
+        sys.exit(BAD_INPUT)

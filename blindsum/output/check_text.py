@@ -1,0 +1,51 @@
+"""A scenario's forecast, for a reader."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from blindsum.output.terminal import Terminal, figure
+
+
+def show_forecast(out: Terminal, forecast: Mapping[str, Any]) -> None:
+    protocol, privacy = forecast["protocol"], forecast["privacy"]
+    out.line(forecast["title"], "bold")
+    out.paragraph(
+        f"The scenario is valid: {len(protocol.parties)} parties, protocol {protocol.name}, mode "
+        f"{privacy.mode}. No data was read and nothing was spent."
+    )
+    out.heading("Who will see what")
+    out.entries(forecast["sees"])
+    out.heading("What is promised")
+    out.entries(forecast["guarantees"])
+    for query in forecast["queries"]:
+        _show_query(out, query)
+    if forecast["queries"]:
+        out.line()
+        out.paragraph(
+            "Sensitivity is how far one person can move a total, after centring. Reach is how far "
+            "one party can move it with false data that still fits the bounds and max_rows."
+        )
+    for warning in forecast["warnings"]:
+        out.line()
+        out.paragraph(warning, "yellow")
+
+
+def _show_query(out: Terminal, query: Mapping[str, Any]) -> None:
+    error = query["error"]
+    groups = f"{query['groups']:,} group{'s' * (query['groups'] > 1)}"
+    out.heading(f"{query['name']}: {groups}" + (f", ε = {query['epsilon']:g}" if error else ""))
+    keys = {
+        "sensitivity": "sensitivity",
+        "epsilon": "ε",
+        "scale": "noise scale",
+        "party_reach": "reach",
+    }
+    shown = {key: name for key, name in keys.items() if query["totals"][0][key] is not None}
+    rows = ([total["name"], *(figure(total[key]) for key in shown)] for total in query["totals"])
+    out.table(["total", *shown.values()], rows, labels=1)
+    if error:
+        margin = figure(error["margin"], error["margin"] / 10)
+        if error["divided_by_rows"]:
+            example = figure(error["margin"] / 1000, error["margin"] / 10_000)
+            margin += f" ÷ the rows in the group (± {example} for 1,000 rows)"
+        out.line(f" Error, 95 times in 100: within ± {margin}")

@@ -1,0 +1,44 @@
+"""The numbers of a run, set out so that a student can check them by hand."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from blindsum.output.terminal import Terminal
+from parties.study import Study
+from protocol.field import HALF, P
+
+
+def show_explanation(out: Terminal, cells: Sequence[Mapping[str, Any]], study: Study) -> None:
+    out.heading("How this run went")
+    out.paragraph(
+        f"All arithmetic is modulo p = 2^61 − 1 = {P}. Party i holds S_i, sends each other party j a "
+        "random mask R_ij (as a seed), and then reveals only X_i = S_i − Σ_j R_ij + Σ_j R_ji. Every "
+        "mask is added once and subtracted once, so the X_i add up to the total."
+    )
+    for cell in cells:
+        group = "".join(f", {name} = {label}" for name, label in cell["group"].items())
+        unit = f", in steps of 10^-{cell['decimals']}" if cell["decimals"] else ""
+        out.heading(f"{cell['query']}: the {cell['component']}{group}{unit}")
+        _show_masks(out, cell)
+    if study.plan is not None and study.plan.size > len(cells):
+        out.line()
+        out.line(f"These are the first {len(cells)} of {study.plan.size:,} totals.")
+
+
+def _show_masks(out: Terminal, cell: Mapping[str, Any]) -> None:
+    names = list(cell["inputs"])
+    out.table(
+        ["i", "S_i", *(f"R_i,{name}" for name in names), "X_i"],
+        (
+            [
+                *(name, str(cell["inputs"][name])),
+                *(str(cell["sent"][name].get(to, "")) for to in names),
+                str(cell["opened"].get(name, "")),
+            ]
+            for name in names
+        ),
+        labels=1,
+    )
+    plain = sum(cell["opened"].values())
+    out.line(f" Σ X_i = {plain} = {(plain + HALF) // P} × p + {cell['total']}")
+    out.line(f" Σ S_i = {sum(cell['inputs'].values())}")

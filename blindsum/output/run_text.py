@@ -1,0 +1,73 @@
+"""A run's result, for a reader."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from blindsum.guarantees import protocol_guarantee, release_guarantee, who_sees_what
+from blindsum.output.explain_text import show_explanation
+from blindsum.output.terminal import Terminal, figure
+from blindsum.result import Answer, Result, Row
+from parties.address import Address
+from parties.study import Study
+from protocol.terms import listed
+
+_BROKERS = {
+    "embedded": "a process each, over the embedded MQTT broker",
+    "mosquitto": "a process each, over a private Mosquitto",
+    "memory": "all in this process, with no broker",
+}
+
+
+def show_run(out: Terminal, result: Result, study: Study, broker: str) -> None:
+    out.line(result.title, "bold")
+    where = _BROKERS.get(broker) or f"a process each, over {Address.parse(broker)}"
+    roles = f"{study.terms.n} parties" + " and a curator" * (study.mode == "curator")
+    out.paragraph(f"{roles}, {where}. Protocol {study.terms.protocol}, mode {study.mode}.")
+    if result.status != "released":
+        out.line()
+        out.paragraph(f"{result.status.capitalize()}, with no result. {result.reason}", "red")
+        return
+
+    _show_answers(out, result)
+    for warning in result.warnings:
+        out.line()
+        out.paragraph(warning, "yellow")
+    out.heading("Who saw what")
+    out.entries(
+        who_sees_what(study, broker)
+        | {"this simulator": "everything, which is how it can show exact answers"}
+    )
+    out.heading("What is promised")
+    out.entries({"protocol": protocol_guarantee(study), "release": release_guarantee(study)})
+    if result.simulation.explanation is not None:
+        show_explanation(out, result.simulation.explanation, study)
+    out.line()
+    cost = result.cost
+    out.paragraph(
+        f"Included: {listed(result.included)}. "
+        f"{cost.rounds} rounds, {cost.bytes:,} bytes, {cost.seconds:.2f} s.",
+        "dim",
+    )
+
+
+def _show_answers(out: Terminal, result: Result) -> None:
+    noisy = result.privacy.mode != "exact"
+    compared = noisy or result.simulation.outcome == "wrong"
+    pairs = zip(result.results, result.simulation.truth, strict=True)
+    for query, group in groupby(pairs, key=lambda pair: pair[0].query):
+        rows = list(group)
+        by = list(rows[0][0].group)
+        header = [*by, "released", *["95% interval"] * noisy, *["exact"] * compared]
+        out.heading(query)
+        out.table(header, (_cells(row, truth, compared) for row, truth in rows), labels=len(by))
+    if any(row.too_small for row in result.results):
+        out.line()
+        out.line("* Too few rows to trust at this ε.")
+
+
+def _cells(row: Row, truth: Answer, compared: bool) -> Sequence[str]:
+    margin = float(row.interval[1]) / 2 - float(row.interval[0]) / 2 if row.interval else None
+    cells = [*row.group.values(), "* " * row.too_small + figure(row.value, margin)]
+    if row.interval:
+        cells.append(" to ".join(figure(end, margin) for end in row.interval))
+    return cells + [figure(truth.value, margin)] * compared

@@ -1,0 +1,50 @@
+"""Writes rows as CSV in which text stays text."""
+
+import csv
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from blindsum.result import Result
+from protocol.errors import InputError
+
+
+def check_writable(path: Path, inputs: Iterable[Path]) -> None:
+    """Refuse a bad destination before the run, while nothing has been spent."""
+    if path.exists() and any(file.exists() and path.samefile(file) for file in inputs):
+        raise InputError(f"{path}: this run reads that file. Write to another.")
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(f"{path}: cannot be written. Name a file in a folder that exists.")
+    if not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise InputError(f"{path}: no permission to write. Choose another place.")
+
+
+def result_table(result: Result) -> list[Sequence[object]]:
+    """The released rows only: the simulator's exact answers never go into this file."""
+    by = list(dict.fromkeys(name for row in result.results for name in row.group))
+    before, after = ["query"], ["measure", "value", "low", "high", "too_small"]
+    header = [f"group {name}" if name in before + after else name for name in by]
+    return [
+        before + header + after,
+        *(
+            [
+                *(row.query, *(row.group.get(name) for name in by), row.measure, row.value),
+                *(*(row.interval or (None, None)), row.too_small),
+            ]
+            for row in result.results
+        ),
+    ]
+
+
+def write_csv(path: Path, table: Iterable[Sequence[object]]) -> None:
+    try:
+        # Without the byte-order mark, Excel reads the file as Windows-1252.
+        with path.open("w", newline="", encoding="utf-8-sig") as file:
+            csv.writer(file).writerows([_as_text(cell) for cell in row] for row in table)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Choose another place.") from None
+
+
+def _as_text(cell: object) -> object:
+    """A spreadsheet would run text that starts like a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@")) else cell

@@ -1,0 +1,100 @@
+"""What a run returns. Each part reads as attributes, or as the mapping that --json prints."""
+
+import dataclasses
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from release.statistics import Amount
+
+FORMAT = 1
+
+
+# Marks a field that is left out of the mapping while it is None.
+_OPTIONAL = {"optional": True}
+
+
+class _Keyed(Mapping[str, Any]):
+    def __iter__(self) -> Iterator[str]:
+        for key in dataclasses.fields(self):  # type: ignore[arg-type]
+            if not (key.metadata.get("optional") and getattr(self, key.name) is None):
+                yield key.name
+
+    def __getitem__(self, key: str) -> Any:
+        if key not in iter(self):
+            raise KeyError(key)
+        return getattr(self, key)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+@dataclass(frozen=True, eq=False)
+class Answer(_Keyed):
+    query: str
+    group: dict[str, str]
+    measure: str | None
+    value: Amount | None
+
+
+@dataclass(frozen=True, eq=False)
+class Row(Answer):
+    interval: list[Amount] | None
+    too_small: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Privacy(_Keyed):
+    mode: str
+    # None in exact mode, which has no differential privacy.
+    epsilon: Amount | None
+    delta: Amount | None
+    neighbours: str | None
+
+
+@dataclass(frozen=True, eq=False)
+class Protocol(_Keyed):
+    name: str
+    parties: list[str]
+    threshold: int
+    min_parties: int
+
+
+@dataclass(frozen=True, eq=False)
+class Cost(_Keyed):
+    seconds: float
+    rounds: int
+    bytes: int
+
+
+@dataclass(frozen=True, eq=False)
+class Simulation(_Keyed):
+    """The judge's view. It is private: no real party could compute it."""
+
+    truth: list[Answer]
+    outcome: Literal["correct", "wrong", "aborted"] | None
+    leak: str | None
+    recovered: dict[str, dict[str, Amount]]
+    seeded: bool
+    # What each data owner would be told about its own data.
+    warnings: list[str]
+    explanation: list[dict[str, Any]] | None = field(default=None, metadata=_OPTIONAL)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Result(_Keyed):
+    format: int = FORMAT
+    title: str
+    status: Literal["released", "aborted", "refused"]
+    reason: str | None = field(default=None, metadata=_OPTIONAL)
+    results: list[Row]
+    privacy: Privacy
+    protocol: Protocol
+    included: list[str]
+    dropped: list[str]
+    blamed: list[str]
+    # Whether spare shares confirmed every opening.
+    checked: bool
+    cost: Cost
+    warnings: list[str]
+    simulation: Simulation

@@ -1,0 +1,44 @@
+"""The scenarios that ship with blindsum: each a folder that holds NAME.toml and its files."""
+
+import shutil
+import tomllib
+from pathlib import Path
+
+from blindsum.scenario.complaints import suggestion
+from protocol.errors import InputError
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries the repository's scenarios/ folder inside the package.
+_FOLDER = _PACKAGE / "builtin" if (_PACKAGE / "builtin").is_dir() else _PACKAGE.parent / "scenarios"
+
+
+def builtin_files() -> dict[str, Path]:
+    return {file.stem: file for file in sorted(_FOLDER.glob("*/*.toml"))}
+
+
+def builtin_titles() -> dict[str, str]:
+    files = builtin_files().items()
+    return {name: tomllib.loads(file.read_text(encoding="utf-8"))["title"] for name, file in files}
+
+
+def builtin_file(name: str) -> Path:
+    files = builtin_files()
+    if name not in files:
+        raise InputError(f"{name}: no such file or built-in scenario. {suggestion(name, files)}")
+    return files[name]
+
+
+def copy_builtin(name: str, folder: Path) -> Path:
+    """Copy a scenario and its files into `folder`, and return the new scenario file."""
+    scenario = builtin_file(name)
+    files = [file for file in scenario.parent.iterdir() if file.is_file()]
+    for file in files:
+        if (folder / file.name).exists():
+            raise InputError(f"{folder / file.name}: already exists. Copy to another folder.")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for file in files:
+            shutil.copyfile(file, folder / file.name)
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}. Copy to another folder.") from None
+    return folder / scenario.name

@@ -1,0 +1,99 @@
+"""The keys of a scenario file, and the type of each."""
+
+from decimal import Decimal
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from parties.study import Mode
+from release.columns import MAX_DECIMALS
+
+MAX_PARTIES = 200
+
+
+def _number(value: object) -> Decimal:
+    if isinstance(value, bool) or not isinstance(value, int | float | Decimal):
+        raise ValueError("it must be a number, written without quotes")
+    number = Decimal(str(value))
+    if not number.is_finite() or (number and abs(number.adjusted()) > 100):
+        raise ValueError("it must be a finite number of ordinary size")
+    return number
+
+
+def _label(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    text = str(value).strip() if isinstance(value, str | int | Decimal) else ""
+    if not (text and text.isprintable() and len(text) <= 200):
+        raise ValueError("it must be one line of text, of 1 to 200 characters")
+    return text
+
+
+def _list(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+Number = Annotated[Decimal, BeforeValidator(_number)]
+Positive = Annotated[Number, Field(gt=0)]
+Label = Annotated[str, BeforeValidator(_label)]
+Labels = Annotated[list[Label], BeforeValidator(_list)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, defer_build=True)
+
+
+class ColumnKeys(Section):
+    bounds: Annotated[list[Number], Field(min_length=2, max_length=2)] | None = None
+    decimals: Annotated[int, Field(ge=0, le=MAX_DECIMALS)] = 0
+    bins: Annotated[list[Number], Field(min_length=2)] | None = None
+    categories: Annotated[list[Label], Field(min_length=1)] | None = None
+
+
+class FileKeys(Section):
+    decimal: Literal[".", ","] | None = None
+    keep_totals: bool = False
+
+
+class PartyKeys(FileKeys):
+    name: Label
+    data: str | None = None
+    values: dict[str, Any] | None = None
+
+
+class SplitKeys(FileKeys):
+    data: str
+    parties: Annotated[int, Field(ge=2, le=MAX_PARTIES)]
+
+
+class ProtocolKeys(Section):
+    name: Literal["additive"] = "additive"
+    threshold: Annotated[int, Field(ge=1)] | None = None
+    min_parties: Annotated[int, Field(ge=2)] | None = None
+    timeout: Annotated[Positive, Field(le=86_400)] = Decimal(10)
+    allow_unsafe: bool = False
+
+
+class ReleaseKeys(Section):
+    mode: Mode = "curator"
+    epsilon: Positive | None = None
+    rows_per_person: Annotated[int, Field(ge=1, le=1_000_000)] = 1
+    max_rows: Annotated[int, Field(ge=1)] = 10_000_000
+
+
+class QueryKeys(Section):
+    name: Label
+    statistic: Literal["count", "sum", "mean"]
+    column: Label | None = None
+    by: Labels = Field(default_factory=list)
+    weight: Positive = Decimal(1)
+
+
+class ScenarioKeys(Section):
+    title: Label | None = None
+    columns: dict[str, ColumnKeys] = Field(default_factory=dict)
+    party: Annotated[list[PartyKeys], Field(max_length=MAX_PARTIES)] = Field(default_factory=list)
+    split: SplitKeys | None = None
+    protocol: ProtocolKeys = Field(default_factory=ProtocolKeys)
+    release: ReleaseKeys = Field(default_factory=ReleaseKeys)
+    query: list[QueryKeys] = Field(default_factory=list)

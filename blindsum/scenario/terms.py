@@ -1,0 +1,42 @@
+"""Settles who takes part, and the thresholds, from a scenario's [protocol]."""
+
+from collections.abc import Sequence
+
+from blindsum.scenario.complaints import refuse_repeats
+from blindsum.scenario.schema import MAX_PARTIES, ProtocolKeys
+from parties.study import ENGINES
+from parties.table import fold
+from protocol.errors import InputError
+from protocol.terms import CURATOR, Terms
+
+
+def build_terms(names: Sequence[str], keys: ProtocolKeys) -> Terms:
+    n, per_fault = len(names), ENGINES[keys.name].parties_per_fault
+    if not 2 <= n <= MAX_PARTIES:
+        raise InputError(
+            f"party: there must be 2 to {MAX_PARTIES} parties, not {n}. Add or remove some."
+        )
+    refuse_repeats("party", names)
+    if CURATOR in map(fold, names):
+        raise InputError(f'party: the name "{CURATOR}" is kept for the curator. Choose another.')
+
+    t = keys.threshold or (n - 1) // max(per_fault, 2)
+    if per_fault > 1 and not t and not keys.allow_unsafe:
+        raise InputError(
+            f"protocol.name: {keys.name} needs at least {per_fault + 1} parties, and there are {n}. "
+            'Add parties, or use "additive" for sums.'
+        )
+    t = max(t, per_fault > 1)
+    most = n - 1 if keys.allow_unsafe else (n - 1) // per_fault
+    if t > most:
+        raise InputError(
+            f"protocol.threshold: with {n} parties, {keys.name} holds against at most {most}, not {t}. "
+            "Lower it or add parties."
+            + (" To watch it fail, set protocol.allow_unsafe = true." if t < n else "")
+        )
+    min_parties = keys.min_parties or (n if per_fault == 1 else min(n, max(n - t, t + 2)))
+    if min_parties > n:
+        raise InputError(
+            f"protocol.min_parties: there are only {n} parties. Set it to {n} or less."
+        )
+    return Terms(keys.name, tuple(names), t, min_parties, float(keys.timeout))

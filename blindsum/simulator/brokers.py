@@ -1,0 +1,102 @@
+"""Private brokers on a free loopback port. Each function here is the job of a child process."""
+
+import asyncio
+import logging
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from blindsum.simulator.child import Parent
+from parties.address import Address
+from protocol.errors import InputError
+
+LOOPBACK = "127.0.0.1"
+# Another program may take a free port before the broker does.
+_ATTEMPTS = 5
+
+
+def private_broker(name: str) -> Callable[[Parent], None] | None:
+    """Return the job that serves this broker, or None if `name` is not one of ours."""
+    if name == "mosquitto":
+        return partial(_serve_mosquitto, find_mosquitto())
+    return _serve_amqtt if name == "embedded" else None
+
+
+def find_mosquitto() -> str:
+    folders = [*os.get_exec_path(), "/usr/sbin", "/usr/local/sbin", "/opt/homebrew/sbin"]
+    program = shutil.which("mosquitto", path=os.pathsep.join(folders))
+    if program is None:
+        raise InputError(
+            "broker: Mosquitto is not installed. Install it (apt install mosquitto), or leave "
+            "--broker out to use the embedded one."
+        )
+    return program
+
+
+def free_port() -> int:
+    with socket.create_server((LOOPBACK, 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+def _serve_amqtt(parent: Parent) -> None:
+    from amqtt.broker import Broker
+    from amqtt.errors import BrokerError
+
+    async def serve() -> None:
+        for _ in range(_ATTEMPTS):
+            port = free_port()
+            broker = Broker(
+                {
+                    "listeners": {"default": {"type": "tcp", "bind": f"{LOOPBACK}:{port}"}},
+                    "plugins": {
+                        "amqtt.plugins.authentication.AnonymousAuthPlugin": {
+                            "allow_anonymous": True
+                        }
+                    },
+                }
+            )
+            with suppress(BrokerError):
+                await broker.start()
+                parent.tell(Address(LOOPBACK, port))
+                await asyncio.Event().wait()
+        parent.tell(InputError("broker: the embedded one could not listen. Try --broker memory."))
+
+    logging.disable()
+    asyncio.run(serve())
+
+
+def _serve_mosquitto(program: str, parent: Parent) -> None:
+    for _ in range(_ATTEMPTS):
+        port = free_port()
+        with tempfile.TemporaryDirectory() as folder:
+            config = Path(folder, "mosquitto.conf")
+            config.write_text(
+                f"listener {port} {LOOPBACK}\nallow_anonymous true\nset_tcp_nodelay true\n"
+                "max_queued_messages 0\nlog_dest none\n"
+            )
+            quiet = subprocess.DEVNULL
+            with parent.staying:
+                process = subprocess.Popen([program, "-c", config], stdout=quiet, stderr=quiet)
+                parent.before_exit += [process.kill, process.wait]
+            listening = _listens(process, port)
+        if listening:
+            parent.tell(Address(LOOPBACK, port))
+            return
+    parent.tell(
+        InputError("broker: Mosquitto did not start. Leave --broker out to use the embedded one.")
+    )
+
+
+def _listens(process: subprocess.Popen[bytes], port: int) -> bool:
+    while process.poll() is None:
+        with suppress(OSError), socket.create_connection((LOOPBACK, port), timeout=1):
+            return True
+        time.sleep(0.005)
+    return False

@@ -1,0 +1,54 @@
+"""The start of every child process: take a job from the parent, and never outlive the parent."""
+
+import os
+import pickle
+import queue
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+
+class Parent:
+    """The pipes to the simulator that started this process. Peers cannot write to them."""
+
+    def __init__(self) -> None:
+        # The pipes move aside, so that a stray print() or input() cannot disturb them.
+        self._incoming, self._outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+        self._heard: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self.before_exit: list[Callable[[], object]] = []
+        # Held while a grandchild is started, so that `before_exit` cannot miss it.
+        self.staying = threading.Lock()
+        self.watcher = threading.Thread(target=self._listen, daemon=True)
+        self.watcher.start()
+
+    def hear(self) -> Any:
+        return self._heard.get()
+
+    def tell(self, message: object) -> None:
+        sys.stdout.flush()
+        with suppress(BrokenPipeError):
+            pickle.dump(message, self._outgoing, pickle.HIGHEST_PROTOCOL)
+            self._outgoing.flush()
+
+    def _listen(self) -> None:
+        try:
+            with suppress(EOFError, pickle.UnpicklingError):
+                while True:
+                    self._heard.put(pickle.load(self._incoming))
+        except Exception:
+            sys.excepthook(*sys.exc_info())
+        finally:
+            self.staying.acquire()
+            for action in self.before_exit:
+                action()
+            os._exit(0)
+
+
+if __name__ == "__main__":
+    parent = Parent()
+    parent.hear()(parent)
+    parent.watcher.join()

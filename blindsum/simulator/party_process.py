@@ -1,0 +1,33 @@
+"""The job of a role's own process: make keys, connect, perform, report."""
+
+import asyncio
+
+from blindsum.simulator.child import Parent
+from blindsum.simulator.roles import Role
+from parties.identity import Identity
+from parties.rounds import Rounds
+from protocol.errors import InputError
+
+
+def play(role: Role, parent: Parent) -> None:
+    asyncio.run(_play(role, parent))
+
+
+async def _play(role: Role, parent: Parent) -> None:
+    from parties.mqtt import MqttWire
+
+    # The private keys are made here and never leave this process.
+    identity = Identity()
+    parent.tell(identity.public)
+    session, address = parent.hear()
+    net = Rounds(role.study, role.me, MqttWire(address, identity, session, role.me))
+    try:
+        await net.connect()
+    except InputError as error:
+        parent.tell(error)
+        return
+    parent.tell("connected")
+    parent.hear()
+    parent.tell(await role.perform(net, identity.signer(session, role.me)))
+    # Stay to resend whatever a peer still lacks, until the simulator ends us.
+    await asyncio.Event().wait()

@@ -1,0 +1,73 @@
+"""One role in a simulated run, and what it tells the simulator afterwards."""
+
+import time
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from blindsum.simulator.tap import Record, Recorder
+from parties.identity import Session
+from parties.rounds import Rounds
+from parties.study import Study
+from protocol.engine import Engine
+from protocol.errors import Abort, InputError
+from protocol.randomness import Randomness
+from protocol.signing import Signer
+from protocol.terms import Seat
+
+
+@dataclass
+class Report:
+    """How a role ended: with an outcome, an abort, a fault of its own, or none if it died."""
+
+    outcome: Any = None
+    abort: Abort | None = None
+    fault: InputError | None = None
+    finished_at: float = 0.0
+    rounds: int = 0
+    bytes_sent: int = 0
+    silent: frozenset[int] = frozenset()
+    sent: Sequence[Record] = ()
+    received: Sequence[Record] = ()
+
+    @property
+    def died(self) -> bool:
+        return self.outcome is None and self.abort is None and self.fault is None
+
+
+@dataclass(frozen=True)
+class Performance:
+    session: Session
+    seconds: float
+    reports: Mapping[int, Report] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Role:
+    study: Study
+    me: int
+    # It carries this role's own input, and no other.
+    task: Callable[[Engine], Awaitable[object]]
+    seed: int | None = None
+    record: bool = False
+
+    async def perform(self, net: Rounds, keys: Signer) -> Report:
+        rng = Randomness() if self.seed is None else Randomness.repeatable(self.seed, self.me)
+        seat, report = Seat(self.study.terms, net, keys, rng), Report()
+        if self.record:
+            recorder = Recorder(net)
+            seat = replace(seat, net=recorder)
+            report.sent, report.received = recorder.sent, recorder.received
+        try:
+            report.outcome = await self.task(self.study.engine(seat))
+            net.leave("It finished without us.", net.silent)
+        except Abort as abort:
+            report.abort = abort
+            net.leave(str(abort))
+        except InputError as fault:
+            report.fault = fault
+            net.leave("It met an error of its own.")
+        report.finished_at = time.time()
+        report.rounds, report.bytes_sent = net.rounds_waited, net.bytes_sent
+        report.silent = frozenset(net.silent)
+        return report

@@ -1,0 +1,29 @@
+"""Runs the roles over the chosen broker, and tells how the honest ones ended."""
+
+from collections.abc import Collection, Sequence
+
+from blindsum.simulator.in_memory import run_in_memory
+from blindsum.simulator.in_processes import run_in_processes
+from blindsum.simulator.roles import Performance, Report, Role
+from parties.identity import Session
+from parties.memory import Delay
+from protocol.errors import Abort, PeersLeft
+
+
+def stage(roles: Sequence[Role], broker: str, delay: Delay | None = None) -> Performance:
+    if broker == "memory":
+        return run_in_memory(roles, delay)
+    try:
+        return run_in_processes(roles, broker)
+    except Abort as abort:
+        reports = {role.me: Report(abort=abort) for role in roles}
+        return Performance(Session.fresh(roles[0].study, []), 0.0, reports)
+
+
+def abort_reason(performance: Performance, honest: Collection[int]) -> str:
+    """Return the first cause of an abort, rather than the word that others passed on."""
+    reports = [performance.reports[me] for me in honest]
+    aborts = [report.abort for report in reports if report.abort is not None]
+    if not aborts:
+        return "Every honest party's process died."
+    return str(min(aborts, key=lambda abort: isinstance(abort, PeersLeft)))

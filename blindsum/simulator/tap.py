@@ -1,0 +1,62 @@
+"""Channels that sit on top of another, to watch or to meddle."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from protocol.channel import OUTSIDE_ROUNDS, Channel, Shortcut
+from protocol.messages import Message
+
+
+class Tap(Channel):
+    def __init__(self, inner: Channel) -> None:
+        super().__init__(inner.me)
+        self.inner = inner
+
+    def send(self, round: int, step: str, outgoing: Mapping[int, Message]) -> None:
+        self.inner.context = self.context
+        self.inner.send(round, step, outgoing)
+
+    async def receive(
+        self, round: int, step: str, senders: Collection[int], shortcut: Shortcut | None = None
+    ) -> dict[int, Message]:
+        self.inner.context = self.context
+        return await self.inner.receive(round, step, senders, shortcut)
+
+    async def first(self, step: str, senders: Collection[int], count: int) -> dict[int, Message]:
+        return await self.inner.first(step, senders, count)
+
+
+@dataclass(frozen=True)
+class Record:
+    round: int
+    step: str
+    sender: int
+    recipient: int
+    message: Message
+
+
+class Recorder(Tap):
+    """Keeps what one party sent and received, as it stood beneath the sealing."""
+
+    def __init__(self, inner: Channel) -> None:
+        super().__init__(inner)
+        self.sent: list[Record] = []
+        self.received: list[Record] = []
+
+    def send(self, round: int, step: str, outgoing: Mapping[int, Message]) -> None:
+        self.sent += [Record(round, step, self.me, to, message) for to, message in outgoing.items()]
+        super().send(round, step, outgoing)
+
+    async def receive(
+        self, round: int, step: str, senders: Collection[int], shortcut: Shortcut | None = None
+    ) -> dict[int, Message]:
+        return self._keep(round, step, await super().receive(round, step, senders, shortcut))
+
+    async def first(self, step: str, senders: Collection[int], count: int) -> dict[int, Message]:
+        return self._keep(OUTSIDE_ROUNDS, step, await super().first(step, senders, count))
+
+    def _keep(self, round: int, step: str, heard: dict[int, Message]) -> dict[int, Message]:
+        self.received += [
+            Record(round, step, by, self.me, message) for by, message in heard.items()
+        ]
+        return heard
