@@ -82,12 +82,22 @@ def _undress(text: str) -> tuple[str, str]:
 
 
 def plain_pattern(mark: Mark | None, decimals: int) -> str:
-    """Match the numbers that DuckDB's cast to DECIMAL(18, decimals) reads just as `parse` does.
+    """Match the numbers that DuckDB's cast to DECIMAL(18, decimals) reads just as `parse` does."""
+    return rf" *-?\d{{1,{17 - decimals}}}{_fraction(mark, decimals) if mark else ''} *"
 
-    The cast rounds a tie away from zero, so ties do not match.
-    """
-    whole = rf"-?\d{{1,{17 - decimals}}}"
-    if mark is None:
-        return whole
+
+def money_pattern(mark: Mark | None, decimals: int, currency: str) -> str:
+    """Match the same once a currency sign and thousands separators are deleted."""
+    number = rf"\d{{1,{17 - decimals}}}"
+    if mark:
+        groups = rf"(\{',' if mark == '.' else '.'}\d{{3}}){{1,{(14 - decimals) // 3}}}"
+        number = rf"({number}|[1-9]\d{{0,2}}{groups}){_fraction(mark, decimals)}"
+    if len(currency) != 1:
+        return f" *-?{number} *"
+    return f" *-?([{currency}]?{number}|{number} ?[{currency}]) *"
+
+
+def _fraction(mark: Mark, decimals: int) -> str:
+    """Match no tie, because the cast would round it away from zero."""
     not_a_tie = r"[0-46-9]\d{0,30}|50{0,15}[1-9]\d{0,15}"
-    return rf"{whole}([{mark}](\d{{0,{decimals}}}|\d{{{decimals}}}({not_a_tie})))?"
+    return rf"([{mark}](\d{{0,{decimals}}}|\d{{{decimals}}}({not_a_tie})))?"

@@ -7,7 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parties.table import blocks
-from parties.table.cells import ABSENT, BadCell, Cells, NumberCells, cells_for, quoted, to_rows
+from parties.table.cells import (
+    ABSENT,
+    MISSING,
+    BadCell,
+    Cells,
+    NumberCells,
+    cells_for,
+    fold,
+    quoted,
+    to_rows,
+)
 from parties.table.layout import Layout, find_layout
 from parties.table.numerals import marks_of
 from parties.table.scan import connect, scan
@@ -73,6 +83,15 @@ def _header_notes(layout: Layout, columns: Sequence[Column]) -> Iterator[str]:
     # With no names to look for, nothing else shows that a file lacks its header.
     if not columns and any(map(marks_of, layout.header)):
         yield f"took row {row} for the header. If it is a person, add a header above it."
+    # Nor, unless a column of numbers is read, does anything stumble on a row of units.
+    if len(layout.sample) > 3 and not any(isinstance(column, Number) for column in columns):
+        for first, *rest in zip(*layout.sample[:20], strict=False):
+            if fold(first) not in MISSING and not marks_of(first) and all(map(marks_of, rest)):
+                yield (
+                    f"counted the row under the header, with {quoted(first)} above numbers, "
+                    "as a person. If it holds units, delete it."
+                )
+                break
 
 
 def _reader(column: Column, layout: Layout, source: Source, tally: Tally) -> tuple[int, Cells]:

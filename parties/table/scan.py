@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from parties.table.blocks import MAX_ROW_CHARS, unclosed_quote
 from parties.table.cells import ABSENT, Cells, NumberCells
 from parties.table.layout import Layout
-from parties.table.numerals import plain_pattern
+from parties.table.numerals import money_pattern, plain_pattern
 from parties.table.sieve import ragged, suspect_pattern
 from parties.table.source import Source
 from protocol.errors import InputError
@@ -33,7 +33,7 @@ _DIALECT = """
     new_line = '\\n', comment = '', strict_mode = true, compression = 'none', parallel = false,
     null_padding = true, nullstr = chr(10), allow_quoted_nulls = false, columns = $columns
 """
-_END = "# end of block"  # suspect, as a footnote is, so its text comes back
+_END = "#END"  # suspect, as a footnote is, so its text comes back
 
 
 @dataclass(frozen=True)
@@ -132,14 +132,23 @@ def _query(width: int, headed: int, columns: Sequence[tuple[int, Cells]]) -> str
 def _number(cell: str, reader: Cells) -> str:
     if not isinstance(reader, NumberCells):
         return f"({ABSENT})::BIGINT"
-    decimals = reader.column.decimals
-    pointed = f"replace({cell}, ',', '.')" if reader.mark == "," else cell
-    # A DECIMAL is an integer count of steps. Its digits are that count, with a point among them.
-    steps = f"{pointed}::DECIMAL(18, {decimals})"
-    if decimals:
-        steps = f"replace({steps}::VARCHAR, '.', '')"
-    plain = f"regexp_full_match({cell}, ' *{plain_pattern(reader.mark, decimals)} *')"
-    return f"CASE WHEN {plain} THEN {steps}::BIGINT ELSE ({ABSENT})::BIGINT END"
+    mark, decimals = reader.mark, reader.column.decimals
+
+    def steps(text: str) -> str:
+        if mark == ",":
+            text = f"replace({text}, ',', '.')"
+        # A DECIMAL is an integer count of steps, which it prints with a point among the digits.
+        exact = f"{text}::DECIMAL(18, {decimals})"
+        return f"replace({exact}::VARCHAR, '.', '')::BIGINT" if decimals else f"{exact}::BIGINT"
+
+    bare = cell
+    for dressing in filter(None, ["." if mark == "," else ",", " ", reader.currency]):
+        bare = f"replace({bare}, '{dressing}', '')"  # the currency is one from our own list
+    money = money_pattern(mark, decimals, reader.currency)
+    return f"""CASE
+        WHEN regexp_full_match({cell}, '{plain_pattern(mark, decimals)}') THEN {steps(cell)}
+        WHEN regexp_full_match({cell}, '{money}') THEN {steps(bare)}
+        ELSE ({ABSENT})::BIGINT END"""
 
 
 def _prepared(block: str) -> bytes:

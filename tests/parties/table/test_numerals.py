@@ -3,7 +3,7 @@ from random import Random
 
 import pytest
 
-from parties.table import Source, Tally, read_table
+from parties.table import Source, Tally, blocks, read_table, reader
 from parties.table.numerals import marks_of, parse
 from release.columns import MAX_STEPS, Number
 
@@ -93,3 +93,21 @@ def test_a_table_rounds_as_the_decimal_module_does(tmp_path, mark, decimals):
     with localcontext(prec=100, rounding=ROUND_HALF_EVEN):
         exact = [int(Decimal(text).scaleb(decimals).to_integral_value()) for text in texts]
     assert rows.values["x"].tolist() == [max(-limit, min(value, limit)) for value in exact]
+
+
+@pytest.mark.parametrize("decimals", [0, 2, 9])
+@pytest.mark.parametrize(("form", "mark"), [("${}", "."), ("{} €", ","), ("{} kr.", ",")])
+def test_money_is_read_exactly_in_every_block(tmp_path, monkeypatch, form, mark, decimals):
+    """DuckDB takes over once the first block has shown the currency."""
+    monkeypatch.setattr(reader, "HEAD_CHARS", 100)
+    monkeypatch.setattr(blocks, "BLOCK_CHARS", 10_000)
+    rng = Random(decimals)
+    amounts = [Decimal(rng.randrange(10 ** rng.randint(1, 21))).scaleb(-4) for _ in range(1000)]
+    local = str.maketrans(".,", ",." if mark == "," else ".,")
+    lines = [f"1;-{form.format(f'{amount:,f}'.translate(local))}\n" for amount in amounts]
+    path = tmp_path / "t.csv"
+    path.write_text("id;x\n" + "".join(lines), "utf-8")
+    column = Number("x", 1 - MAX_STEPS, 0, decimals)
+    batches = read_table(Source(path), [column], len(lines), Tally())
+    exact = [max(column.low, -round(amount.scaleb(decimals))) for amount in amounts]
+    assert [value for rows in batches for value in rows.values["x"]] == exact

@@ -205,3 +205,7 @@ def test_blocks_may_end_anywhere(monkeypatch, seed):
     last = len(list(csv.reader(io.StringIO(content)))) + 1
     with pytest.raises(InputError, match=f"row {last}, column"):
         read(content + "x,?,y\n", [SALARY])
+
+
+def test_a_bare_count_notes_a_row_of_units():
+    assert "If it holds units" in read(CLEAN.replace("Ana", ",EUR,\nAna"), [])[1].notes[0]
