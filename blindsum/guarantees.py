@@ -46,6 +46,9 @@ def release_guarantee(study: Study) -> str:
     change = "values being replaced" if plan.neighbours.replace else "being added or removed"
     rows = plan.neighbours.rows_per_person
     odds = f"{math.exp(plan.epsilon):.3g}" if plan.epsilon < 700 else "more than 10^300"
+    if plan.epsilon < 0.1:
+        # Three digits could round it down to 1, which would promise perfect privacy.
+        odds = f"1 + {math.expm1(plan.epsilon):.3g}"
     person = "one person's" if plan.neighbours.replace else "one person"
     return (
         f"ε = {float(plan.epsilon):g} for this run, against {person} {change}: an observer's odds "

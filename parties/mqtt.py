@@ -48,7 +48,7 @@ class MqttWire(Wire):
 
     async def connect(self, listener: Listener) -> None:
         self._listener, self._party_loop = listener, asyncio.get_running_loop()
-        threading.Thread(target=self._loop.run_forever, name="mqtt", daemon=True).start()
+        threading.Thread(target=self._run_loop, name="mqtt", daemon=True).start()
         await self._on_thread(self._connect())
 
     def send(self, peer: int, message: bytes) -> None:
@@ -60,6 +60,11 @@ class MqttWire(Wire):
     async def close(self) -> None:
         await self._on_thread(self._disconnect())
         self._loop.call_soon_threadsafe(self._loop.stop)
+
+    def _run_loop(self) -> None:
+        # Once the loop is stopped, the runner cancels what is left on it and closes it.
+        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+            runner.get_loop().run_forever()
 
     async def _on_thread(self, work: Coroutine[Any, Any, T]) -> T:
         return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, self._loop))

@@ -118,7 +118,7 @@ def _product(a: Elements, b: Elements) -> Elements:
 
 def _shift(x: Elements, bits: int) -> Elements:
     """Multiply by 2^bits, which modulo this prime rotates the 61 bits."""
-    return ((x << bits) & _P) | (x >> (BITS - bits))
+    return np.asarray(((x << bits) & _P) | (x >> (BITS - bits)))
 
 
 def _reduce(x: Elements) -> Elements:

@@ -5,7 +5,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from fractions import Fraction
 
 import numpy as np
 
@@ -134,22 +133,28 @@ class Mean(Statistic):
 
     def estimate(self, totals: Integers, scales: Sequence[float] | None) -> list[Estimate]:
         low, high, unit = self.column.low, self.column.high, 10**self.column.decimals
-        means = [Fraction(sum_, count) if count > 0 else None for count, sum_ in totals.T.tolist()]
+        pairs = totals.T.tolist()
         if scales is None:
-            return [Estimate(None if mean is None else float(mean / unit)) for mean in means]
-        fewest = self.smallest_useful_group(scales)
-        counts, sums = totals.astype(np.float64)
-        lows, highs = ratio_interval(sums, counts, lambda m: self._margin(m, scales), low, high)
-        return [
-            Estimate(
-                None if mean is None else float(min(max(mean, Fraction(low)), high) / unit),
-                (lower / unit, upper / unit),
-                too_small=count < fewest,
-            )
-            for mean, count, lower, upper in zip(
-                means, counts.tolist(), lows.tolist(), highs.tolist(), strict=True
-            )
-        ]
+            return [Estimate(sum_ / (count * unit) if count > 0 else None) for count, sum_ in pairs]
+        centre, fewest = self.centre, self.smallest_useful_group(scales)
+        # Centre in whole numbers: in a float, a large sum would round by more than its noise.
+        centred = [sum_ - centre * count for count, sum_ in pairs]
+        lows, highs = ratio_interval(
+            np.array(centred, dtype=np.float64),
+            totals[0].astype(np.float64),
+            lambda offset: self._margin(offset, scales),
+            low - centre,
+            high - centre,
+        )
+        estimates = []
+        for (count, sum_), below, above in zip(pairs, lows.tolist(), highs.tolist(), strict=True):
+            value, lower, upper = None, (centre + below) / unit, (centre + above) / unit
+            if count > 0:
+                value = min(max(sum_, low * count), high * count) / (count * unit)
+                # A mean that was clamped can fall outside the means that fit the noisy totals.
+                lower, upper = min(lower, value), max(upper, value)
+            estimates.append(Estimate(value, (lower, upper), too_small=count < fewest))
+        return estimates
 
     def smallest_useful_group(self, scales: Sequence[float]) -> int:
         """Return the size at which the margin falls to a tenth of the column's range."""
@@ -157,12 +162,15 @@ class Mean(Statistic):
         return math.ceil(10 * margin / (self.column.high - self.column.low))
 
     def expected_error(self, scales: Sequence[float]) -> tuple[float, bool]:
-        worst = self._margin(np.array([float(self.column.high)]), scales)
+        worst = self._margin(np.array([float(self.column.high - self.centre)]), scales)
         return float(worst[0]) / 10**self.column.decimals, True
 
-    def _margin(self, mean: Floats, scales: Sequence[float]) -> Floats:
-        """Return the margin of sum - mean * count. Half a step allows for whole-number noise."""
-        return laplace_pair_margin(scales[1], np.abs(mean - self.centre) * scales[0]) + 0.5
+    def _margin(self, offset: Floats, scales: Sequence[float]) -> Floats:
+        """Return the margin of sum - mean * count, for a mean that is `offset` from the centre.
+
+        Half a step allows for whole-number noise.
+        """
+        return laplace_pair_margin(scales[1], np.abs(offset) * scales[0]) + 0.5
 
 
 def exact_amount(steps: int, decimals: int) -> Amount:

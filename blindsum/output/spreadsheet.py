@@ -11,7 +11,11 @@ from protocol.errors import InputError
 
 def check_writable(path: Path, inputs: Iterable[Path]) -> None:
     """Refuse a bad destination before the run, while nothing has been spent."""
-    if path.exists() and any(file.exists() and path.samefile(file) for file in inputs):
+    try:
+        is_input = path.exists() and any(file.exists() and path.samefile(file) for file in inputs)
+    except OSError as error:
+        raise InputError(f"{error.filename}: {error.strerror}. Check the path.") from None
+    if is_input:
         raise InputError(f"{path}: this run reads that file. Write to another.")
     if path.is_dir() or not path.parent.is_dir():
         raise InputError(f"{path}: cannot be written. Name a file in a folder that exists.")

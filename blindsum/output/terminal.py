@@ -4,14 +4,16 @@ import math
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
+from itertools import starmap
 
-from rich import box
+from rich.cells import cell_len
 from rich.console import Console
-from rich.table import Table
 
 from release.statistics import Amount
 
 _WIDEST_PROSE = 100
+# No-break spaces, and the joiners that Persian, Indic scripts and emoji need.
+_HARMLESS = "\n\xa0\u202f\u3000\u200c\u200d"
 
 
 class Terminal:
@@ -43,12 +45,18 @@ class Terminal:
 
     def table(self, header: Sequence[str], rows: Iterable[Sequence[str]], labels: int) -> None:
         """The first `labels` columns are text, and the rest figures."""
-        table = Table(box=box.SIMPLE_HEAD, show_edge=False)
-        for number, name in enumerate(header):
-            table.add_column(_safe(name), justify="left" if number < labels else "right")
-        for row in rows:
-            table.add_row(*map(_safe, row))
-        self.console.print(table)
+        # Rich's own table takes minutes over a histogram with many groups.
+        cells = [[_safe(cell) for cell in row] for row in (header, *rows)]
+        widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+
+        def padded(number: int, cell: str) -> str:
+            gap = " " * (widths[number] - cell_len(cell))
+            return cell + gap if number < labels else gap + cell
+
+        head, *body = (" " + "   ".join(starmap(padded, enumerate(row))) for row in cells)
+        self.line(head, "bold")
+        self.line("─" * (cell_len(head) + 1))
+        self.console.file.writelines(f"{line}\n" for line in body)
 
 
 def figure(value: Amount | None, margin: float | None = None) -> str:
@@ -63,4 +71,6 @@ def figure(value: Amount | None, margin: float | None = None) -> str:
 
 
 def _safe(text: str) -> str:
-    return "".join(c if c.isprintable() or c in "\n\xa0" else ascii(c)[1:-1] for c in text)
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() or c in _HARMLESS else ascii(c)[1:-1] for c in text)

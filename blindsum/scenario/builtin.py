@@ -32,10 +32,10 @@ def copy_builtin(name: str, folder: Path) -> Path:
     """Copy a scenario and its files into `folder`, and return the new scenario file."""
     scenario = builtin_file(name)
     files = [file for file in scenario.parent.iterdir() if file.is_file()]
-    for file in files:
-        if (folder / file.name).exists():
-            raise InputError(f"{folder / file.name}: already exists. Copy to another folder.")
     try:
+        for file in files:
+            if (folder / file.name).exists():
+                raise InputError(f"{folder / file.name}: already exists. Copy to another folder.")
         folder.mkdir(parents=True, exist_ok=True)
         for file in files:
             shutil.copyfile(file, folder / file.name)

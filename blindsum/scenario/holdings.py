@@ -1,5 +1,6 @@
 """Where each party's data lies, and reading it into that party's vector."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,7 +40,9 @@ class Holding:
 
 def build_holdings(keys: ScenarioKeys, folder: Path) -> Sequence[Holding]:
     if keys.split is None:
-        return [_holding(party, keys, folder) for party in keys.party]
+        holdings = [_holding(party, keys, folder) for party in keys.party]
+        _refuse_shared_files(holdings)
+        return holdings
     if keys.party:
         raise InputError("split: give either [split] or [[party]] sections, not both.")
     owners = tuple(f"p{number + 1}" for number in range(keys.split.parties))
@@ -63,9 +66,22 @@ def _holding(party: PartyKeys, keys: ScenarioKeys, folder: Path) -> Holding:
 
 
 def _source(folder: Path, data: str, keys: FileKeys) -> Source:
-    return Source(
-        folder / Path(data).expanduser(), **keys.model_dump(include=set(FileKeys.model_fields))
-    )
+    path = folder / os.path.expanduser(data)  # noqa: PTH111 (Path.expanduser raises on ~typo)
+    return Source(path, **keys.model_dump(include=set(FileKeys.model_fields)))
+
+
+def _refuse_shared_files(holdings: Sequence[Holding]) -> None:
+    """Rows that count twice would give a wrong total, and twice the stated ε."""
+    owners: dict[str, str] = {}
+    for holding in holdings:
+        if isinstance(holding.content, Source):
+            name = holding.owners[0]
+            first = owners.setdefault(os.path.normpath(holding.content.path), name)
+            if first != name:
+                raise InputError(
+                    f'party "{name}", data: "{first}" has the same file, so its rows would count '
+                    "twice. Give each party its own, or deal one file out with [split]."
+                )
 
 
 def _every(rows: Rows, start: int, step: int) -> Rows:

@@ -1,5 +1,6 @@
 """Reads a scenario file into a study and the places of its data. No data is read here."""
 
+import os
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -38,7 +39,8 @@ def load_scenario(
     scenario: str | PathLike[str], overrides: Mapping[str, object] | None = None
 ) -> Scenario:
     path = Path(scenario)
-    if not path.is_file() and path.name == str(scenario) and not path.suffix:
+    is_file = os.path.isfile(path)  # noqa: PTH113 (Path.is_file raises on some bad names)
+    if not is_file and path.name == str(scenario) and not path.suffix:
         path = builtin_file(path.name)
     text = read_text(path)
     try:

@@ -14,11 +14,11 @@ def parse_settings(settings: Iterable[str]) -> dict[str, object]:
     overrides: dict[str, object] = {}
     for setting in settings:
         key, equals, text = setting.partition("=")
-        if not equals:
+        if not (equals and key.strip()):
             raise InputError(f"--set {setting}: write KEY=VALUE, as in release.epsilon=0.5.")
         try:
             overrides[key.strip()] = tomllib.loads(f"v = {text}", parse_float=Decimal)["v"]
-        except ValueError:
+        except (ValueError, ArithmeticError, RecursionError):
             overrides[key.strip()] = text
     return overrides
 

@@ -1,5 +1,6 @@
 """The keys of a scenario file, and the type of each."""
 
+import re
 from decimal import Decimal
 from typing import Annotated, Any, Literal
 
@@ -9,11 +10,12 @@ from parties.study import Mode
 from release.columns import MAX_DECIMALS
 
 MAX_PARTIES = 200
+_ONE_LINE = re.compile(r"[^\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]{1,200}")
 
 
 def _number(value: object) -> Decimal:
     if isinstance(value, bool) or not isinstance(value, int | float | Decimal):
-        raise ValueError("it must be a number, written without quotes")
+        raise ValueError("it must be a number like 0.5 or 52_000, written without quotes")
     number = Decimal(str(value))
     if not number.is_finite() or (number and abs(number.adjusted()) > 100):
         raise ValueError("it must be a finite number of ordinary size")
@@ -24,7 +26,7 @@ def _label(value: object) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     text = str(value).strip() if isinstance(value, str | int | Decimal) else ""
-    if not (text and text.isprintable() and len(text) <= 200):
+    if not _ONE_LINE.fullmatch(text):
         raise ValueError("it must be one line of text, of 1 to 200 characters")
     return text
 

@@ -88,7 +88,9 @@ def _serve_mosquitto(program: str, parent: Parent) -> None:
             listening = _listens(process, port)
         if listening:
             parent.tell(Address(LOOPBACK, port))
-            return
+            # The simulator watches this process, so it must end when Mosquitto does.
+            process.wait()
+            parent.leave()
     parent.tell(
         InputError("broker: Mosquitto did not start. Leave --broker out to use the embedded one.")
     )

@@ -7,7 +7,7 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, NoReturn
 
 
 class Parent:
@@ -34,6 +34,13 @@ class Parent:
             pickle.dump(message, self._outgoing, pickle.HIGHEST_PROTOCOL)
             self._outgoing.flush()
 
+    def leave(self) -> NoReturn:
+        """End this process, whatever its other threads are doing."""
+        self.staying.acquire()
+        for action in self.before_exit:
+            action()
+        os._exit(0)
+
     def _listen(self) -> None:
         try:
             with suppress(EOFError, pickle.UnpicklingError):
@@ -42,10 +49,7 @@ class Parent:
         except Exception:
             sys.excepthook(*sys.exc_info())
         finally:
-            self.staying.acquire()
-            for action in self.before_exit:
-                action()
-            os._exit(0)
+            self.leave()
 
 
 if __name__ == "__main__":

@@ -25,16 +25,16 @@ class Died:
 class Children:
     def __init__(self) -> None:
         self._processes: dict[Hashable, subprocess.Popen[bytes]] = {}
+        # None closes a child's pipe.
+        self._unsent: dict[Hashable, queue.SimpleQueue[bytes | None]] = {}
         self._heard: queue.SimpleQueue[tuple[Hashable, Any]] = queue.SimpleQueue()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for process in self._processes.values():
-            assert process.stdin is not None
-            with suppress(OSError):
-                process.stdin.close()
+        for unsent in self._unsent.values():
+            unsent.put(None)
         for process in self._processes.values():
             with suppress(subprocess.TimeoutExpired):
                 process.wait(timeout=1)
@@ -52,17 +52,14 @@ class Children:
             # The parties already fill the cores; idle BLAS threads would only spin.
             env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
         )
-        self._processes[name] = process
+        self._processes[name], self._unsent[name] = process, queue.SimpleQueue()
+        threading.Thread(target=self._speak, args=(name, process.stdin), daemon=True).start()
         threading.Thread(target=self._listen, args=(name, process.stdout), daemon=True).start()
         self.tell(name, job)
 
     def tell(self, name: Hashable, message: object) -> None:
-        pipe = self._processes[name].stdin
-        assert pipe is not None
-        # If the child is dead, `hear` says so.
-        with suppress(OSError):
-            pickle.dump(message, pipe, pickle.HIGHEST_PROTOCOL)
-            pipe.flush()
+        """Send without waiting: a child that is stopped, with its pipe full, must not stop us."""
+        self._unsent[name].put(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
 
     def hear(self, timeout: float | None) -> tuple[Any, Any]:
         """Return the next child's name and message, or raise TimeoutError."""
@@ -70,6 +67,13 @@ class Children:
             return self._heard.get(timeout=timeout)
         except queue.Empty:
             raise TimeoutError from None
+
+    def _speak(self, name: Hashable, pipe: IO[bytes]) -> None:
+        # If the child is dead, `hear` says so.
+        with suppress(OSError), pipe:
+            while (message := self._unsent[name].get()) is not None:
+                pipe.write(message)
+                pipe.flush()
 
     def _listen(self, name: Hashable, pipe: IO[bytes]) -> None:
         try:
