@@ -1,0 +1,92 @@
+"""What passes between the parties and the curator, watched and altered beneath the sealing."""
+
+from dataclasses import replace
+
+import pytest
+
+import blindsum
+from parties.mailbox import Letter
+from parties.memory import MemoryNetwork
+from protocol import field
+from protocol.messages import digest
+from protocol.signing import Signer, Verifier
+
+ANA, BO, CURATOR = 0, 1, 3
+
+
+@pytest.fixture
+def run_with(monkeypatch):
+    """Run the salaries, with `meddle(sender, recipient, letter)` giving what is delivered."""
+    carry = MemoryNetwork.carry
+
+    def run(meddle, mode="curator"):
+        def meddled(network, sender, recipient, message):
+            if letter := meddle(sender, recipient, Letter.unpacked(message)):
+                carry(network, sender, recipient, letter.packed())
+
+        monkeypatch.setattr(MemoryNetwork, "carry", meddled)
+        return blindsum.run("salaries", broker="memory", seed=1, overrides={"release.mode": mode})
+
+    return run
+
+
+def raised(part):
+    return field.add(part, field.encode([0, 3000]))
+
+
+@pytest.mark.parametrize(("mode", "recipients"), [("curator", {CURATOR}), ("exact", {0, 1, 2})])
+def test_who_is_sent_a_masked_input(run_with, mode, recipients):
+    sent_to = set()
+
+    def watch(sender, recipient, letter):
+        if sender != CURATOR and not all(isinstance(part, bytes) for part in letter.message):
+            sent_to.add(recipient)
+        return letter
+
+    assert run_with(watch, mode).status == "released"
+    assert sent_to == recipients
+
+
+def test_a_lying_party_goes_unnoticed_except_by_the_judge(run_with):
+    def lie(sender, _, letter):
+        if (sender, letter.step) == (BO, "total"):
+            return replace(letter, message=(*letter.message[:-1], raised(letter.message[-1])))
+        return letter
+
+    result = run_with(lie)
+    assert (result.status, result.blamed, result.simulation.outcome) == ("released", [], "wrong")
+
+
+@pytest.mark.parametrize(("silent", "name"), [(BO, "bo"), (CURATOR, "curator")])
+def test_silence_aborts_the_run_and_is_named(run_with, silent, name):
+    result = run_with(lambda sender, _, letter: None if sender == silent else letter)
+    assert (result.status, result.results) == ("aborted", [])
+    assert f"{name} went silent" in result.reason
+
+
+def test_a_forged_release_is_stopped_only_by_its_signature(run_with, monkeypatch):
+    def forge(_sender, _recipient, letter):
+        if letter.step == "release":
+            return replace(letter, message=(raised(letter.message[0]), *letter.message[1:]))
+        return letter
+
+    assert run_with(forge).status == "aborted"
+    monkeypatch.setattr(Verifier, "verify", lambda *_: True)
+    assert run_with(forge).status == "released"
+
+
+def test_a_curator_that_signs_two_results_is_caught(run_with, monkeypatch):
+    signers, sign = {}, Signer.sign
+
+    def remember(signer, purpose, *parts):
+        signers[purpose] = signer
+        return sign(signer, purpose, *parts)
+
+    def equivocate(_, recipient, letter):
+        if (recipient, letter.step) != (ANA, "release"):
+            return letter
+        other = raised(letter.message[0]), *letter.message[1:-1]
+        return replace(letter, message=(*other, signers["release"].sign("release", digest(*other))))
+
+    monkeypatch.setattr(Signer, "sign", remember)
+    assert "signed different results" in run_with(equivocate).reason

@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from protocol import field
+from protocol.field import HALF, P
+from protocol.randomness import Randomness
+
+EDGES = [0, 1, 2, 2**30 - 1, 2**30, 2**31 - 1, 2**31, 2**32, 2**60, HALF, HALF + 1, P - 2, P - 1]
+elements = st.sampled_from(EDGES) | st.integers(0, P - 1)
+OPERATIONS = [(field.add, int.__add__), (field.sub, int.__sub__), (field.mul, int.__mul__)]
+
+
+def array(values):
+    return np.array(values, dtype=np.uint64)
+
+
+@pytest.mark.parametrize(("ours", "plain"), OPERATIONS)
+@given(st.lists(st.tuples(elements, elements), min_size=1))
+def test_arithmetic_matches_python(ours, plain, pairs):
+    a, b = array(pairs).T
+    assert ours(a, b).tolist() == [plain(x, y) % P for x, y in pairs]
+
+
+@pytest.mark.parametrize(("ours", "plain"), OPERATIONS)
+def test_every_pair_of_edge_values_by_broadcasting(ours, plain):
+    got = ours(array(EDGES)[:, None], array(EDGES))
+    assert got.tolist() == [[plain(x, y) % P for y in EDGES] for x in EDGES]
+
+
+@pytest.mark.parametrize(("ours", "plain"), OPERATIONS)
+def test_long_strided_arrays_and_scalars(ours, plain):
+    a, b = Randomness.repeatable(1).elements((40_001, 2)).T
+    assert ours(a, b).tolist() == [
+        plain(x, y) % P for x, y in zip(a.tolist(), b.tolist(), strict=True)
+    ]
+    assert ours(a, field.element(-3)).tolist() == [plain(x, -3) % P for x in a.tolist()]
+    assert ours(field.element(5), field.element(-3)).tolist() == plain(5, -3) % P
+
+
+@given(st.lists(st.sampled_from([-HALF, -1, HALF]) | st.integers(-HALF, HALF)))
+def test_signed_values_survive(values):
+    assert field.encode(values).tolist() == [value % P for value in values]
+    assert field.decode(field.encode(values)).tolist() == values
+
+
+@given(st.lists(elements))
+def test_total_matches_python(values):
+    assert field.total(array(values)).tolist() == sum(values) % P
+
+
+def test_total_of_many_large_elements_does_not_overflow():
+    assert (
+        field.total(np.full((2, 100_000), P - 1, np.uint64), axis=1).tolist() == [P - 100_000] * 2
+    )
+
+
+@given(elements.filter(bool))
+def test_inverse_root(x):
+    assert field.inverse_root(array([x * x % P])).tolist()[0] * x % P in (1, P - 1)
+
+
+@pytest.mark.parametrize("depth", [1, 7, 682])
+def test_matmul_matches_python(depth):
+    rng = Randomness.repeatable(depth)
+    matrix, rows = rng.elements((3, depth)), rng.elements((depth, 300))
+    matrix[0], rows[:, 0] = P - 1, P - 1
+    expected = matrix.astype(object) @ rows.astype(object) % P
+    assert field.matmul(matrix, rows).tolist() == expected.tolist()
