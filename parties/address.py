@@ -1,5 +1,6 @@
 """Where a broker is, and how to connect to it."""
 
+import logging
 import socket
 import ssl
 from dataclasses import dataclass, field
@@ -12,6 +13,9 @@ if TYPE_CHECKING:
     import aiomqtt
 
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
+# The client logs each socket error. Without a handler, Python would print them all.
+_CLIENT_LOG = logging.getLogger("parties.mqtt.client")
+_CLIENT_LOG.addHandler(logging.NullHandler())
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,7 @@ class Address:
             username=self.username,
             password=self.password,
             identifier=identifier,
+            logger=_CLIENT_LOG,
             protocol=aiomqtt.ProtocolVersion.V311,
             timeout=timeout,
             tls_context=ssl.create_default_context() if self.tls else None,

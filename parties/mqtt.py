@@ -5,10 +5,10 @@ keep moving while the party computes.
 """
 
 import asyncio
+import logging
 import threading
 import time
 from collections.abc import Collection, Coroutine
-from contextlib import suppress
 from typing import Any, TypeVar
 
 import aiomqtt
@@ -25,6 +25,10 @@ T = TypeVar("T")
 _PUBLISHERS = 8
 _TICK = 0.05
 _CONNECT_TIMEOUT = 10.0
+# aiomqtt waits out its timeout if a proxy accepts and then hangs up, so retries start impatient.
+_FIRST_RETRY_TIMEOUT = 0.5
+
+_log = logging.getLogger(__name__)
 
 
 class MqttWire(Wire):
@@ -33,6 +37,7 @@ class MqttWire(Wire):
     def __init__(self, address: Address, identity: Identity, session: Session, me: int) -> None:
         run_id = session.run_id
         self._address, self._me, self._run = address, me, run_id[:8].hex()
+        self._name = session.names[me]
         self._links = {
             peer: Link(Seal(identity, run_id, me, peer, keys))
             for peer, keys in enumerate(session.keys)
@@ -75,11 +80,13 @@ class MqttWire(Wire):
         await subscribed
 
     async def _stay_connected(self, subscribed: asyncio.Future[None]) -> None:
+        timeout = _CONNECT_TIMEOUT
         while True:
+            was_up = False
             try:
-                identifier = f"bs{self._run}p{self._me}"
-                async with self._address.client(identifier, _CONNECT_TIMEOUT) as client:
+                async with self._address.client(f"bs{self._run}p{self._me}", timeout) as client:
                     await client.subscribe(self._topic(self._me, "+"), qos=1)
+                    client.timeout, was_up = _CONNECT_TIMEOUT, True
                     if not subscribed.done():
                         subscribed.set_result(None)
                     await self._serve(client)
@@ -92,6 +99,9 @@ class MqttWire(Wire):
                         )
                     )
                     return
+            if was_up:
+                _log.warning("%s lost the broker, and is reconnecting.", self._name)
+            timeout = _FIRST_RETRY_TIMEOUT if was_up else min(1.5 * timeout, _CONNECT_TIMEOUT)
             await asyncio.sleep(4 * _TICK)
 
     async def _serve(self, client: aiomqtt.Client) -> None:
@@ -156,10 +166,9 @@ class MqttWire(Wire):
             await asyncio.sleep(_TICK / 10)
 
     async def _disconnect(self) -> None:
-        if self._connection is not None:
-            self._connection.cancel()
-            with suppress(asyncio.CancelledError, aiomqtt.MqttError):
-                await self._connection
+        # An error while disconnecting takes the cancellation's place, so it may need repeating.
+        while self._connection is not None and self._connection.cancel():
+            await asyncio.wait([self._connection], timeout=1)
 
     def _topic(self, recipient: int, sender: int | str) -> str:
         return f"blindsum/{self._run}/{recipient}/{sender}"

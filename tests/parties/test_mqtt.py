@@ -78,7 +78,10 @@ def test_two_runs_of_the_same_parties_on_one_broker_do_not_cross(broker):
     asyncio.run(scene())
 
 
-def test_nothing_is_lost_or_repeated_when_the_broker_is_replaced(broker):
+def test_nothing_is_lost_or_repeated_when_the_broker_is_replaced(broker, monkeypatch, caplog):
+    # A client that waited this out after the relay hung up would never come back in time.
+    monkeypatch.setattr("parties.mqtt._CONNECT_TIMEOUT", 10 * PATIENCE)
+
     async def scene(relay):
         async with (
             connected(relay.address, 0, "restart") as (sender, _),
@@ -90,14 +93,17 @@ def test_nothing_is_lost_or_repeated_when_the_broker_is_replaced(broker):
             relay.flowing.clear()
             sender.send(1, b"in flight")
             assert await asyncio.to_thread(relay.publishing.wait, PATIENCE)
-            relay.broker = broker
+            relay.broker = None
             relay.cut()
+            assert await asyncio.to_thread(relay.hung_up.acquire, timeout=PATIENCE)
+            relay.broker = broker
             relay.flowing.set()
             sender.send(1, b"after")
             assert [await inbox.get(), await inbox.get()] == [b"in flight", b"after"]
 
     with running_broker("embedded") as first, Relay(first) as relay:
         asyncio.run(scene(relay))
+    assert "p0 lost the broker" in caplog.text
 
 
 def test_a_url_gives_its_parts_and_never_shows_its_password():

@@ -33,6 +33,8 @@ class Relay:
             self.flowing.set()
         # The port that each client connects from, by its MQTT client id.
         self.ports = {}
+        # While there is no broker, the relay hangs up on each client, as a proxy does.
+        self.hung_up = threading.Semaphore(0)
         self._sockets = []
         threading.Thread(target=self._accept, daemon=True).start()
 
@@ -59,8 +61,11 @@ class Relay:
 
     def _serve(self, client, port):
         with client, suppress(OSError), socket.socket() as broker:
+            if (address := self.broker) is None:
+                self.hung_up.release()
+                return
             self._sockets += [client, broker]
-            broker.connect((self.broker.host, self.broker.port))
+            broker.connect((address.host, address.port))
             threading.Thread(target=self._answer, args=(broker, client), daemon=True).start()
             hello = client.recv(1 << 16)
             # A short CONNECT without credentials: 14 bytes of headers, then the client id.
