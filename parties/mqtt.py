@@ -6,6 +6,7 @@ keep moving while the party computes.
 
 import asyncio
 import logging
+import math
 import threading
 import time
 from collections.abc import Collection, Coroutine
@@ -27,6 +28,8 @@ _TICK = 0.05
 _CONNECT_TIMEOUT = 10.0
 # aiomqtt waits out its timeout if a proxy accepts and then hangs up, so retries start impatient.
 _FIRST_RETRY_TIMEOUT = 0.5
+# A private broker ends together with the parties, which is no cause for a warning.
+_WARN_AFTER = 2.0
 
 _log = logging.getLogger(__name__)
 
@@ -80,7 +83,7 @@ class MqttWire(Wire):
         await subscribed
 
     async def _stay_connected(self, subscribed: asyncio.Future[None]) -> None:
-        timeout = _CONNECT_TIMEOUT
+        timeout, warn_at = _CONNECT_TIMEOUT, math.inf
         while True:
             was_up = False
             try:
@@ -99,9 +102,12 @@ class MqttWire(Wire):
                         )
                     )
                     return
+            timeout = min(1.5 * timeout, _CONNECT_TIMEOUT)
             if was_up:
+                timeout, warn_at = _FIRST_RETRY_TIMEOUT, time.monotonic() + _WARN_AFTER
+            if time.monotonic() >= warn_at:
+                warn_at = math.inf
                 _log.warning("%s lost the broker, and is reconnecting.", self._name)
-            timeout = _FIRST_RETRY_TIMEOUT if was_up else min(1.5 * timeout, _CONNECT_TIMEOUT)
             await asyncio.sleep(4 * _TICK)
 
     async def _serve(self, client: aiomqtt.Client) -> None:

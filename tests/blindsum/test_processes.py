@@ -71,6 +71,7 @@ def test_the_command_runs_in_a_folder_with_the_users_own_modules(tmp_path, reque
     ) as process:
         printed = finished(process)
     assert (printed.status, printed.json["simulation"]["outcome"]) == (0, "correct")
+    assert all(line.startswith("warning: ") for line in printed.err.splitlines())
     [expected] = blindsum.run("salaries", broker="memory", seed=7).results
     assert [float(end) for end in printed.json["results"][0]["interval"]] == expected.interval
 

@@ -81,6 +81,7 @@ def test_two_runs_of_the_same_parties_on_one_broker_do_not_cross(broker):
 def test_nothing_is_lost_or_repeated_when_the_broker_is_replaced(broker, monkeypatch, caplog):
     # A client that waited this out after the relay hung up would never come back in time.
     monkeypatch.setattr("parties.mqtt._CONNECT_TIMEOUT", 10 * PATIENCE)
+    monkeypatch.setattr("parties.mqtt._WARN_AFTER", 0)
 
     async def scene(relay):
         async with (
