@@ -4,14 +4,26 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from blindsum.api import run
+    from blindsum.api import run, simulate
+    from blindsum.attacks.strategy import Crash, Strategy
+    from blindsum.program.mpc import Mpc
+    from blindsum.program.secret import Secret
     from blindsum.result import Result
     from protocol.errors import InputError
 
-__all__ = ["InputError", "Result", "run"]
+__all__ = ["Crash", "InputError", "Mpc", "Result", "Secret", "Strategy", "run", "simulate"]
 
 # Every child process imports this package, and most need none of these.
-_HOMES = {"run": "blindsum.api", "Result": "blindsum.result", "InputError": "protocol.errors"}
+_HOMES = {
+    "run": "blindsum.api",
+    "simulate": "blindsum.api",
+    "Mpc": "blindsum.program.mpc",
+    "Secret": "blindsum.program.secret",
+    "Strategy": "blindsum.attacks.strategy",
+    "Crash": "blindsum.attacks.strategy",
+    "Result": "blindsum.result",
+    "InputError": "protocol.errors",
+}
 
 
 def __getattr__(name: str) -> object:

@@ -1,11 +1,25 @@
 """The functions that `import blindsum` offers."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from os import PathLike
+from pathlib import Path
+from typing import Any
 
+from blindsum.output.json_text import to_json
+from blindsum.program.loading import ByValue
+from blindsum.program.mpc import Mpc
+from blindsum.program_run import judge_program, program_roles
 from blindsum.result import Result
-from blindsum.scenario.load import load_scenario
+from blindsum.scenario.adversary import build_plot
+from blindsum.scenario.complaints import validated
+from blindsum.scenario.load import Scenario, load_scenario
+from blindsum.scenario.schema import ScenarioKeys
+from blindsum.scenario.terms import build_terms
+from blindsum.simulator.roles import cast
+from blindsum.simulator.stage import stage
 from blindsum.study_run import run_study
+from parties.study import Study
+from protocol.errors import InputError
 
 
 def run(
@@ -21,4 +35,62 @@ def run(
     `overrides` maps dotted keys to values, as --set does. Bad input raises InputError. An abort
     does not raise: the result has `status == "aborted"` and a `reason`.
     """
-    return run_study(load_scenario(scenario, overrides), broker, seed, explain)
+    return run_scenario(load_scenario(scenario, overrides), broker, seed, explain)
+
+
+def simulate(
+    program: Callable[[Mpc, Any], Awaitable[object]],
+    inputs: Mapping[str, object],
+    *,
+    protocol: str = "shamir",
+    broker: str = "embedded",
+    threshold: int | None = None,
+    min_parties: int | None = None,
+    timeout: float = 10,
+    allow_unsafe: bool = False,
+    adversary: Mapping[str, object] | None = None,
+    seed: int | None = None,
+) -> Result:
+    """Run `await program(mpc, mine)` at each party named in `inputs`, with its own input as `mine`.
+
+    The keywords are those of a scenario's [protocol], and `adversary` holds those of [adversary].
+    `outputs` in the result has what each honest party returned. A program that raises, or whose
+    parties disagree, raises InputError. An abort does not raise.
+    """
+    if not isinstance(inputs, Mapping) or not all(isinstance(name, str) for name in inputs):
+        raise InputError('inputs: map each party\'s name to its input, as in {"ana": 1, "bo": 2}.')
+    settings = {"name": protocol, "threshold": threshold, "min_parties": min_parties}
+    keys = validated(
+        ScenarioKeys,
+        {
+            "party": [{"name": name} for name in inputs],
+            "protocol": {**settings, "timeout": timeout, "allow_unsafe": allow_unsafe},
+            "adversary": None if adversary is None else dict(adversary),
+        },
+    )
+    study = Study(build_terms(list(inputs), keys.protocol), "exact", None)
+    plot = build_plot(keys.adversary, study, Path(), seed)
+    roles = program_roles(study, ByValue(program, "The program"), list(inputs.values()))
+    roles = cast(roles, plot, seed)
+    title = getattr(program, "__name__", "program")
+    return judge_program(title, roles, stage(roles, broker), against_ideal=plot is not None)
+
+
+def run_scenario(scenario: Scenario, broker: str, seed: int | None, explain: bool) -> Result:
+    plot = build_plot(scenario.adversary, scenario.study, scenario.path.parent, seed)
+    if scenario.program is None:
+        return run_study(scenario, plot, broker, seed, explain)
+    if explain:
+        raise InputError(
+            "--explain: it follows the totals of queries, and this scenario is a program."
+        )
+    roles = cast(program_roles(scenario.study, scenario.program, scenario.inputs), plot, seed)
+    result = judge_program(scenario.title, roles, stage(roles, broker), against_ideal=True)
+    try:
+        to_json(result.outputs)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"{scenario.program.path}: its output cannot be shown: {error}. "
+            "Return numbers, text, arrays, lists or dicts."
+        ) from None
+    return result

@@ -65,16 +65,16 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Run a scenario: one process for each party, over an MQTT broker."""
+    from blindsum.api import run_scenario
     from blindsum.output.run_text import show_run
     from blindsum.output.spreadsheet import check_writable, result_table, write_csv
     from blindsum.scenario.load import load_scenario
     from blindsum.scenario.overrides import parse_settings
-    from blindsum.study_run import run_study
 
     loaded = load_scenario(scenario, parse_settings(settings or []))
     if csv is not None:
         check_writable(csv, loaded.files)
-    result = run_study(loaded, broker, seed, explain)
+    result = run_scenario(loaded, broker, seed, explain)
 
     errors = Terminal(stderr=True)
     for warning in result.simulation.warnings + result.warnings * as_json:
@@ -130,6 +130,23 @@ def scenarios(
     else:
         copied = copy_builtin(name, copy)
         print(to_json({"name": name, "path": str(copied)}) if as_json else f"Copied to {copied}")
+
+
+@app.command(epilog="Example: blindsum verify result.json")
+def verify(
+    result: Annotated[Path, typer.Argument(help="A result saved from `run --json`.")],
+    as_json: AsJson = False,
+) -> None:
+    """Check the evidence against each party that a result blames. Exits 1 if any fails."""
+    from blindsum.output.verify_text import show_verification
+    from blindsum.verification import verify_file
+
+    report = verify_file(result)
+    if as_json:
+        print(to_json(report))
+    else:
+        show_verification(Terminal(), report)
+    raise typer.Exit(0 if report["proven"] else 1)
 
 
 def main() -> None:

@@ -1,16 +1,15 @@
 """Lays out the numbers of a finished run, from the messages that its parties really sent."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
 from blindsum.simulator.roles import Performance
 from parties.study import Study
-from protocol import field
-from protocol.additive import read_mask
 from protocol.field import Elements
-from protocol.messages import Malformed, as_elements
-from protocol.randomness import Randomness
+from protocol.messages import Malformed, Part, as_bytes, as_elements
+from protocol.randomness import SEED_BYTES, Randomness
 from release.columns import Integers
 from release.plan import Plan
 
@@ -18,23 +17,22 @@ MAX_CELLS = 24
 
 
 def explain(
-    study: Study, plan: Plan, vectors: Sequence[Integers], performance: Performance
+    study: Study, plan: Plan, vectors: Sequence[Integers], total: Integers, performance: Performance
 ) -> list[dict[str, Any]]:
     """For each total: the inputs S_i, what i sent to j, the X_i that were opened, and their total."""
     names = study.terms.names
     passed: dict[int, dict[int, Elements]] = {i: {} for i in range(len(names))}
     opened: dict[int, Elements] = {}
+    # A robust parcel comes before its salt, and the others' after their shape.
+    place = 0 if study.terms.protocol == "robust" else 1
     for party in passed:
         for record in performance.reports[party].sent:
-            try:
-                if record.step == "input" and record.recipient != party:
-                    seed = read_mask(record.message)[1]
-                    passed[party][record.recipient] = Randomness().expand(seed, plan.size)
+            with suppress(Malformed, LookupError):
+                if record.step == "input":
+                    passed[party][record.recipient] = _leading(record.message[place], plan.size)
                 elif record.step in ("open", "total"):
-                    opened[party] = as_elements(record.message[-1], (plan.size,))
-            except Malformed:
-                continue
-    total = field.decode(study.engine.reconstruct(study.terms, opened).value)
+                    share = record.message[record.step == "total"]
+                    opened[party] = as_elements(share, (plan.size,))
 
     def at(cell: int, by_party: Mapping[int, Any]) -> dict[str, int]:
         return {names[party]: int(values[cell]) for party, values in by_party.items()}
@@ -52,3 +50,10 @@ def explain(
         }
         for cell, (query, component, group) in enumerate(islice(plan.cells(), MAX_CELLS))
     ]
+
+
+def _leading(parcel: Part, size: int) -> Elements:
+    """Return the shares of the input itself, without those of any proof that follows it."""
+    if isinstance(parcel, bytes):
+        return Randomness().expand(as_bytes(parcel, SEED_BYTES), size)
+    return as_elements(parcel.reshape(-1)[:size], (size,))

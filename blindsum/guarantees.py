@@ -29,10 +29,29 @@ def who_sees_what(study: Study, broker: str | None = None) -> dict[str, str]:
 
 
 def protocol_guarantee(study: Study) -> str:
+    terms = study.terms
+    n, t = terms.n, terms.threshold
+    learns = "learns more than its own inputs and what is opened to it imply"
+    if terms.protocol == "additive":
+        return (
+            f"If all follow the protocol, no coalition {learns}. A party that stops aborts the run. "
+            "A party that lies changes the result unnoticed."
+        )
+    if study.engine.parties_per_fault * t >= n:
+        return f"Nothing: {terms.protocol} cannot hold a threshold of {t} among {n} parties."
+    floor = f"at least {terms.min_parties} inputs"
+    if terms.protocol == "shamir":
+        return (
+            f"If all follow the protocol, no coalition of up to {t} of the {n} parties {learns}; "
+            f"{t + 1} together learn every input. The run finishes if {n - t} parties stay "
+            f"({2 * t + 1} for products) with {floor}. A party that lies may abort the run, or change "
+            "the result unnoticed."
+        )
     return (
-        "If all follow the protocol, no coalition learns more than its own inputs and what is "
-        "opened to it imply. A party that stops aborts the run. A party that lies changes the "
-        "result unnoticed."
+        f"Whatever up to {t} of the {n} parties do, no such coalition {learns}, the honest "
+        f"parties get the right result over {floor} or none, and no honest party is blamed; {t + 1} "
+        "together learn every input. The run finishes if honest messages take under a third of "
+        f"the {terms.timeout:g} s timeout. A party can still enter false data that fits the bounds."
     )
 
 
@@ -66,6 +85,11 @@ def cautions(study: Study) -> list[str]:
         found.append(
             "With two parties, an exact sum tells each the other's input."
             + (" Here the curator holds that sum." if study.mode == "curator" else "")
+        )
+    if terms.protocol != "additive" and terms.min_parties < terms.threshold + 2:
+        found.append(
+            f"With min_parties = {terms.min_parties}, a total may hold only one input beside those of "
+            f"{terms.threshold} colluders, and an exact total would show it to them."
         )
     if plan is not None and plan.epsilon is not None and plan.max_rows == 1:
         needs = {

@@ -4,16 +4,19 @@ from collections.abc import Sequence
 from typing import Any
 
 from blindsum.guarantees import cautions
-from blindsum.result import Cost, Privacy, Protocol, Result, Simulation
+from blindsum.result import Attack, Cost, Privacy, Protocol, Result, Simulation
 from blindsum.simulator.roles import Performance, Role
 from blindsum.simulator.stage import abort_reason
+from blindsum.verification import evidence_record
 from parties.study import Study
 from protocol.engine import Ending
+
+_SEEDED = "This run is not private: anyone who knows the seed can redo its masks and noise."
 
 
 def finishers(roles: Sequence[Role], performance: Performance) -> dict[int, Any]:
     """Return the outcome of each honest party that reached the end."""
-    parties = roles[: roles[0].study.terms.n]
+    parties = [role for role in roles[: roles[0].study.terms.n] if role.plot is None]
     outcomes = {role.me: performance.reports[role.me].outcome for role in parties}
     return {me: outcome for me, outcome in outcomes.items() if outcome is not None}
 
@@ -23,27 +26,37 @@ def base_result(title: str, roles: Sequence[Role], performance: Performance) -> 
     names = study.roles
     held = list(finishers(roles, performance).values())
     seeded = roles[0].seed is not None
-    ending: Ending = held[0].ending if held else Ending((), _gone(performance))
+    honest = [role.me for role in roles if role.plot is None]
+    dead = tuple(me for me, report in reports.items() if report.died and me < study.terms.n)
+    ending: Ending = held[0].ending if held else Ending((), dead)
+    attack = _attack(roles, performance)
     return Result(
         title=title,
         status="released" if held else "aborted",
-        reason=None if held else abort_reason(performance, [role.me for role in roles]),
+        reason=None if held else abort_reason(performance, honest),
         results=[],
         privacy=privacy_of(study),
         protocol=protocol_of(study),
         included=[names[party] for party in ending.included],
         dropped=[names[party] for party in ending.dropped],
         blamed=[names[party] for party in ending.blamed],
+        evidence=evidence_record(performance.session, ending.blamed) if ending.blamed else None,
         checked=bool(held) and all(outcome.checked for outcome in held),
         cost=Cost(
             round(performance.seconds, 4),
-            max(report.rounds for report in reports.values()),
+            max(reports[me].rounds for me in honest),
             sum(report.bytes_sent for report in reports.values()),
         ),
-        warnings=cautions(study)
-        + seeded
-        * ["This run is not private: anyone who knows the seed can redo its masks and noise."],
-        simulation=Simulation([], None if held else "aborted", "none", {}, seeded, []),
+        warnings=cautions(study) + seeded * [_SEEDED],
+        simulation=Simulation(
+            truth=[],
+            outcome=None if held else "aborted",
+            leak=None if attack else "none",
+            recovered={},
+            seeded=seeded,
+            warnings=[],
+            attack=attack,
+        ),
     )
 
 
@@ -60,5 +73,16 @@ def protocol_of(study: Study) -> Protocol:
     return Protocol(terms.protocol, list(terms.names), terms.threshold, terms.min_parties)
 
 
-def _gone(performance: Performance) -> tuple[int, ...]:
-    return tuple(me for me, report in performance.reports.items() if report.died)
+def _attack(roles: Sequence[Role], performance: Performance) -> Attack | None:
+    plot = next((role.plot for role in roles if role.plot), None)
+    if plot is None:
+        return None
+    names, reports = roles[0].study.roles, performance.reports
+    acts = {names[me]: list(reports[me].acts) for me in plot.corrupt if reports[me].acts}
+    note = None
+    if not acts and plot.name != "observe":
+        needs = max(reports[me].needs for me in plot.corrupt) or "a step that it alters"
+        note = (
+            f"Nothing was attacked, so this run shows nothing about {plot.name}: it needs {needs}."
+        )
+    return Attack(plot.name, [names[me] for me in plot.corrupt], plot.seed, bool(acts), acts, note)

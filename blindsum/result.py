@@ -68,6 +68,17 @@ class Cost(_Keyed):
 
 
 @dataclass(frozen=True, eq=False)
+class Attack(_Keyed):
+    strategy: str
+    corrupt: list[str]
+    seed: int
+    # False if the strategy never found a step to alter: the run then says nothing about it.
+    acted: bool
+    acts: dict[str, list[str]]
+    note: str | None
+
+
+@dataclass(frozen=True, eq=False)
 class Simulation(_Keyed):
     """The judge's view. It is private: no real party could compute it."""
 
@@ -78,6 +89,7 @@ class Simulation(_Keyed):
     seeded: bool
     # What each data owner would be told about its own data.
     warnings: list[str]
+    attack: Attack | None = field(default=None, metadata=_OPTIONAL)
     explanation: list[dict[str, Any]] | None = field(default=None, metadata=_OPTIONAL)
 
 
@@ -88,11 +100,14 @@ class Result(_Keyed):
     status: Literal["released", "aborted", "refused"]
     reason: str | None = field(default=None, metadata=_OPTIONAL)
     results: list[Row]
+    # For a program: what it returned at each honest party.
+    outputs: dict[str, Any] | None = field(default=None, metadata=_OPTIONAL)
     privacy: Privacy
     protocol: Protocol
     included: list[str]
     dropped: list[str]
     blamed: list[str]
+    evidence: dict[str, Any] | None = field(default=None, metadata=_OPTIONAL)
     # Whether spare shares confirmed every opening.
     checked: bool
     cost: Cost

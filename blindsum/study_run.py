@@ -6,11 +6,12 @@ from functools import partial
 
 import numpy as np
 
+from blindsum.attacks.strategy import Plot
 from blindsum.explain import explain
 from blindsum.judge import base_result, finishers
 from blindsum.result import Answer, Result, Row
 from blindsum.scenario.load import Scenario
-from blindsum.simulator.roles import Performance, Role
+from blindsum.simulator.roles import Performance, Role, cast
 from blindsum.simulator.stage import stage
 from parties.curator import curate
 from parties.party import Released, take_part
@@ -19,7 +20,9 @@ from release.columns import Integers
 from release.plan import Plan
 
 
-def run_study(scenario: Scenario, broker: str, seed: int | None, explained: bool) -> Result:
+def run_study(
+    scenario: Scenario, plot: Plot | None, broker: str, seed: int | None, explained: bool
+) -> Result:
     study, plan = scenario.study, scenario.study.plan
     assert plan is not None
     vectors: list[Integers] = []
@@ -29,12 +32,15 @@ def run_study(scenario: Scenario, broker: str, seed: int | None, explained: bool
         vectors += its_vectors
         owner_warnings += its_warnings
 
-    roles = [replace(role, seed=seed, record=explained) for role in study_roles(study, vectors)]
+    roles = cast(study_roles(study, vectors), plot, seed, explained)
     performance = stage(roles, broker)
     result = judge_study(scenario.title, plan, vectors, roles, performance)
     simulation = replace(result.simulation, warnings=owner_warnings)
     if explained and result.status == "released":
-        simulation = replace(simulation, explanation=explain(study, plan, vectors, performance))
+        total = _before_noise(roles, performance)[0]
+        simulation = replace(
+            simulation, explanation=explain(study, plan, vectors, total, performance)
+        )
     return replace(result, simulation=simulation)
 
 
@@ -47,6 +53,14 @@ def study_roles(study: Study, vectors: Sequence[Integers]) -> list[Role]:
     if study.mode == "curator":
         roles.append(Role(study, study.terms.curator, partial(curate, plan=study.plan)))
     return roles
+
+
+def _before_noise(roles: Sequence[Role], performance: Performance) -> list[Integers]:
+    """Return the exact totals, as each honest role that opened them holds them."""
+    study = roles[0].study
+    if study.mode == "curator":
+        return [performance.reports[study.terms.curator].outcome]
+    return [released.totals for released in finishers(roles, performance).values()]
 
 
 def judge_study(
@@ -64,10 +78,7 @@ def judge_study(
 
     plain = np.sum([vectors[party] for party in held[0].ending.included], axis=0)
     noisy = study.mode != "exact"
-    before_noise = [released.totals for released in held]
-    if study.mode == "curator":
-        before_noise = [performance.reports[study.terms.curator].outcome]
-    correct = all(np.array_equal(totals, plain) for totals in before_noise)
+    correct = all(np.array_equal(totals, plain) for totals in _before_noise(roles, performance))
     rows = [
         Row(
             query.name,
@@ -84,4 +95,8 @@ def judge_study(
         for query, group, estimate in plan.estimates(plain, noisy=False)
     ]
     simulation = replace(result.simulation, truth=truth, outcome="correct" if correct else "wrong")
-    return replace(result, results=rows, simulation=simulation)
+    split = any(not np.array_equal(released.totals, held[0].totals) for released in held)
+    warnings = result.warnings + split * [
+        "The honest parties hold different results. This is the first's."
+    ]
+    return replace(result, results=rows, warnings=warnings, simulation=simulation)

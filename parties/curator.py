@@ -4,8 +4,9 @@ from collections import Counter
 
 from protocol import field
 from protocol.channel import OUTSIDE_ROUNDS
-from protocol.engine import Engine, read_messages
+from protocol.engine import Engine
 from protocol.errors import Abort
+from protocol.evidence import Finding, finding_evidence, sign_finding
 from protocol.field import Elements
 from protocol.messages import (
     Malformed,
@@ -15,9 +16,12 @@ from protocol.messages import (
     as_parts,
     as_strings,
     digest,
+    pack,
     pack_numbers,
+    unpack,
     unpack_numbers,
 )
+from protocol.robust import Robust
 from release.columns import Integers
 from release.mechanism import draw_noise
 from release.plan import Plan
@@ -25,24 +29,32 @@ from release.plan import Plan
 
 async def curate(engine: Engine, plan: Plan) -> Integers:
     """Open the totals, add noise once, and send the signed result. Return the exact totals."""
-    terms, net = engine.terms, engine.net
+    terms, net, keys = engine.terms, engine.net, engine.keys
     liars, everyone = engine.liars(terms), range(terms.n)
 
     def form(message: Message) -> tuple[tuple[int, ...], Elements]:
         members, share = as_parts(message, 2)
-        return unpack_numbers(members), as_elements(share, (plan.size,))
+        named = unpack_numbers(members)
+        return tuple(party for party in everyone if party in named), as_elements(
+            share, (plan.size,)
+        )
 
     # The first to arrive say who else is still there, so that the dead are not waited for again.
-    early = read_messages(terms, liars, await net.first("total", everyone, 2 * liars + 1), form)
-    [(members, _)] = Counter(members for members, _ in early.values()).most_common(1)
-    received = read_messages(
-        terms, liars, await net.receive(OUTSIDE_ROUNDS, "total", members), form
+    early = engine.read(await net.first("total", everyone, min(2 * liars + 1, terms.n)), form)
+    members = max(
+        tally := Counter(members for members, _ in early.values()),
+        key=tally.__getitem__,
+        default=everyone,
     )
+    received = engine.read(await net.receive(OUTSIDE_ROUNDS, "total", members), form)
     opened = engine.reconstruct(terms, {party: share for party, (_, share) in received.items()})
 
     noisy = field.add(opened.value, draw_noise(plan, engine.rng))
     checked = bytes([opened.checked])
-    release = (noisy, checked, engine.keys.sign("release", digest(noisy, checked)))
+    # The shares would give the exact totals away, so the curator's word stands in for them.
+    accusations = (sign_finding(keys, liar, Finding.WRONG_TOTAL) for liar in opened.wrong)
+    blame = pack(pack_numbers(opened.wrong), *accusations)
+    release = (noisy, checked, keys.sign("release", digest(noisy, checked)), blame)
     net.send(OUTSIDE_ROUNDS, "release", dict.fromkeys(members, release))
     return field.decode(opened.value)
 
@@ -50,15 +62,16 @@ async def curate(engine: Engine, plan: Plan) -> Integers:
 async def ask_curator(engine: Engine, share: Elements) -> Elements:
     """Send our share of the totals to the curator alone, and return the noisy totals."""
     net, keys, curator = engine.net, engine.keys, engine.terms.curator
-    net.send(OUTSIDE_ROUNDS, "total", {curator: (pack_numbers(engine.members), share)})
+    await engine.hand_over(share)
+    answer = (await net.first("release", [curator], 1))[curator]
     try:
-        totals, checked, signature = as_parts(
-            (await net.first("release", [curator], 1))[curator], 3
-        )
+        totals, checked, signature, blame = as_parts(answer, 4)
         noisy, ours = as_elements(totals, share.shape), digest(totals, checked)
         if not keys.verify(curator, as_bytes(signature), "release", ours):
             raise Malformed
         engine.checked &= as_bytes(checked) == b"\1"
+        if isinstance(engine, Robust):
+            _keep_accusations(engine, as_strings(unpack(blame) or (b"",)))
     except Malformed:
         raise Abort("The curator sent a malformed result.") from None
 
@@ -67,3 +80,11 @@ async def ask_curator(engine: Engine, share: Elements) -> Elements:
         if theirs != ours and keys.verify(curator, its_signature, "release", theirs):
             raise Abort("The curator signed different results for different parties.")
     return noisy
+
+
+def _keep_accusations(engine: Robust, blame: tuple[bytes, ...]) -> None:
+    liars, *signatures = blame
+    for liar, signature in zip(unpack_numbers(liars, len(signatures)), signatures, strict=True):
+        if words := engine.assembly.first_words.get(liar):
+            proof = finding_evidence(Finding.WRONG_TOTAL, words, {engine.terms.curator: signature})
+            engine.evidence.setdefault(liar, proof)

@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 
 from parties.study import Study
 from protocol.messages import digest, pack, pack_numbers
-from protocol.signing import Signer
+from protocol.signing import Signer, Verified
 
 
 @dataclass(frozen=True)
@@ -54,5 +54,7 @@ class Identity:
             self.sealing.public_key().public_bytes_raw(),
         )
 
-    def signer(self, session: Session, me: int) -> Signer:
-        return Signer(session.run_id, [keys.signing for keys in session.keys], me, self.signing)
+    def signer(self, session: Session, me: int, verified: Verified | None = None) -> Signer:
+        return Signer(
+            session.run_id, [keys.signing for keys in session.keys], me, self.signing, verified
+        )

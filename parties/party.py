@@ -7,6 +7,7 @@ from parties.study import Study
 from protocol import field
 from protocol.engine import Ending, Engine
 from release.columns import Integers
+from release.limits import input_limits
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,8 @@ class Released:
 
 
 async def take_part(engine: Engine, study: Study, vector: Integers) -> Released:
-    share = await engine.total(field.encode(vector))
+    assert study.plan is not None
+    share = await engine.total(field.encode(vector), input_limits(study.plan))
     if study.mode == "curator":
         totals = await ask_curator(engine, share)
     else:

@@ -6,12 +6,14 @@ from typing import Literal
 from protocol.additive import Additive
 from protocol.engine import Engine
 from protocol.messages import digest
+from protocol.robust import Robust
+from protocol.shamir import Shamir
 from protocol.terms import CURATOR, Terms
 from release.plan import Plan
 
 Mode = Literal["exact", "curator"]
 
-ENGINES: dict[str, type[Engine]] = {"additive": Additive}
+ENGINES: dict[str, type[Engine]] = {"additive": Additive, "shamir": Shamir, "robust": Robust}
 
 
 @dataclass(frozen=True)

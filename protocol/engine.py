@@ -9,9 +9,10 @@ from typing import ClassVar, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from protocol.channel import OUTSIDE_ROUNDS
 from protocol.errors import Abort
 from protocol.field import Elements
-from protocol.messages import MAX_DIMENSIONS, Malformed, Message, Part, unpack_numbers
+from protocol.messages import MAX_DIMENSIONS, Malformed, Message, Part, pack_numbers, unpack_numbers
 from protocol.terms import Seat, Terms
 
 T = TypeVar("T")
@@ -22,13 +23,13 @@ MAX_ELEMENTS = 100_000_000
 
 @dataclass(frozen=True)
 class Limits:
-    """What a valid input looks like: every slack lies in 0..2^width - 1.
+    """What a valid input looks like: every slack lies between 0 and its `most`.
 
     `slacks` is an affine map of the flat input, so it applies to shares as it does to values.
     """
 
     slacks: Callable[[Elements], Elements]
-    widths: NDArray[np.int64]
+    most: NDArray[np.int64]
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,8 @@ class Opened:
     value: Elements
     # Whether enough spare shares agreed to rule out a lie in the opening itself.
     checked: bool
-    wrong: frozenset[int] = frozenset()
+    # For each party whose shares were false, a place where they were.
+    wrong: Mapping[int, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -104,26 +106,25 @@ class Engine(ABC):
     async def open(self, x: Elements, to: Collection[int] | None = None) -> Elements | None:
         """Reveal flat shares to the parties in `to`, or to all. The others get None."""
 
+    async def hand_over(self, x: Elements) -> None:
+        """Send flat shares to the curator alone, with word of who else will."""
+        message = (pack_numbers(self.members), x)
+        self.net.send(OUTSIDE_ROUNDS, "total", {self.terms.curator: message})
+
     @abstractmethod
     async def finish(self) -> Ending:
         """End the run."""
 
     def read(self, received: Mapping[int, Message], form: Callable[[Message], T]) -> dict[int, T]:
-        return read_messages(self.terms, self.liars(self.terms), received, form)
-
-
-def read_messages(
-    terms: Terms, liars: int, received: Mapping[int, Message], form: Callable[[Message], T]
-) -> dict[int, T]:
-    """Parse a round's messages. Where liars are expected, a malformed one counts as silence."""
-    parsed = {}
-    for sender, message in received.items():
-        try:
-            parsed[sender] = form(message)
-        except Malformed:
-            if not liars:
-                raise Abort(f"{terms.name(sender)} sent a malformed message.") from None
-    return parsed
+        """Parse a round's messages. Where liars are expected, a malformed one counts as silence."""
+        parsed = {}
+        for sender, message in received.items():
+            try:
+                parsed[sender] = form(message)
+            except Malformed:
+                if not self.liars(self.terms):
+                    raise Abort(f"{self.terms.name(sender)} sent a malformed message.") from None
+        return parsed
 
 
 def as_shape(part: Part) -> Shape:

@@ -33,6 +33,10 @@ class Randomness:
         """Return the uniform elements that everyone who holds `seed` derives from it."""
         return Randomness(seed).elements(shape)
 
+    def challenge(self, public_seed: bytes, shape: int | tuple[int, ...]) -> Elements:
+        """Return uniform weights that everyone knows, but no one could choose."""
+        return Randomness(public_seed).elements(shape)
+
     def elements(self, shape: int | tuple[int, ...]) -> Elements:
         """Draw uniform field elements."""
         count = shape if isinstance(shape, int) else math.prod(shape)

@@ -7,15 +7,19 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 
 from protocol.messages import Part, digest
 
+# Signer, signature and text, of signatures known to be good: agreement meets each many times.
+Verified = set[tuple[int, bytes, bytes]]
+
 
 class Verifier:
     """Checks the signatures of a run's parties. It needs nothing secret."""
 
-    def __init__(self, run_id: bytes, public_keys: Sequence[bytes]) -> None:
+    def __init__(
+        self, run_id: bytes, public_keys: Sequence[bytes], verified: Verified | None = None
+    ) -> None:
         self.run_id = run_id
         self._public = [Ed25519PublicKey.from_public_bytes(key) for key in public_keys]
-        # Agreement meets the same signature from many parties.
-        self._verified: set[tuple[int, bytes, bytes]] = set()
+        self._verified = set() if verified is None else verified
 
     def verify(self, signer: int, signature: bytes, purpose: str, *parts: Part) -> bool:
         claim = (signer, signature, self._text(purpose, parts))
@@ -35,9 +39,14 @@ class Verifier:
 
 class Signer(Verifier):
     def __init__(
-        self, run_id: bytes, public_keys: Sequence[bytes], me: int, key: Ed25519PrivateKey
+        self,
+        run_id: bytes,
+        public_keys: Sequence[bytes],
+        me: int,
+        key: Ed25519PrivateKey,
+        verified: Verified | None = None,
     ) -> None:
-        super().__init__(run_id, public_keys)
+        super().__init__(run_id, public_keys, verified)
         self._me, self._key = me, key
 
     def sign(self, purpose: str, *parts: Part) -> bytes:

@@ -5,6 +5,7 @@ from itertools import groupby
 
 from blindsum.guarantees import protocol_guarantee, release_guarantee, who_sees_what
 from blindsum.output.explain_text import show_explanation
+from blindsum.output.json_text import to_json
 from blindsum.output.terminal import Terminal, figure
 from blindsum.result import Answer, Result, Row
 from parties.address import Address
@@ -16,6 +17,12 @@ _BROKERS = {
     "mosquitto": "a process each, over a private Mosquitto",
     "memory": "all in this process, with no broker",
 }
+_OUTCOMES = {
+    "correct": "The result is right all the same, for the inputs that were included.",
+    "wrong": "The result is WRONG. Only the simulator can tell.",
+    "aborted": "The run was stopped.",
+    None: "The program draws random values, so there is no one right result to compare with.",
+}
 
 
 def show_run(out: Terminal, result: Result, study: Study, broker: str) -> None:
@@ -26,9 +33,16 @@ def show_run(out: Terminal, result: Result, study: Study, broker: str) -> None:
     if result.status != "released":
         out.line()
         out.paragraph(f"{result.status.capitalize()}, with no result. {result.reason}", "red")
+        _show_attack(out, result)
         return
 
-    _show_answers(out, result)
+    if result.outputs is None:
+        _show_answers(out, result)
+    else:
+        out.heading("What each honest party returned")
+        out.entries({name: to_json(output) for name, output in result.outputs.items()})
+    _show_participants(out, result)
+    _show_attack(out, result)
     for warning in result.warnings:
         out.line()
         out.paragraph(warning, "yellow")
@@ -44,10 +58,39 @@ def show_run(out: Terminal, result: Result, study: Study, broker: str) -> None:
     out.line()
     cost = result.cost
     out.paragraph(
-        f"Included: {listed(result.included)}. "
         f"{cost.rounds} rounds, {cost.bytes:,} bytes, {cost.seconds:.2f} s.",
         "dim",
     )
+
+
+def _show_participants(out: Terminal, result: Result) -> None:
+    entries = {"included": listed(result.included)}
+    if result.dropped:
+        entries["dropped"] = f"{listed(result.dropped)}, for silence, which is no proof of cheating"
+    if result.evidence is not None:
+        offences = "; ".join(f"{it['party']} {it['offence']}" for it in result.evidence["proofs"])
+        entries["blamed"] = (
+            f"{offences}. Save the --json result, and `blindsum verify` checks the proof."
+        )
+    if not result.checked and result.protocol.name != "additive":
+        entries["unchecked"] = "an opening had too few spare shares to rule out a lie"
+    out.heading("Who took part")
+    out.entries(entries)
+
+
+def _show_attack(out: Terminal, result: Result) -> None:
+    attack = result.simulation.attack
+    if attack is None:
+        return
+    out.heading(f"The attack: {attack.strategy}, by {listed(attack.corrupt)}")
+    entries = {name: _some(acts) for name, acts in attack.acts.items()}
+    if attack.note or attack.acted:
+        entries["outcome"] = attack.note or _OUTCOMES[result.simulation.outcome]
+    out.entries(entries)
+
+
+def _some(acts: Sequence[str], most: int = 4) -> str:
+    return "; ".join(acts[:most]) + f"; and {len(acts) - most} more" * (len(acts) > most)
 
 
 def _show_answers(out: Terminal, result: Result) -> None:

@@ -51,6 +51,10 @@ def build_holdings(keys: ScenarioKeys, folder: Path) -> Sequence[Holding]:
 
 def _holding(party: PartyKeys, keys: ScenarioKeys, folder: Path) -> Holding:
     place = f'party "{party.name}"'
+    if party.input is not None:
+        raise InputError(
+            f"{place}, input: that is for a `program`. For queries, give values or data."
+        )
     if party.data is not None and party.values is None:
         return Holding((party.name,), _source(folder, party.data, party))
     if party.values is None or party.data is not None:

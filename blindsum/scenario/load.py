@@ -9,12 +9,14 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from blindsum.program.loading import InFile
+from blindsum.scenario.adversary import build_plot
 from blindsum.scenario.builtin import builtin_file
 from blindsum.scenario.complaints import validated
 from blindsum.scenario.holdings import Holding, build_holdings
 from blindsum.scenario.overrides import override
 from blindsum.scenario.queries import build_plan
-from blindsum.scenario.schema import ScenarioKeys
+from blindsum.scenario.schema import AdversaryKeys, ScenarioKeys
 from blindsum.scenario.terms import build_terms
 from parties.study import Study
 from parties.table import Source, read_text
@@ -27,12 +29,21 @@ class Scenario:
     path: Path
     title: str
     study: Study
-    holdings: Sequence[Holding]
+    adversary: AdversaryKeys | None
+    # Queries come with the places of their data, and a program with each party's input.
+    holdings: Sequence[Holding] = ()
+    program: InFile | None = None
+    inputs: Sequence[object] = ()
 
     @property
     def files(self) -> list[Path]:
         contents = [holding.content for holding in self.holdings]
-        return [self.path, *(content.path for content in contents if isinstance(content, Source))]
+        programs = [self.program.path] if self.program else []
+        return [
+            self.path,
+            *programs,
+            *(content.path for content in contents if isinstance(content, Source)),
+        ]
 
 
 def load_scenario(
@@ -67,8 +78,44 @@ def _build(path: Path, document: dict[str, Any]) -> Scenario:
         # So that one key switches to exact mode, whatever ε the scenario has.
         release.pop("epsilon", None)
     keys = validated(ScenarioKeys, document)
+    scenario = (
+        _of_queries(path, keys) if keys.program is None else _of_program(path, keys, keys.program)
+    )
+    build_plot(scenario.adversary, scenario.study, path.parent, None)
+    return scenario
+
+
+def _of_program(path: Path, keys: ScenarioKeys, program: str) -> Scenario:
+    for_queries = keys.model_fields_set & {"columns", "query", "split"}
+    for_queries |= {key for party in keys.party for key in party.model_fields_set} - {
+        "name",
+        "input",
+    }
+    if keys.release.model_fields_set - {"mode"} or (
+        keys.release.model_fields_set and keys.release.mode != "exact"
+    ):
+        for_queries.add("release")
+    if for_queries:
+        raise InputError(
+            f"{min(for_queries)}: that is for queries, and this scenario is a program. Remove it."
+        )
+    study = Study(build_terms([party.name for party in keys.party], keys.protocol), "exact", None)
+    return Scenario(
+        *(path, keys.title or path.stem, study, keys.adversary),
+        program=InFile.parse("program", program, path.parent),
+        inputs=[party.input for party in keys.party],
+    )
+
+
+def _of_queries(path: Path, keys: ScenarioKeys) -> Scenario:
     holdings = build_holdings(keys, path.parent)
     terms = build_terms([owner for holding in holdings for owner in holding.owners], keys.protocol)
     plan = build_plan(keys)
     check_capacity(plan, terms.n)
-    return Scenario(path, keys.title or path.stem, Study(terms, keys.release.mode, plan), holdings)
+    return Scenario(
+        path,
+        keys.title or path.stem,
+        Study(terms, keys.release.mode, plan),
+        keys.adversary,
+        holdings,
+    )

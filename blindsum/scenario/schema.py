@@ -61,6 +61,7 @@ class PartyKeys(FileKeys):
     name: Label
     data: str | None = None
     values: dict[str, Any] | None = None
+    input: Any = None
 
 
 class SplitKeys(FileKeys):
@@ -69,7 +70,7 @@ class SplitKeys(FileKeys):
 
 
 class ProtocolKeys(Section):
-    name: Literal["additive"] = "additive"
+    name: Literal["additive", "shamir", "robust"] = "additive"
     threshold: Annotated[int, Field(ge=1)] | None = None
     min_parties: Annotated[int, Field(ge=2)] | None = None
     timeout: Annotated[Positive, Field(le=86_400)] = Decimal(10)
@@ -91,8 +92,32 @@ class QueryKeys(Section):
     weight: Positive = Decimal(1)
 
 
+def _when(value: object) -> object:
+    if value in ("before-input", "during-input", "after-input") or (
+        type(value) is int and value > 0
+    ):
+        return value
+    raise ValueError(
+        'it must be "before-input", "during-input", "after-input" or a message\'s number'
+    )
+
+
+def _strategy(value: object) -> object:
+    return value if isinstance(value, type) else _label(value)
+
+
+class AdversaryKeys(Section):
+    corrupt: Annotated[Labels, Field(min_length=1)]
+    strategy: Annotated[str | type, BeforeValidator(_strategy)] = "observe"
+    when: Annotated[str | int, BeforeValidator(_when)] = "after-input"
+    target: Number | None = None
+    seed: int | None = None
+
+
 class ScenarioKeys(Section):
     title: Label | None = None
+    program: str | None = None
+    adversary: AdversaryKeys | None = None
     columns: dict[str, ColumnKeys] = Field(default_factory=dict)
     party: Annotated[list[PartyKeys], Field(max_length=MAX_PARTIES)] = Field(default_factory=list)
     split: SplitKeys | None = None

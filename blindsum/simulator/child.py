@@ -31,7 +31,7 @@ class Parent:
     def tell(self, message: object) -> None:
         sys.stdout.flush()
         with suppress(BrokenPipeError):
-            pickle.dump(message, self._outgoing, pickle.HIGHEST_PROTOCOL)
+            self._outgoing.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
             self._outgoing.flush()
 
     def leave(self) -> NoReturn:

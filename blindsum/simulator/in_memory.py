@@ -9,6 +9,7 @@ from blindsum.simulator.roles import Performance, Role
 from parties.identity import Identity, Session
 from parties.memory import Delay, MemoryNetwork, MemoryWire, VirtualTimeLoop
 from parties.rounds import Rounds
+from protocol.signing import Verified
 
 
 def run_in_memory(roles: Sequence[Role], delay: Delay | None = None) -> Performance:
@@ -33,10 +34,12 @@ async def _perform(roles: Sequence[Role], network: MemoryNetwork) -> Performance
     nets = [Rounds(role.study, role.me, MemoryWire(network, role.me)) for role in roles]
     for net in nets:
         await net.connect()
+    # Parties in one process need not each check the same signature.
+    verified: Verified = set()
     began = time.perf_counter()
     reports = await asyncio.gather(
         *(
-            role.perform(nets[role.me], identities[role.me].signer(session, role.me))
+            role.perform(nets[role.me], identities[role.me].signer(session, role.me, verified))
             for role in roles
         )
     )

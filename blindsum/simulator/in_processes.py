@@ -73,9 +73,9 @@ def _hear_reports(children: Children, roles: Sequence[Role]) -> dict[int, Report
             raise Abort("The broker's process died.")
         if isinstance(message, Report):
             reports[name] = message
-            if message.fault is not None:
+            if message.fault is not None and roles[name].faults_matter:
                 break
-            if not message.died:
+            if not message.died and roles[name].plot is None:
                 given_up |= message.silent
                 patience = 2 * PATIENCE * terms.timeout
         else:

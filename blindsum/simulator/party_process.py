@@ -1,9 +1,11 @@
 """The job of a role's own process: make keys, connect, perform, report."""
 
 import asyncio
+import os
+import signal
 
 from blindsum.simulator.child import Parent
-from blindsum.simulator.roles import Role
+from blindsum.simulator.roles import Report, Role
 from parties.identity import Identity
 from parties.rounds import Rounds
 from protocol.errors import InputError
@@ -28,6 +30,12 @@ async def _play(role: Role, parent: Parent) -> None:
         return
     parent.tell("connected")
     parent.hear()
-    parent.tell(await role.perform(net, identity.signer(session, role.me)))
+    report = await role.perform(net, identity.signer(session, role.me))
+    try:
+        parent.tell(report)
+    except InputError as unsendable:
+        parent.tell(Report(fault=unsendable))
+    if report.died:
+        os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
     # Stay to resend whatever a peer still lacks, until the simulator ends us.
     await asyncio.Event().wait()

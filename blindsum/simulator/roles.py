@@ -5,6 +5,10 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from blindsum.attacks.catalogue import strategy_class
+from blindsum.attacks.corruption import corrupt_engine
+from blindsum.attacks.strategy import Crash, Plot
+from blindsum.program.loading import described, located, source_file
 from blindsum.simulator.tap import Record, Recorder
 from parties.identity import Session
 from parties.rounds import Rounds
@@ -29,6 +33,9 @@ class Report:
     silent: frozenset[int] = frozenset()
     sent: Sequence[Record] = ()
     received: Sequence[Record] = ()
+    # How a corrupt role really deviated, and what its strategy needs in order to.
+    acts: Sequence[str] = ()
+    needs: str = ""
 
     @property
     def died(self) -> bool:
@@ -50,6 +57,13 @@ class Role:
     task: Callable[[Engine], Awaitable[object]]
     seed: int | None = None
     record: bool = False
+    # Given to corrupt roles only.
+    plot: Plot | None = None
+
+    @property
+    def faults_matter(self) -> bool:
+        """A built-in cheater may trip over its own lies, and that is no fault of the user's."""
+        return self.plot is None or self.plot.source is not None
 
     async def perform(self, net: Rounds, keys: Signer) -> Report:
         rng = Randomness() if self.seed is None else Randomness.repeatable(self.seed, self.me)
@@ -59,7 +73,7 @@ class Role:
             seat = replace(seat, net=recorder)
             report.sent, report.received = recorder.sent, recorder.received
         try:
-            report.outcome = await self.task(self.study.engine(seat))
+            report.outcome = await self._play(seat, report)
             net.leave("It finished without us.", net.silent)
         except Abort as abort:
             report.abort = abort
@@ -67,7 +81,37 @@ class Role:
         except InputError as fault:
             report.fault = fault
             net.leave("It met an error of its own.")
+        except Crash:
+            await net.flush()
         report.finished_at = time.time()
         report.rounds, report.bytes_sent = net.rounds_waited, net.bytes_sent
         report.silent = frozenset(net.silent)
         return report
+
+    async def _play(self, seat: Seat, report: Report) -> object:
+        if self.plot is None:
+            return await self.task(self.study.engine(seat))
+        kind = strategy_class(self.plot)
+        try:
+            strategy = kind(self.plot, self.study, self.me)
+            report.acts, report.needs = strategy.acts, strategy.needs
+            return await self.task(corrupt_engine(seat, strategy))
+        except Abort:
+            raise
+        except Exception as error:
+            if self.plot.source is None:
+                raise
+            cause = error.__cause__ or error
+            place = located(cause, source_file(kind))
+            raise InputError(f"strategy {self.plot.name}, {place}: {described(cause)}") from error
+
+
+def cast(
+    roles: Sequence[Role], plot: Plot | None, seed: int | None, record: bool = False
+) -> list[Role]:
+    return [
+        replace(
+            role, seed=seed, record=record, plot=plot if plot and role.me in plot.corrupt else None
+        )
+        for role in roles
+    ]

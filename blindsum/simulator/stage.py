@@ -11,13 +11,18 @@ from protocol.errors import Abort, PeersLeft
 
 
 def stage(roles: Sequence[Role], broker: str, delay: Delay | None = None) -> Performance:
-    if broker == "memory":
-        return run_in_memory(roles, delay)
+    """Raises InputError if a user's program or strategy is at fault."""
     try:
-        return run_in_processes(roles, broker)
+        performance = (
+            run_in_memory(roles, delay) if broker == "memory" else run_in_processes(roles, broker)
+        )
     except Abort as abort:
         reports = {role.me: Report(abort=abort) for role in roles}
         return Performance(Session.fresh(roles[0].study, []), 0.0, reports)
+    for role in roles:
+        if (fault := performance.reports[role.me].fault) and role.faults_matter:
+            raise fault
+    return performance
 
 
 def abort_reason(performance: Performance, honest: Collection[int]) -> str:

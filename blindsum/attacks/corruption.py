@@ -1,0 +1,157 @@
+"""Builds a corrupt party: the honest engine, with a strategy let in at each point of deviation."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from blindsum.attacks.strategy import Crash, Strategy
+from blindsum.simulator.tap import Tap
+from protocol.additive import Additive
+from protocol.channel import Channel, Shortcut
+from protocol.engine import Engine, Limits, Shape
+from protocol.field import Elements
+from protocol.majority import HonestMajority
+from protocol.messages import Message, Part, digest
+from protocol.robust import Robust
+from protocol.shamir import Shamir
+from protocol.terms import Seat
+from protocol.verifiable import Round
+
+
+def corrupt_engine(seat: Seat, strategy: Strategy) -> Engine:
+    engine = _ENGINES[seat.terms.protocol](replace(seat, net=_Meddler(seat.net, strategy)))
+    engine.strategy, strategy.engine = strategy, engine
+    return engine
+
+
+class _Meddler(Tap):
+    def __init__(self, inner: Channel, strategy: Strategy) -> None:
+        super().__init__(inner)
+        self._strategy = strategy
+
+    async def exchange(
+        self, step: str, outgoing: Mapping[int, Message], shortcut: Shortcut | None = None
+    ) -> dict[int, Message]:
+        await self._strategy.before(step)
+        # Chosen before the round number moves on, so that a strategy can sign for this round.
+        chosen = self._chosen(self.round + 1, step, outgoing)
+        self.round += 1
+        super().send(self.round, step, chosen)
+        return await self.receive(self.round, step, outgoing.keys(), shortcut)
+
+    def send(self, round: int, step: str, outgoing: Mapping[int, Message]) -> None:
+        super().send(round, step, self._chosen(round, step, outgoing))
+
+    def _chosen(
+        self, round: int, step: str, outgoing: Mapping[int, Message]
+    ) -> Mapping[int, Message]:
+        try:
+            chosen = self._strategy.messages(step, outgoing)
+        except Crash as crash:
+            super().send(round, step, crash.last_messages)
+            self._strategy.note(
+                f'died {"halfway through" if crash.last_messages else "before"} "{step}"'
+            )
+            raise
+        for recipient, message in outgoing.items():
+            if recipient not in chosen:
+                self._strategy.note(f'withheld its message at "{step}"')
+            elif chosen[recipient] is not message and digest(*chosen[recipient]) != digest(
+                *message
+            ):
+                self._strategy.note(f'sent a false message at "{step}"')
+        return chosen
+
+
+class _Corrupt(Engine):
+    strategy: Strategy
+
+    def noting(self, act: str, honest: Elements, chosen: Elements) -> Elements:
+        if not np.array_equal(honest, chosen):
+            self.strategy.note(act)
+        return chosen
+
+    def chosen_input(self, value: Elements, limits: Limits | None) -> Elements:
+        chosen = self.strategy.input(value.flatten(), limits).reshape(value.shape)
+        return self.noting("changed its input", value, chosen)
+
+    def chosen_parcels(self, step: str, parcels: Mapping[int, Part]) -> dict[int, Part]:
+        chosen = dict(self.strategy.parcels(step, parcels))
+        if digest(*chosen.values()) != digest(*parcels.values()):
+            self.strategy.note(f'dealt shares that do not fit together at "{step}"')
+        return chosen
+
+    async def chosen_shares(self, step: str, x: Elements) -> Elements:
+        chosen = await self.strategy.shares(step, x.copy())
+        return self.noting(f'gave a false share at "{step}"', x, chosen)
+
+    async def share(
+        self,
+        value: Elements | None,
+        senders: Sequence[int],
+        shape: Shape | None = None,
+        limits: Callable[[int], Limits] | None = None,
+    ) -> dict[int, Elements]:
+        if value is not None:
+            value = self.chosen_input(value, limits(value.size) if limits else None)
+        return await super().share(value, senders, shape, limits)  # type: ignore[safe-super]
+
+    async def hand_over(self, x: Elements) -> None:
+        await super().hand_over(await self.chosen_shares("total", x))
+
+
+class _CorruptAdditive(_Corrupt, Additive):
+    async def total(self, value: Elements, limits: Limits | None = None) -> Elements:
+        return await super().total(self.chosen_input(value, limits), limits)
+
+    async def open(self, x: Elements, to: Collection[int] | None = None) -> Elements | None:
+        return await super().open(await self.chosen_shares("open", x), to)
+
+
+class _CorruptMajority(_Corrupt, HonestMajority):
+    def split(self, step: str, secrets: Elements) -> dict[int, Part]:
+        return self.chosen_parcels(step, super().split(step, secrets))
+
+    async def reveal_to(self, step: str, x: Elements, to: Collection[int]) -> Elements | None:
+        return await super().reveal_to(step, await self.chosen_shares(step, x), to)
+
+    def accused(self, step: str, sound: Collection[int]) -> set[int]:
+        accused = set(self.strategy.accuse(step)).intersection(sound)
+        if accused:
+            self.strategy.note(f'complained of sound shares at "{step}"')
+        return accused
+
+    def chosen_products(self, products: Elements) -> Elements:
+        return self.noting(
+            "dealt a false product", products, self.strategy.products(products.copy())
+        )
+
+
+class _CorruptShamir(_CorruptMajority, Shamir):
+    def own_products(self, x: Elements, y: Elements) -> Elements:
+        return self.chosen_products(super().own_products(x, y))
+
+    async def held_by_all(self, held: Collection[int]) -> list[int]:
+        accused = self.accused("holdings", held)
+        return await super().held_by_all([dealer for dealer in held if dealer not in accused])
+
+
+class _CorruptRobust(_CorruptMajority, Robust):
+    async def reveal(self, step: str, x: Elements) -> Elements:
+        return await super().reveal(step, await self.chosen_shares(step, x))
+
+    def own_triples(self, count: int) -> Elements:
+        a, b, c = super().own_triples(count)
+        return np.stack([a, b, self.chosen_products(c)])
+
+    def lacking(self, step: str, state: Round, asked: Collection[int]) -> list[int]:
+        accused = self.accused(step, state.shares.keys() & asked)
+        return sorted({*super().lacking(step, state, asked), *accused})
+
+
+_ENGINES: dict[str, Callable[[Seat], _Corrupt]] = {
+    "additive": _CorruptAdditive,
+    "shamir": _CorruptShamir,
+    "robust": _CorruptRobust,
+}

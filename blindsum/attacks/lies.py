@@ -1,0 +1,122 @@
+"""Strategies that lie about values: inputs, dealings, products and openings."""
+
+from collections.abc import Collection, Mapping
+from fractions import Fraction
+
+import numpy as np
+
+from blindsum.attacks.strategy import Strategy
+from protocol import field
+from protocol.claims import range_claims, with_digits
+from protocol.engine import Limits
+from protocol.field import HALF, Elements
+from protocol.majority import HonestMajority
+from protocol.messages import Message, Part
+from protocol.polynomials import SECRET, interpolate
+from release.statistics import COUNT
+
+RESULT_STEPS = ("open", "total")
+
+
+def shifted(values: Elements, by: int = 1000) -> Elements:
+    return field.add(values, field.element(by))
+
+
+def altered(part: Part) -> Part:
+    if isinstance(part, bytes):
+        return bytes([part[0] ^ 1]) + part[1:] if part else b"\0"
+    return shifted(part)
+
+
+class Tamper(Strategy):
+    needs = "an opening of a result"
+
+    async def shares(self, step: str, shares: Elements) -> Elements:
+        return shifted(shares) if step in RESULT_STEPS else shares
+
+
+class Steer(Strategy):
+    """Speaks last, and picks the shares that give the best chance of opening `target`."""
+
+    needs = "a result that is opened to it while it can still speak (a curator's is not)"
+
+    async def shares(self, step: str, shares: Elements) -> Elements:
+        engine = self.engine
+        majority = isinstance(engine, HonestMajority)
+        # A sum needs only one last speaker; the other corrupt parties go before it.
+        if step != "open" or not (majority or self.me == self.plot.corrupt[0]):
+            return shares
+        others = self.honest if majority else [j for j in engine.members if j != self.me]
+        heard = {j: message[0] for j, message in (await self.rush(step, others)).items() if message}
+        theirs = {j: part for j, part in heard.items() if not isinstance(part, bytes)}
+        if len(theirs) < (engine.t if majority else len(others)):
+            return shares
+        if not majority:
+            true = engine.reconstruct(engine.terms, {**theirs, self.me: shares}).value
+            return field.add(shares, field.sub(self._aim(true), true))
+        # The coalition all pick one polynomial: through the target and t honest shares.
+        kept = dict(list(theirs.items())[: engine.t])
+        true = interpolate({**kept, self.me: shares}, [SECRET])[0]
+        steered: Elements = interpolate({**kept, SECRET: self._aim(true)}, [self.me])[0]
+        return steered
+
+    def _aim(self, true: Elements) -> Elements:
+        """Return the totals that would make every answer come out as the target."""
+        target, plan = Fraction(self.plot.target or 0), self.study.plan
+        if plan is None or plan.size != true.size:
+            return np.full_like(true, field.element(round(target)))
+        aim = true.copy()
+        for _, blocks in plan.layout:
+            last = blocks[-1]
+            averaged = len(blocks) > 1 and blocks[0].component == COUNT
+            counts = field.decode(true[blocks[0].cells]).tolist()
+            steps = target * 10**last.component.decimals
+            aim[last.cells] = [
+                round(steps * (count if averaged else 1)) % field.P for count in counts
+            ]
+        return aim
+
+
+class BadDeal(Strategy):
+    needs = "a dealing"
+
+    def parcels(self, step: str, parcels: Mapping[int, Part]) -> Mapping[int, Part]:
+        return {j: altered(part) if j == self.honest[0] else part for j, part in parcels.items()}
+
+    def messages(self, step: str, outgoing: Mapping[int, Message]) -> Mapping[int, Message]:
+        """Under additive, the bad dealing is a mask other than the one that it subtracts."""
+        victim = self.honest[0]
+        if step != "input" or isinstance(self.engine, HonestMajority) or not outgoing[victim]:
+            return outgoing
+        shape, seed = outgoing[victim]
+        return {**outgoing, victim: (shape, altered(seed))}
+
+
+class BadMultiply(Strategy):
+    needs = "a product of secrets"
+
+    def products(self, products: Elements) -> Elements:
+        return shifted(products)
+
+
+class FalseAccuse(Strategy):
+    needs = "a chance to complain of a dealer"
+
+    def accuse(self, step: str) -> Collection[int]:
+        return self.honest[:1]
+
+
+class OutOfRange(Strategy):
+    """Enters `target`, or else 10^15, as the last value of its input: for a mean, the sum."""
+
+    needs = "an input with a declared range that it can leave"
+
+    def input(self, value: Elements, limits: Limits | None) -> Elements:
+        if limits is None or not value.size:
+            return value
+        target = self.plot.target
+        for outside in (10**15, HALF, -HALF) if target is None else (int(target),):
+            false = np.append(value[:-1], field.element(outside))
+            if not range_claims(with_digits(false, limits), limits).hold():
+                return false
+        return value

@@ -1,0 +1,87 @@
+"""The points at which a corrupt party can deviate. A strategy overrides some of them."""
+
+import random
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+
+from blindsum.program.loading import ByValue, InFile
+from parties.study import Study
+from protocol.engine import Engine, Limits
+from protocol.field import Elements
+from protocol.messages import Message, Part
+
+
+@dataclass(frozen=True)
+class Plot:
+    """What the corrupt parties settle among themselves beforehand."""
+
+    corrupt: tuple[int, ...]
+    name: str
+    # A user's own strategy. Without one, `name` picks a built-in.
+    source: InFile | ByValue | None = None
+    when: str | int = "after-input"
+    target: Decimal | None = None
+    seed: int = 0
+
+
+class Crash(BaseException):
+    """Raised by a strategy to kill its party on the spot, without a word to anyone."""
+
+    def __init__(self, last_messages: Mapping[int, Message] | None = None) -> None:
+        # From the `messages` hook: those of this round that still get out.
+        self.last_messages = last_messages or {}
+
+
+class Strategy:
+    """Follows the protocol. Each hook is given the honest move, and returns the move to make."""
+
+    # Says what the run lacked, if no hook ever changed anything.
+    needs = "a step that it alters"
+
+    def __init__(self, plot: Plot, study: Study, me: int) -> None:
+        self.plot, self.study, self.me = plot, study, me
+        self.honest = [party for party in range(study.terms.n) if party not in plot.corrupt]
+        self.random = random.Random(f"{plot.seed} {me}")
+        # The deviations that really happened. The simulator fills this in.
+        self.acts: list[str] = []
+        self.engine: Engine
+
+    def input(self, value: Elements, limits: Limits | None) -> Elements:
+        """Choose the flat input to share. `limits` is the declared range, if there is one."""
+        return value
+
+    def parcels(self, step: str, parcels: Mapping[int, Part]) -> Mapping[int, Part]:
+        """Choose each party's part of a dealing: shares or a seed. Commitments are made after."""
+        return parcels
+
+    def products(self, products: Elements) -> Elements:
+        """Choose the local products to deal."""
+        return products
+
+    def accuse(self, step: str) -> Collection[int]:
+        """Name dealers to complain of, though their shares are good."""
+        return ()
+
+    async def shares(self, step: str, shares: Elements) -> Elements:
+        """Choose the shares to open. The step is "open" or "total" when they are of a result."""
+        return shares
+
+    async def before(self, step: str) -> None:
+        """Wait before speaking in a round, for example with `await self.rush(step)`."""
+
+    def messages(self, step: str, outgoing: Mapping[int, Message]) -> Mapping[int, Message]:
+        """Choose what goes on the wire. A recipient that is left out gets nothing."""
+        return outgoing
+
+    async def rush(self, step: str, speakers: Collection[int] | None = None) -> dict[int, Message]:
+        """Hear the honest parties' messages of the coming round, before sending our own."""
+        net = self.engine.net
+        speakers = self.honest if speakers is None else speakers
+        return await net.receive(
+            net.round + 1, step, [j for j in speakers if j in self.engine.members]
+        )
+
+    def note(self, act: str) -> None:
+        if act not in self.acts:
+            self.acts.append(act)

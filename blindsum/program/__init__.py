@@ -1,0 +1,1 @@
+"""Users' own programs: secret arrays, and the operations on them that need messages."""

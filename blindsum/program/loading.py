@@ -1,0 +1,104 @@
+"""Gets a user's code into a party's process: by file and name, or by value."""
+
+import importlib.util
+import inspect
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from protocol.errors import InputError
+
+
+@dataclass(frozen=True)
+class InFile:
+    """A function or class named as "file.py:name". The file runs only when it is loaded."""
+
+    path: Path
+    name: str
+
+    @classmethod
+    def parse(cls, place: str, text: str, folder: Path) -> "InFile":
+        file, _, name = text.rpartition(":")
+        if not file.endswith(".py") or not name.isidentifier():
+            raise InputError(f'{place}: write "{text}" as "file.py:name".')
+        if not (folder / file).is_file():
+            raise InputError(f"{place}: {folder / file} does not exist. Check the path.")
+        return cls((folder / file).resolve(), name)
+
+    def load(self) -> Any:
+        module_name = f"_blindsum_user_{self.path.stem}"
+        spec = importlib.util.spec_from_file_location(module_name, self.path)
+        assert spec is not None
+        module = sys.modules[module_name] = importlib.util.module_from_spec(spec)
+        _extend_path([str(self.path.parent)])
+        try:
+            exec(compile(self.path.read_bytes(), self.path, "exec"), vars(module))
+        except Exception as error:
+            raise InputError(f"{located(error, str(self.path))}: {described(error)}") from error
+        if not hasattr(module, self.name):
+            raise InputError(f'{self.path}: it defines no "{self.name}". Check the name.')
+        return getattr(module, self.name)
+
+
+class ByValue:
+    """An object that can cross into another process even if it was defined in a notebook cell."""
+
+    def __init__(self, value: Any, what: str) -> None:
+        self.load: Callable[[], Any] = lambda: value
+        self._what = what
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        import cloudpickle
+
+        try:
+            return _Pickled, (cloudpickle.dumps(self.load()), sys.path)
+        except InputError:
+            raise
+        except Exception as error:
+            raise InputError(
+                f'{self._what} cannot be sent to another process: {error}. Use broker="memory", or '
+                "keep open files, locks and connections out of it."
+            ) from error
+
+
+@dataclass(frozen=True)
+class _Pickled:
+    data: bytes
+    search_path: list[str]
+
+    def load(self) -> Any:
+        import pickle
+
+        _extend_path(self.search_path)
+        return pickle.loads(self.data)
+
+
+def _extend_path(folders: list[str]) -> None:
+    # At the end, so that a user's own protocol.py cannot hide ours.
+    sys.path += [folder for folder in folders if folder not in sys.path]
+
+
+def source_file(code: Any) -> str:
+    """Return the file that defines a function, or the methods of a class."""
+    members = vars(code).values() if isinstance(code, type) else [getattr(code, "func", code)]
+    functions = (inspect.unwrap(member) for member in members if inspect.isroutine(member))
+    return next(
+        (it.__code__.co_filename for it in functions if hasattr(it, "__code__")), "the program"
+    )
+
+
+def located(error: BaseException, file: str) -> str:
+    """Name the last line of the user's file that an exception passed through."""
+    line = error.lineno if isinstance(error, SyntaxError) else None
+    trace = error.__traceback__
+    while trace is not None:
+        if trace.tb_frame.f_code.co_filename == file:
+            line = trace.tb_lineno
+        trace = trace.tb_next
+    return f"{Path(file).name}, " + (f"line {line}" if line else "at the end")
+
+
+def described(error: BaseException) -> str:
+    return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"

@@ -1,0 +1,119 @@
+"""Runs a user's program at every party, and judges it against a run with nothing hidden."""
+
+import io
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import redirect_stdout
+from dataclasses import replace
+from functools import partial
+from typing import Any, NoReturn
+
+import numpy as np
+
+from blindsum.judge import base_result, finishers
+from blindsum.program.loading import ByValue
+from blindsum.program.mpc import RECIPE_MARK
+from blindsum.program.running import Finished, Program, run_program
+from blindsum.result import Result
+from blindsum.simulator.roles import Performance, Role
+from blindsum.simulator.stage import stage
+from parties.study import Study
+from protocol.engine import Engine
+from protocol.errors import Disagreement, InputError
+from protocol.shamir import Shamir
+from protocol.terms import listed
+
+
+class Outputs(dict[str, Any]):
+    """What the program returned at each honest party that finished."""
+
+    reason: str | None = None
+
+    def __missing__(self, name: str) -> NoReturn:
+        why = f"the run aborted. {self.reason}" if self.reason else f"only {listed(self)} have one."
+        raise KeyError(f"{name} has no output: {why}")
+
+
+def program_roles(study: Study, program: Program, inputs: Sequence[object]) -> list[Role]:
+    return [
+        Role(study, me, partial(run_program, program=program, mine=ByValue(mine, "An input")))
+        for me, mine in enumerate(inputs)
+    ]
+
+
+def judge_program(
+    title: str, roles: Sequence[Role], performance: Performance, *, against_ideal: bool
+) -> Result:
+    if not any(role.plot for role in roles):
+        _refuse_disagreement(roles, performance)
+    result = base_result(title, roles, performance)
+    held: dict[int, Finished] = finishers(roles, performance)
+    outputs = Outputs({roles[0].study.roles[me]: it.output.load() for me, it in held.items()})
+    outputs.reason = result.reason
+    result = replace(result, outputs=outputs)
+    if not held or not against_ideal or any(it.random for it in held.values()):
+        return result
+    ideal = _ideal_outputs(roles, next(iter(held.values())).ending.included)
+    correct = all(me in ideal and _same(it.output.load(), ideal[me]) for me, it in held.items())
+    outcome = replace(result.simulation, outcome="correct" if correct else "wrong")
+    return replace(result, simulation=outcome)
+
+
+def _refuse_disagreement(roles: Sequence[Role], performance: Performance) -> None:
+    """With no adversary, parties that drift apart show a fault in the program."""
+    aborts = {me: report.abort for me, report in performance.reports.items() if report.abort}
+    drifted = [abort for abort in aborts.values() if isinstance(abort, Disagreement)]
+    if not drifted:
+        return
+    positions: defaultdict[str, list[int]] = defaultdict(list)
+    for me, abort in aborts.items():
+        for note in getattr(abort, "__notes__", ()):
+            positions[note].append(me)
+    places, steps = [], set()
+    for note, parties in sorted(positions.items(), key=lambda entry: len(entry[1])):
+        context, line = note.split("\n")
+        step = context.partition(RECIPE_MARK)[0]
+        steps.add(step)
+        places.append(f"{roles[0].study.terms.name(*parties)} at `{step}` ({line})")
+    remedy = "Every party must await the same steps, in the same order, on the same shapes."
+    if len(places) == 1:
+        places.append("the others elsewhere")
+    if len(steps) == 1:
+        remedy += (
+            " Constants and indices must be the same too: a private value enters by mpc.share."
+        )
+    raise InputError(f"The parties disagree: {'; '.join(places)}. {remedy}")
+
+
+class _Plain(Shamir):
+    """Sharing of degree 0, where a share is the value itself, over a given set of inputs."""
+
+    counted: Sequence[int]
+
+    def admit(self, senders: Sequence[int], dealers: Iterable[int]) -> list[int]:
+        return super().admit(senders, set(dealers).intersection(self.counted))
+
+
+async def _plainly(task: Callable[..., Any], counted: Sequence[int], engine: Engine) -> Any:
+    plain = _Plain(engine.seat)
+    plain.counted = counted
+    return await task(plain)
+
+
+def _ideal_outputs(roles: Sequence[Role], included: Sequence[int]) -> dict[int, Any]:
+    study = roles[0].study
+    study = replace(
+        study, terms=replace(study.terms, protocol="shamir", threshold=0, min_parties=1)
+    )
+    plain = [Role(study, role.me, partial(_plainly, role.task, included)) for role in roles]
+    with redirect_stdout(io.StringIO()):
+        performance = stage(plain, "memory")
+    return {me: it.output.load() for me, it in finishers(plain, performance).items()}
+
+
+def _same(a: Any, b: Any) -> bool:
+    if isinstance(a, dict) and isinstance(b, dict):
+        return a.keys() == b.keys() and all(_same(a[key], b[key]) for key in a)
+    if isinstance(a, list | tuple) and isinstance(b, list | tuple):
+        return len(a) == len(b) and all(map(_same, a, b))
+    return np.array_equal(a, b)

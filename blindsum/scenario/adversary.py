@@ -1,0 +1,48 @@
+"""Builds the plot from a scenario's [adversary]."""
+
+import secrets
+from pathlib import Path
+
+from blindsum.attacks.catalogue import STRATEGIES
+from blindsum.attacks.strategy import Plot
+from blindsum.program.loading import ByValue, InFile
+from blindsum.scenario.complaints import refuse_repeats, suggestion
+from blindsum.scenario.schema import AdversaryKeys
+from parties.study import Study
+from parties.table import fold
+from protocol.errors import InputError
+
+
+def build_plot(
+    keys: AdversaryKeys | None, study: Study, folder: Path, run_seed: int | None
+) -> Plot | None:
+    if keys is None:
+        return None
+    refuse_repeats("adversary.corrupt", keys.corrupt)
+    positions = {fold(name): position for position, name in enumerate(study.roles)}
+    for name in keys.corrupt:
+        if fold(name) not in positions:
+            raise InputError(
+                f'adversary.corrupt: "{name}" takes no part in this run. {suggestion(name, study.roles)}'
+            )
+    corrupt = tuple(sorted(positions[fold(name)] for name in keys.corrupt))
+    if set(corrupt) >= set(range(study.terms.n)):
+        raise InputError("adversary.corrupt: no honest party is left to attack. Leave one out.")
+
+    source: InFile | ByValue | None = None
+    if isinstance(keys.strategy, type):
+        name, source = keys.strategy.__name__, ByValue(keys.strategy, "The strategy")
+    elif ":" in (name := keys.strategy):
+        source = InFile.parse("adversary.strategy", name, folder)
+    elif name not in STRATEGIES:
+        raise InputError(
+            f'adversary.strategy: there is no "{name}". {suggestion(name, STRATEGIES)}'
+        )
+    if name == "steer" and keys.target is None:
+        raise InputError(
+            "adversary.target: steer needs the result to aim for. Add target = 100_000."
+        )
+    seed = next(
+        seed for seed in (keys.seed, run_seed, secrets.randbelow(10**9)) if seed is not None
+    )
+    return Plot(corrupt, name, source, keys.when, keys.target, seed)

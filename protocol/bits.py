@@ -1,0 +1,73 @@
+"""Shared random bits, and circuits on shared bits. Row k of an array of bits has weight 2^k."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from protocol import field
+from protocol.field import Elements, P
+from protocol.majority import HonestMajority
+
+ONE = field.element(1)
+_HALF = field.element(pow(2, -1, P))
+
+
+async def random_bits(engine: HonestMajority, count: int) -> Elements:
+    """A random r is either root of r^2 with equal odds, so opening r^2 leaves its sign secret."""
+    r = await engine.random(count)
+    squares = await engine.reveal("squares", await engine.multiply(r, r))
+    signs = field.mul(r, field.inverse_root(squares))
+    return field.mul(field.add(signs, ONE), _HALF)
+
+
+def public_bits(x: Elements, width: int) -> NDArray[np.bool_]:
+    return np.asarray((x >> np.arange(width, dtype=np.uint64)[:, None]) & np.uint64(1) == 1)
+
+
+def from_bits(bits: Elements) -> Elements:
+    weights = np.array([[pow(2, k, P) for k in range(len(bits))]], dtype=np.uint64)
+    value: Elements = field.matmul(weights, bits)[0]
+    return value
+
+
+def flip_where(public: NDArray[np.bool_], bits: Elements) -> Elements:
+    """Return the XOR of public bits and shared ones."""
+    return np.where(public, field.sub(ONE, bits), bits)
+
+
+async def xor(engine: HonestMajority, a: Elements, b: Elements) -> Elements:
+    both = await engine.multiply(a, b)
+    return field.sub(field.add(a, b), field.add(both, both))
+
+
+async def all_set(engine: HonestMajority, bits: Elements) -> Elements:
+    """Multiply the rows together, in pairs: len(bits) - 1 products for each column."""
+    while (pairs := len(bits) // 2) > 0:
+        products = await engine.multiply(bits[:pairs], bits[pairs : 2 * pairs])
+        bits = np.concatenate([products, bits[2 * pairs :]])
+    result: Elements = bits[0]
+    return result
+
+
+async def exceeds(engine: HonestMajority, bits: Elements, public: NDArray[np.bool_]) -> Elements:
+    """Return whether the shared number is greater than the public one, column by column.
+
+    Neighbouring stretches of digits merge in pairs: the higher one decides, unless it is a tie.
+    """
+    greater = np.where(public, np.uint64(0), bits)
+    # The lowest stretch never defers to another, so its tie is not needed: `tied` starts at row 1.
+    tied = flip_where(~public, bits)[1:]
+    while (pairs := len(greater) // 2) > 0:
+        end = 2 * pairs
+        high_tied, low_tied = tied[0 : end - 1 : 2], tied[1 : end - 1 : 2]
+        products = await engine.multiply(
+            np.concatenate([high_tied, high_tied[1:]]), np.concatenate([greater[0:end:2], low_tied])
+        )
+        greater = np.concatenate([field.add(greater[1:end:2], products[:pairs]), greater[end:]])
+        tied = np.concatenate([products[pairs:], tied[end - 1 :]])
+    result: Elements = greater[0]
+    return result
+
+
+def products_to_exceed(width: int) -> int:
+    """Return how many products `exceeds` takes for each column."""
+    return 2 * (width - 1) - (width - 1).bit_length()

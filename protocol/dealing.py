@@ -1,0 +1,91 @@
+"""A dealing that each recipient can check by itself.
+
+The dealer commits to every party's parcel. A hash of the commitments picks random weights, and the
+dealer publishes that weighted sum of its polynomials, which has degree t. A recipient checks that
+its own shares give its own point on it. Shares that lie on no polynomial of degree t pass with
+probability 1/p; there are two such sums, and each is hidden by a random polynomial of its own.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from protocol import field
+from protocol.engine import Shape, as_shape
+from protocol.field import Elements
+from protocol.messages import (
+    Malformed,
+    Message,
+    Part,
+    as_bytes,
+    as_elements,
+    as_parts,
+    digest,
+    pack,
+    pack_numbers,
+    unpack,
+)
+from protocol.polynomials import as_parcel, interpolate, unwrap
+from protocol.randomness import Randomness
+from protocol.statements import DIGEST_BYTES
+from protocol.terms import Terms
+
+CHECKS = 2
+
+
+@dataclass(frozen=True)
+class Header:
+    """The public part of a dealing."""
+
+    shape: Shape
+    commitments: bytes
+    # The weighted sums at parties 0..t, one row for each.
+    sums: Elements
+
+    def packed(self) -> bytes:
+        return pack(pack_numbers(self.shape), self.commitments, self.sums)
+
+    @classmethod
+    def unpacked(cls, terms: Terms, body: bytes) -> "Header":
+        shape, commitments, sums = as_parts(unpack(body), 3)
+        return cls(
+            as_shape(shape),
+            as_bytes(commitments, terms.n * DIGEST_BYTES),
+            as_elements(sums, (terms.threshold + 1, CHECKS)),
+        )
+
+
+def make_dealing(
+    rng: Randomness, occasion: bytes, t: int, shape: Shape, parcels: Mapping[int, Part], size: int
+) -> tuple[Header, dict[int, Message]]:
+    """Commit to parcels of `size` shares and CHECKS more, which are of random values."""
+    # Without the salt, t parties could test guesses at the secret against the commitments.
+    messages: dict[int, Message] = {j: (parcels[j], rng.seed()) for j in sorted(parcels)}
+    commitments = b"".join(digest(*message) for message in messages.values())
+    weights = _weights(rng, occasion, commitments, size)
+    sums = [_sums(weights, unwrap(rng, parcels[j], size + CHECKS)) for j in range(t + 1)]
+    return Header(shape, commitments, np.stack(sums)), messages
+
+
+def checked_shares(
+    rng: Randomness, occasion: bytes, header: Header, size: int, party: int, message: Message
+) -> Elements:
+    """Return the shares in a party's message. Raise Malformed unless they fit the header."""
+    if digest(*message) != header.commitments[party * DIGEST_BYTES : (party + 1) * DIGEST_BYTES]:
+        raise Malformed
+    shares = unwrap(rng, as_parcel(as_parts(message, 2)[0], size + CHECKS), size + CHECKS)
+    expected = interpolate(dict(enumerate(header.sums)), [party])[0]
+    if not np.array_equal(
+        _sums(_weights(rng, occasion, header.commitments, size), shares), expected
+    ):
+        raise Malformed
+    return shares[:size]
+
+
+def _weights(rng: Randomness, occasion: bytes, commitments: bytes, size: int) -> Elements:
+    return rng.challenge(digest(b"weights", occasion, commitments), (CHECKS, size))
+
+
+def _sums(weights: Elements, shares: Elements) -> Elements:
+    return field.add(field.inner(weights, shares[:-CHECKS]), shares[-CHECKS:])
