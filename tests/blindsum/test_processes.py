@@ -109,12 +109,12 @@ def test_a_run_outlasts_the_loss_of_every_connection(broker):
     assert (printed.status, printed.json["simulation"]["outcome"]) == (0, "correct")
 
 
-@pytest.mark.parametrize(("position", "name"), [(1, "bo"), (3, "curator")])
-def test_a_killed_role_aborts_the_run_and_is_named(broker, position, name):
+@pytest.mark.parametrize(("position", "name", "dropped"), [(1, "bo", ["bo"]), (3, "curator", [])])
+def test_a_killed_role_aborts_the_run_and_is_named(broker, position, name, dropped):
     with held_run(broker) as (parent, roles, _):
         roles[position].kill()
         printed = finished(parent)
-    assert (printed.status, printed.json["results"], printed.json["dropped"]) == (3, [], [name])
+    assert (printed.status, printed.json["results"], printed.json["dropped"]) == (3, [], dropped)
     assert f"{name} died" in printed.json["reason"]
 
 

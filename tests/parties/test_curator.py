@@ -85,8 +85,9 @@ def test_a_curator_that_signs_two_results_is_caught(run_with, monkeypatch):
     def equivocate(_, recipient, letter):
         if (recipient, letter.step) != (ANA, "release"):
             return letter
-        other = raised(letter.message[0]), *letter.message[1:-1]
-        return replace(letter, message=(*other, signers["release"].sign("release", digest(*other))))
+        totals, checked, _, *rest = letter.message
+        signature = signers["release"].sign("release", digest(raised(totals), checked))
+        return replace(letter, message=(raised(totals), checked, signature, *rest))
 
     monkeypatch.setattr(Signer, "sign", remember)
     assert "signed different results" in run_with(equivocate).reason
