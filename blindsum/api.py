@@ -59,13 +59,15 @@ def simulate(
     """
     if not isinstance(inputs, Mapping) or not all(isinstance(name, str) for name in inputs):
         raise InputError('inputs: map each party\'s name to its input, as in {"ana": 1, "bo": 2}.')
+    if not callable(program):
+        raise InputError("program: pass the `async def` function itself, without calling it.")
     settings = {"name": protocol, "threshold": threshold, "min_parties": min_parties}
     keys = validated(
         ScenarioKeys,
         {
             "party": [{"name": name} for name in inputs],
             "protocol": {**settings, "timeout": timeout, "allow_unsafe": allow_unsafe},
-            "adversary": None if adversary is None else dict(adversary),
+            "adversary": dict(adversary) if isinstance(adversary, Mapping) else adversary,
         },
     )
     study = Study(build_terms(list(inputs), keys.protocol), "exact", None)

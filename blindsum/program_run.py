@@ -12,11 +12,11 @@ import numpy as np
 
 from blindsum.judge import base_result, finishers
 from blindsum.program.loading import ByValue
-from blindsum.program.mpc import RECIPE_MARK
 from blindsum.program.running import Finished, Program, run_program
+from blindsum.program.steps import RECIPE_MARK
 from blindsum.result import Result
 from blindsum.simulator.roles import Performance, Role
-from blindsum.simulator.stage import stage
+from blindsum.simulator.stage import has_liars, stage
 from parties.study import Study
 from protocol.engine import Engine
 from protocol.errors import Disagreement, InputError
@@ -44,7 +44,7 @@ def program_roles(study: Study, program: Program, inputs: Sequence[object]) -> l
 def judge_program(
     title: str, roles: Sequence[Role], performance: Performance, *, against_ideal: bool
 ) -> Result:
-    if not any(role.plot for role in roles):
+    if not has_liars(roles):
         _refuse_disagreement(roles, performance)
     result = base_result(title, roles, performance)
     held: dict[int, Finished] = finishers(roles, performance)
@@ -53,34 +53,42 @@ def judge_program(
     result = replace(result, outputs=outputs)
     if not held or not against_ideal or any(it.random for it in held.values()):
         return result
-    ideal = _ideal_outputs(roles, next(iter(held.values())).ending.included)
+    if any(performance.reports[role.me].died for role in roles if role.plot is None):
+        # The program itself may have hung or killed that party, and would do the same to us.
+        return result
+    included = next(iter(held.values())).ending.included
+    ideal = _ideal_outputs(roles, included)
     correct = all(me in ideal and _same(it.output.load(), ideal[me]) for me, it in held.items())
+    if not correct and not _same(ideal, _ideal_outputs(roles, included)):
+        # The program has randomness of its own, so there is nothing to hold it against.
+        return result
     outcome = replace(result.simulation, outcome="correct" if correct else "wrong")
     return replace(result, simulation=outcome)
 
 
 def _refuse_disagreement(roles: Sequence[Role], performance: Performance) -> None:
-    """With no adversary, parties that drift apart show a fault in the program."""
+    """With no liar among them, parties that drift apart show a fault in the program."""
     aborts = {me: report.abort for me, report in performance.reports.items() if report.abort}
     drifted = [abort for abort in aborts.values() if isinstance(abort, Disagreement)]
     if not drifted:
         return
+    notes = {me: note for me, abort in aborts.items() for note in getattr(abort, "__notes__", ())}
+    # Under robust the majority goes on to the end, so its step is known only from a message.
+    notes = dict(abort.other for abort in drifted) | notes
     positions: defaultdict[str, list[int]] = defaultdict(list)
-    for me, abort in aborts.items():
-        for note in getattr(abort, "__notes__", ()):
-            positions[note].append(me)
+    for me, note in notes.items():
+        positions[note].append(me)
     places, steps = [], set()
-    for note, parties in sorted(positions.items(), key=lambda entry: len(entry[1])):
-        context, line = note.split("\n")
-        step = context.partition(RECIPE_MARK)[0]
-        steps.add(step)
-        places.append(f"{roles[0].study.terms.name(*parties)} at `{step}` ({line})")
+    for note, parties in sorted(positions.items(), key=lambda it: ("\n" not in it[0], len(it[1]))):
+        context, _, line = note.partition("\n")
+        steps.add(step := context.rpartition(RECIPE_MARK)[0])
+        where = f" ({line})" if line else ""
+        places.append(f"{roles[0].study.terms.name(*parties)} at `{step}`{where}")
     remedy = "Every party must await the same steps, in the same order, on the same shapes."
-    if len(places) == 1:
-        places.append("the others elsewhere")
     if len(steps) == 1:
-        remedy += (
-            " Constants and indices must be the same too: a private value enters by mpc.share."
+        remedy = (
+            "The step is the same, but its operands were made differently. Constants and indices "
+            "must be the same at every party: a private value enters by mpc.share."
         )
     raise InputError(f"The parties disagree: {'; '.join(places)}. {remedy}")
 

@@ -37,7 +37,8 @@ class Letter:
     def unpacked(cls, data: bytes) -> "Letter":
         parts = unpack(data)
         number, step, context = as_strings(parts[:3], 3)
-        return cls(unpack_numbers(number, 1)[0], _printable(step), _printable(context), parts[3:])
+        labels = step.decode(errors="replace"), context.decode(errors="replace")
+        return cls(unpack_numbers(number, 1)[0], *labels, parts[3:])
 
 
 class Mailbox:
@@ -64,7 +65,7 @@ class Mailbox:
             return
         self.latest_round[peer] = max(self.latest_round[peer], letter.round)
         if letter.step == LEAVING:
-            self.left[peer] = _printable(as_strings(letter.message, 1)[0])
+            self.left[peer] = printable(as_strings(letter.message, 1)[0].decode(errors="replace"))
         elif letter.step != PROGRESS and not OUTSIDE_ROUNDS < letter.round < self._oldest:
             # The first letter stands: a second for the same round is a repeat or a forgery.
             self._slots[letter.round or letter.step].setdefault(peer, letter)
@@ -92,6 +93,6 @@ class Mailbox:
             self._changed.set_result(None)
 
 
-def _printable(text: bytes) -> str:
+def printable(text: str) -> str:
     """A peer's words may reach a terminal, so they are cut short and lose control characters."""
-    return "".join(filter(str.isprintable, text[:_LONGEST_REASON].decode(errors="replace")))
+    return "".join(filter(str.isprintable, text[:_LONGEST_REASON]))

@@ -3,8 +3,11 @@
 import asyncio
 import selectors
 from collections.abc import Callable, Collection
+from typing import TypeVar
 
 from parties.wire import Listener, Wire
+
+T = TypeVar("T")
 
 # Given sender, recipient and message, returns the seconds in transit, or None to lose it.
 Delay = Callable[[int, int, bytes], float | None]
@@ -19,6 +22,17 @@ class VirtualTimeLoop(asyncio.SelectorEventLoop):
 
     def time(self) -> float:
         return self._jumping.now
+
+    def run_in_executor(
+        self, executor: object, func: Callable[..., T], *args: object
+    ) -> asyncio.Future[T]:
+        """Do the work here and now. While a thread did it, the clock would pass every deadline."""
+        done: asyncio.Future[T] = self.create_future()
+        try:
+            done.set_result(func(*args))
+        except Exception as error:
+            done.set_exception(error)
+        return done
 
 
 class _JumpingSelector(selectors.SelectSelector):

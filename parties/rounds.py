@@ -9,7 +9,7 @@ leaves a third for the news to reach it, and a third for its own message to come
 import asyncio
 from collections.abc import Collection, Mapping
 
-from parties.mailbox import LEAVING, PROGRESS, Letter, Mailbox
+from parties.mailbox import LEAVING, PROGRESS, Letter, Mailbox, printable
 from parties.study import Study
 from parties.wire import Wire
 from protocol.channel import OUTSIDE_ROUNDS, Channel, Shortcut, ShortcutTaken
@@ -133,10 +133,12 @@ class Rounds(Channel):
             theirs, ours = letter.context, self.context
             if theirs == ours:
                 theirs, ours = letter.step, step
-            raise Disagreement(
-                f'{self._terms.name(sender)} is at "{theirs}" while '
+            disagreement = Disagreement(
+                f'{self._terms.name(sender)} is at "{printable(theirs)}" while '
                 f'{self._terms.name(self.me)} is at "{ours}".'
             )
+            disagreement.other = sender, printable(letter.context)
+            raise disagreement
         return heard
 
     def _coming(self, round: int, step: str, senders: Collection[int]) -> set[int]:

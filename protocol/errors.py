@@ -18,3 +18,6 @@ class PeersLeft(Abort):
 
 class Disagreement(Abort):
     """The parties are not running the same step on the same shapes."""
+
+    # A party that is at another step than ours, and its context.
+    other: tuple[int, str]

@@ -78,9 +78,10 @@ class HonestMajority(Engine):
                 "could reveal the difference."
             )
         if len(admitted) < (needed := min(self.terms.min_parties, len(senders))):
+            rule = " (protocol.min_parties)" * (needed == self.terms.min_parties)
             raise Abort(
-                f"Only {len(admitted)} inputs are left without {name(*missing)}, and this run needs "
-                f"{needed} (protocol.min_parties)."
+                f"Without {name(*missing)}, there are {len(admitted)} of {len(senders)} inputs, and "
+                f"this run needs {needed}{rule}."
             )
         self.included.update(admitted)
         return admitted

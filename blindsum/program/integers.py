@@ -1,15 +1,17 @@
 """Plain integers on their way into a program, and the public bounds that follow them."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from inspect import iscoroutine
-from numbers import Integral
+from numbers import Integral, Number
 
 import numpy as np
 
-from protocol.engine import MAX_ELEMENTS
+from protocol.engine import MAX_ELEMENTS, Shape
 from protocol.errors import InputError
 from protocol.field import HALF
+from protocol.messages import MAX_DIMENSIONS
 from release.columns import Integers
 
 
@@ -60,24 +62,52 @@ def combined(
 
 def as_integers(value: object, what: str) -> Integers:
     """The errors here never quote the value, which may be private."""
-    if iscoroutine(value):
-        value.close()
-        raise InputError(f"The {what} is an operation that was not awaited. Put `await` before it.")
+    if np.ma.is_masked(value):
+        raise InputError(f"The {what} has masked elements, which would count. Fill them first.")
     try:
         # NumPy would turn a list with one huge integer in it into floats.
         array = np.asarray(value, dtype=object if isinstance(value, list | tuple) else None)
+    except InputError:
+        raise InputError(
+            f"The {what} must be plain integers, and holds a secret. To join secrets, use mpc.stack."
+        ) from None
     except ValueError:
         raise InputError(f"The {what} is ragged. Give an array of integers.") from None
-    whole = (Integral, np.bool_)
-    if array.dtype.kind not in "biu" and not all(isinstance(item, whole) for item in array.flat):
-        kind = next(type(item).__name__ for item in array.flat if not isinstance(item, whole))
-        raise InputError(
-            f"The {what} must be integers, not {kind}. For decimals, scale and round: use cents."
-        )
-    if array.size > MAX_ELEMENTS:
-        raise InputError(f"The {what} has over {MAX_ELEMENTS:,} elements. Split the work.")
+    refuse_size(what, array.size)
+    if array.dtype.kind not in "biu":
+        for item in array.flat:
+            if not isinstance(item, Integral | np.bool_) or isinstance(item, np.timedelta64):
+                raise InputError(f"The {what} {_complaint(item)}")
     if array.size and not Bounds(int(array.min()), int(array.max())).fits:
         raise InputError(
             f"The {what} does not fit: values must be under 2^60 in size. Scale it down."
         )
     return array.astype(np.int64)
+
+
+def declared_shape(shape: object) -> Shape:
+    sizes = as_integers(shape, "shape")
+    if sizes.ndim > 1 or sizes.size > MAX_DIMENSIONS or (sizes < 0).any():
+        raise InputError("Write a shape as a length or a tuple of lengths, such as 5 or (2, 3).")
+    declared = tuple(map(int, sizes.flat))
+    refuse_size("shape", math.prod(declared))
+    return declared
+
+
+def refuse_size(what: str, elements: int, cost_of_each: int = 1) -> None:
+    if elements > (most := MAX_ELEMENTS // cost_of_each):
+        raise InputError(f"This {what} takes over {most:,} elements. Split the work.")
+
+
+def _complaint(item: object) -> str:
+    if iscoroutine(item):
+        item.close()
+        return "is an operation that was not awaited. Put `await` before it."
+    if item is None:
+        return "is or holds None. A party with nothing to give sums zeros, or is not in `senders`."
+    if isinstance(item, list | tuple | np.ndarray):
+        return "is ragged. Give an array of integers."
+    remedy = (
+        "For decimals, scale and round: use cents." if isinstance(item, Number) else "Convert it."
+    )
+    return f"must be integers, not {type(item).__name__}. {remedy}"

@@ -92,13 +92,21 @@ def source_file(code: Any) -> str:
 def located(error: BaseException, file: str) -> str:
     """Name the last line of the user's file that an exception passed through."""
     line = error.lineno if isinstance(error, SyntaxError) else None
-    trace = error.__traceback__
+    name, trace = Path(file).name, error.__traceback__
     while trace is not None:
         if trace.tb_frame.f_code.co_filename == file:
             line = trace.tb_lineno
+            if not Path(file).is_file():
+                # A notebook cell, whose file name means nothing to its author.
+                name = f"{trace.tb_frame.f_code.co_name}()"
         trace = trace.tb_next
-    return f"{Path(file).name}, " + (f"line {line}" if line else "at the end")
+    return f"{name}, line {line}" if line else name
 
 
 def described(error: BaseException) -> str:
-    return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+    if isinstance(error, InputError):
+        return str(error)
+    text = f"{type(error).__name__}: {error}".removesuffix(": ")
+    if isinstance(error, TypeError | AttributeError) and "coroutine" in text:
+        text += ". Is an `await` missing?"
+    return text

@@ -1,16 +1,24 @@
 """What a program is handed: the operations that every party must await together."""
 
-import asyncio
+import math
 import operator
-from collections.abc import AsyncIterator, Callable, Iterable, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractAsyncContextManager
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from blindsum.program.integers import BIT, Bounds, as_integers, combined
+from blindsum.program.integers import (
+    BIT,
+    Bounds,
+    as_integers,
+    combined,
+    declared_shape,
+    refuse_size,
+)
 from blindsum.program.secret import Secret, lifted
+from blindsum.program.steps import Steps
 from protocol import bits, comparison, field
 from protocol.engine import Engine, Limits, Shape
 from protocol.errors import InputError
@@ -19,15 +27,14 @@ from protocol.majority import HonestMajority
 from protocol.messages import digest
 from protocol.terms import listed
 
-# Separates what a step is, which errors show, from the hash of how its operands were made.
-RECIPE_MARK = " #"
+# A comparison works on this many shared bits for each element.
+_BITS_TO_COMPARE = 3 * field.BITS
 
 
 class Mpc:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._turn = asyncio.Lock()
-        self._steps = 0
+        self._steps = Steps(engine.net)
         self._drew_bits = False
 
     @property
@@ -55,7 +62,7 @@ class Mpc:
                 f"The input does not fit: {n} values over {HALF // n:,} in size could add up past "
                 "2^60 and wrap round. Scale it down."
             )
-        async with self._step(f"sum {value.shape}" + f" within {bounds}" * bool(declared)):
+        async with self._step(f"sum {value.shape}{_within(declared)}"):
             total = await engine.total(
                 value.reshape(-1), _limits(declared, value.size) if declared else None
             )
@@ -71,12 +78,12 @@ class Mpc:
     ) -> list[Secret]:
         """Return each sender's array as a secret. One that was left out stands as zeros."""
         engine, declared = self._engine, Bounds.declared(bounds)
-        shape = None if shape is None else np.broadcast_shapes(shape)
+        shape = None if shape is None else declared_shape(shape)
         dealers = self._positions(self.parties if senders is None else senders, "senders")
         value = _own_input(mine, declared, shape) if engine.me in dealers else None
         step = f"share {shape} from" if shape is not None else "share from"
         step += f" {listed(self.parties[dealer] for dealer in dealers)}"
-        async with self._step(step + f" within {bounds}" * bool(declared)):
+        async with self._step(step + _within(declared)):
             dealt = await engine.share(
                 value, dealers, shape, partial(_limits, declared) if declared else None
             )
@@ -110,6 +117,7 @@ class Mpc:
             combined("product", operator.mul, x._bounds, y._bounds),
         )
         a, b = np.broadcast_arrays(x._shares, y._shares)
+        refuse_size("product", a.size)
         async with self._step(f"mul {a.shape}", x, y):
             return self._result(await engine.multiply(a, b), bounds)
 
@@ -119,9 +127,10 @@ class Mpc:
         left, right = lifted(self._engine, x), lifted(self._engine, y)
         if {left.ndim, right.ndim} - {1, 2} or left.shape[-1] != right.shape[0]:
             raise InputError(f"dot cannot pair shapes {left.shape} and {right.shape}. Reshape one.")
+        refuse_size("dot product", left.size * math.prod(right.shape[1:]))
         if not both_secret:
-            x = left if isinstance(x, Secret) else as_integers(x, "public operand")
-            y = right if isinstance(y, Secret) else as_integers(y, "public operand")
+            x = left if isinstance(x, Secret) else as_integers(x, "operand")
+            y = right if isinstance(y, Secret) else as_integers(y, "operand")
             return (await self.mul(x[..., None] if right.ndim == 2 else x, y)).sum(left.ndim - 1)
         engine, length = self._majority("A product"), right.shape[0]
         term = combined("product", operator.mul, left._bounds, right._bounds)
@@ -142,6 +151,7 @@ class Mpc:
         )
         a, b = np.broadcast_arrays(x._shares, y._shares)
         p, q = x._bounds, y._bounds
+        refuse_size("comparison", a.size, _BITS_TO_COMPARE)
         async with self._step(f"less_than {a.shape}", x, y):
             if p and q and Bounds(p.low - q.high, p.high - q.low).fits:
                 less = await comparison.is_negative(engine, field.sub(a, b).reshape(-1))
@@ -157,16 +167,19 @@ class Mpc:
             lifted(self._engine, y),
         )
         difference = field.sub(x._shares, y._shares)
+        refuse_size("comparison", difference.size, _BITS_TO_COMPARE)
         async with self._step(f"equal {difference.shape}", x, y):
             same = await comparison.is_zero(engine, difference.reshape(-1))
             return self._result(same.reshape(difference.shape), BIT)
 
     async def random_bits(self, shape: int | Shape) -> Secret:
         """Return fair bits that no one knows."""
-        engine, blank = self._majority("A random bit"), field.zeros(shape)
+        engine, blank = self._majority("A random bit"), field.zeros(declared_shape(shape))
         self._drew_bits = True
         async with self._step(f"random_bits {blank.shape}"):
-            return self._result((await bits.random_bits(engine, blank.size)).reshape(shape), BIT)
+            return self._result(
+                (await bits.random_bits(engine, blank.size)).reshape(blank.shape), BIT
+            )
 
     async def where(self, condition: Secret, x: object, y: object) -> Secret:
         """Return x where the secret condition is 1, and y where it is 0."""
@@ -175,6 +188,7 @@ class Mpc:
         if condition._bounds is None or not condition._bounds.within(BIT):
             raise InputError("The condition must be a comparison, or be shared with bounds=(0, 1).")
         chosen, a, b = np.broadcast_arrays(condition._shares, x._shares, y._shares)
+        refuse_size("choice", a.size)
         async with self._step(f"where {a.shape}", condition, x, y):
             shift = await engine.multiply(chosen, field.sub(a, b))
             return self._result(field.add(b, shift), _hull([x, y]))
@@ -193,17 +207,11 @@ class Mpc:
         recipe = digest(f"{shares.shape} {axis}".encode(), *(part._recipe for part in parts))
         return Secret(self._engine, shares, _hull(parts), recipe)
 
-    @asynccontextmanager
-    async def _step(self, description: str, *operands: Secret) -> AsyncIterator[None]:
-        # Under asyncio.gather, steps take turns in the same order at every party.
-        async with self._turn:
-            self._steps += 1
-            recipe = digest(description.encode(), *(operand._recipe for operand in operands))
-            self._engine.net.context = f"{description[:200]}{RECIPE_MARK}{recipe[:4].hex()}"
-            yield
+    def _step(self, description: str, *operands: Secret) -> AbstractAsyncContextManager[None]:
+        return self._steps.take(description, *(operand._recipe for operand in operands))
 
     def _result(self, shares: Elements, bounds: Bounds | None, part: int = 0) -> Secret:
-        return Secret(self._engine, shares, bounds, f"{self._steps}.{part}".encode())
+        return Secret(self._engine, shares, bounds, f"{self._steps.count}.{part}".encode())
 
     def _majority(self, what: str) -> HonestMajority:
         if not isinstance(self._engine, HonestMajority):
@@ -232,6 +240,10 @@ def _own_input(mine: object, declared: Bounds | None, shape: Shape | None) -> El
             "Clamp it or widen them."
         )
     return field.encode(integers)
+
+
+def _within(bounds: Bounds | None) -> str:
+    return f" within {bounds.low, bounds.high}" if bounds else ""
 
 
 def _limits(bounds: Bounds, size: int) -> Limits:

@@ -90,6 +90,18 @@ class Secret:
 
     __rmul__ = __mul__
 
+    def __matmul__(self, other: object) -> NoReturn:
+        raise InputError(
+            "Write `await mpc.dot(x, y)` for @, and `await mpc.mul(x, x)` for a power."
+        )
+
+    __rmatmul__ = __pow__ = __matmul__
+
+    def __truediv__(self, other: object) -> NoReturn:
+        raise InputError("A secret cannot be divided. Open it first, or multiply the other side.")
+
+    __floordiv__ = __mod__ = __truediv__
+
     def __lt__(self, other: object) -> NoReturn:
         raise InputError(
             "Comparing secrets needs messages. Write `await mpc.less_than(x, y)` or "
@@ -134,7 +146,7 @@ def lifted(engine: Engine, value: object) -> Secret:
 
 
 def _public(engine: Engine, value: object) -> Secret:
-    integers = as_integers(value, "public operand")
+    integers = as_integers(value, "operand")
     elements = field.encode(integers)
     return Secret(engine, elements, Bounds.of(integers), digest(elements))
 

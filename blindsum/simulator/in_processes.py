@@ -9,9 +9,9 @@ from blindsum.simulator.brokers import private_broker
 from blindsum.simulator.children import Children, Died
 from blindsum.simulator.party_process import play
 from blindsum.simulator.roles import Performance, Report, Role
+from blindsum.simulator.stragglers import Progress, awaited, patience
 from parties.address import Address
 from parties.identity import Session
-from parties.rounds import PATIENCE
 from parties.study import Study
 from protocol.errors import Abort, InputError
 
@@ -61,23 +61,19 @@ def _hear_all(children: Children, study: Study, names: Collection[Hashable]) -> 
 def _hear_reports(children: Children, roles: Sequence[Role]) -> dict[int, Report]:
     study = roles[0].study
     terms, reports = study.terms, dict[int, Report]()
-    given_up: set[int] = set()
-    # Protocols keep their own deadlines. This one is for a process that is stuck outside them.
-    patience = None
-    while any(role.me not in reports and role.me not in given_up for role in roles):
+    while awaited(roles, reports):
         try:
-            name, message = children.hear(patience)
+            name, message = children.hear(patience(roles, reports))
         except TimeoutError:
             break
         if name == _BROKER:
             raise Abort("The broker's process died.")
+        if isinstance(message, Progress):
+            continue
         if isinstance(message, Report):
             reports[name] = message
             if message.fault is not None and roles[name].faults_matter:
                 break
-            if not message.died and roles[name].plot is None:
-                given_up |= message.silent
-                patience = 2 * PATIENCE * terms.timeout
         else:
             reports.setdefault(name, Report())
         if reports[name].died and (name == terms.curator or study.engine.quorum(terms) == terms.n):

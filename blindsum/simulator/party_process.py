@@ -6,6 +6,7 @@ import signal
 
 from blindsum.simulator.child import Parent
 from blindsum.simulator.roles import Report, Role
+from blindsum.simulator.stragglers import tell_progress
 from parties.identity import Identity
 from parties.rounds import Rounds
 from protocol.errors import InputError
@@ -30,7 +31,9 @@ async def _play(role: Role, parent: Parent) -> None:
         return
     parent.tell("connected")
     parent.hear()
+    telling = asyncio.create_task(tell_progress(net, role.study, parent.tell))
     report = await role.perform(net, identity.signer(session, role.me))
+    telling.cancel()
     try:
         parent.tell(report)
     except InputError as unsendable:

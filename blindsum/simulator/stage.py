@@ -7,7 +7,7 @@ from blindsum.simulator.in_processes import run_in_processes
 from blindsum.simulator.roles import Performance, Report, Role
 from parties.identity import Session
 from parties.memory import Delay
-from protocol.errors import Abort, PeersLeft
+from protocol.errors import Abort, InputError, PeersLeft
 
 
 def stage(roles: Sequence[Role], broker: str, delay: Delay | None = None) -> Performance:
@@ -21,8 +21,16 @@ def stage(roles: Sequence[Role], broker: str, delay: Delay | None = None) -> Per
         return Performance(Session.fresh(roles[0].study, []), 0.0, reports)
     for role in roles:
         if (fault := performance.reports[role.me].fault) and role.faults_matter:
+            if role.plot is None and has_liars(roles):
+                raise InputError(
+                    f"{fault} (The adversary's lies may be the cause. Run without it to tell.)"
+                ) from fault
             raise fault
     return performance
+
+
+def has_liars(roles: Sequence[Role]) -> bool:
+    return any(role.plot and role.plot.name not in ("observe", "crash") for role in roles)
 
 
 def abort_reason(performance: Performance, honest: Collection[int]) -> str:

@@ -1,0 +1,49 @@
+"""When the simulator stops waiting for a role.
+
+Protocols keep their own deadlines. These rules are for a role that is stuck outside them, in a
+stopped process or an endless loop.
+"""
+
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
+
+from blindsum.simulator.roles import Report, Role
+from parties.rounds import PATIENCE, Rounds
+from parties.study import Study
+
+
+class Progress:
+    """Heard from a role's process now and then, as long as it gets through rounds."""
+
+
+async def tell_progress(net: Rounds, study: Study, tell: Callable[[object], None]) -> None:
+    while True:
+        rounds = net.rounds_waited
+        await asyncio.sleep(study.terms.timeout)
+        if net.rounds_waited > rounds:
+            tell(Progress())
+
+
+def patience(roles: Sequence[Role], reports: Mapping[int, Report]) -> float | None:
+    """Return how long all the rest may stand still. Until someone has ended, there is no limit."""
+    study = roles[0].study
+    ended = any(roles[me].plot is None and not report.died for me, report in reports.items())
+    return 2 * PATIENCE * study.terms.timeout if ended or not _can_go_on(study, reports) else None
+
+
+def awaited(roles: Sequence[Role], reports: Mapping[int, Report]) -> set[int]:
+    """Return the roles whose reports are still worth waiting for."""
+    missing = {role.me for role in roles} - reports.keys()
+    if _can_go_on(roles[0].study, reports):
+        return missing
+    honest = [report for me, report in reports.items() if roles[me].plot is None]
+    # One that was itself cut off finds all the others silent, so a finisher knows better.
+    witnesses = [report for report in honest if report.outcome is not None] or honest
+    verdicts = [report.silent for report in witnesses if report.silent]
+    return missing - frozenset.intersection(*verdicts) if verdicts else missing
+
+
+def _can_go_on(study: Study, reports: Mapping[int, Report]) -> bool:
+    """A quorum may still finish, whatever those who left it say."""
+    at_work = set(range(study.terms.n)) - reports.keys()
+    return len(at_work) >= study.engine.quorum(study.terms)
