@@ -47,11 +47,18 @@ def protocol_guarantee(study: Study) -> str:
             f"({2 * t + 1} for products) with {floor}. A party that lies may abort the run, or change "
             "the result unnoticed."
         )
+    finishing = f"honest messages take under a third of the {terms.timeout:g} s timeout"
+    if study.plan is None:
+        finishing += ", and no cheater holds back or misshapes an input that the program needs"
+    elif terms.min_parties > n - t:
+        finishing += f", and {terms.min_parties} parties give sound inputs"
     return (
         f"Whatever up to {t} of the {n} parties do, no such coalition {learns}, the honest "
         f"parties get the right result over {floor} or none, and no honest party is blamed; {t + 1} "
-        "together learn every input. The run finishes if honest messages take under a third of "
-        f"the {terms.timeout:g} s timeout. A party can still enter false data that fits the bounds."
+        "together learn every input. The run finishes if {finishing}. "
+        "A party can still enter false data that fits the bounds."
+        + " All but secrecy also rests on an honest curator."
+        * (study.mode == "curator")
     )
 
 

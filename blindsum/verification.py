@@ -42,7 +42,9 @@ def verify_file(path: Path) -> dict[str, Any]:
     text = read_text(path)
     try:
         result = json.loads(text)
-        names, evidence = [str(name) for name in result["blamed"]], result.get("evidence")
+        names, evidence = result["blamed"], result.get("evidence")
+        if not (isinstance(names, list) and all(isinstance(name, str) for name in names)):
+            raise ValueError
         if evidence is None:
             offences = dict.fromkeys(names)
             return {"proven": not names, "run": None, "blamed": _listing(offences, {})}

@@ -14,6 +14,7 @@ from protocol.messages import (
     unpack,
     unpack_numbers,
 )
+from protocol.signing import Signer
 from protocol.statements import DIGEST_BYTES, Statement, Statements, View
 from protocol.terms import Seat
 
@@ -34,21 +35,23 @@ async def broadcast_views(
     accepted: defaultdict[int, list[View]] = defaultdict(list, {me: [mine]})
     fresh: list[tuple[int, View, Chain]] = [(me, mine, {})]
     passed_on: set[Statement] = set()
+    # No honest member passes on more. Checking a cheater's surplus could make us miss a deadline.
+    most_views = 2 * len(members)
+    most_statements = most_views * len(members)
     for k in range(1, rounds + 1):
         named = {each for _, view, _ in fresh for each in statements.behind(view) or ()}
         news = sorted(named - passed_on, key=lambda each: (each.sender, each.digest))
         passed_on |= named
         message = (
             pack(*(statement.packed() for statement in news)),
-            *(_countersigned(seat, statements, *entry) for entry in fresh),
+            *(countersigned(seat.keys, me, statements.occasion, *entry) for entry in fresh),
         )
         received = await seat.net.exchange("relay", dict.fromkeys(members, message), shortcut)
         fresh = []
         for relayed in received.values():
             with suppress(Malformed):
-                statements.add_relayed(unpack(relayed[0]) if relayed else ())
-                # An honest member passes on at most two views of each member.
-                for origin, view, chain in map(_entry, relayed[1 : 1 + 2 * len(members)]):
+                statements.add_relayed(unpack(relayed[0])[:most_statements] if relayed else ())
+                for origin, view, chain in map(read_entry, relayed[1 : 1 + most_views]):
                     is_news = len(accepted[origin]) < 2 and view not in accepted[origin]
                     if (
                         is_news
@@ -60,18 +63,18 @@ async def broadcast_views(
     return [accepted[member][0] for member in members if len(accepted[member]) == 1]
 
 
-def _signed_text(statements: Statements, origin: int, view: View) -> Message:
-    return statements.occasion, pack_numbers([origin]), b"".join(view)
+def _signed_text(occasion: bytes, origin: int, view: View) -> Message:
+    return occasion, pack_numbers([origin]), b"".join(view)
 
 
-def _countersigned(
-    seat: Seat, statements: Statements, origin: int, view: View, chain: Chain
+def countersigned(
+    keys: Signer, me: int, occasion: bytes, origin: int, view: View, chain: Chain
 ) -> bytes:
-    chain = chain | {seat.net.me: seat.keys.sign("view", *_signed_text(statements, origin, view))}
+    chain = chain | {me: keys.sign("view", *_signed_text(occasion, origin, view))}
     return pack(b"".join(view), pack_numbers(chain), *chain.values())
 
 
-def _entry(part: Part) -> tuple[int, View, Chain]:
+def read_entry(part: Part) -> tuple[int, View, Chain]:
     view, signers, *signatures = as_strings(parts := unpack(part), max(len(parts), 3))
     chain = dict(zip(unpack_numbers(signers, len(signatures)), signatures, strict=True))
     digests = tuple(view[at : at + DIGEST_BYTES] for at in range(0, len(view), DIGEST_BYTES))
@@ -79,7 +82,7 @@ def _entry(part: Part) -> tuple[int, View, Chain]:
 
 
 def _is_sound(seat: Seat, statements: Statements, origin: int, view: View, chain: Chain) -> bool:
-    text = _signed_text(statements, origin, view)
+    text = _signed_text(statements.occasion, origin, view)
     return (
         len(view) == len(statements.members)
         and statements.behind(view) is not None

@@ -119,7 +119,7 @@ class VerifiableSharing(HonestMajority):
             content = unseal(key, answers[dealer].get(member, b""))
             return self.check(state, dealer, member, unpack(content))
 
-        answered = sorted(private.keys() - unanswered)
+        answered = sorted(private.keys() & answers.keys())
         for dealer in answered:
             with suppress(Malformed):
                 state.shares[dealer] = opened(dealer, self.me, private[dealer])

@@ -1,6 +1,6 @@
 """The built-in strategies, by the names that scenarios use."""
 
-from blindsum.attacks.disruption import Crashing, Equivocate, Garbage, Replay, Withhold
+from blindsum.attacks.disruption import Crashing, Equivocate, Garbage, Nonsense, Replay, Withhold
 from blindsum.attacks.lies import BadDeal, BadMultiply, FalseAccuse, OutOfRange, Steer, Tamper
 from blindsum.attacks.mixture import Mixture
 from blindsum.attacks.strategy import Plot, Strategy
@@ -16,6 +16,7 @@ STRATEGIES: dict[str, type[Strategy]] = {
     "bad-multiply": BadMultiply,
     "withhold": Withhold,
     "garbage": Garbage,
+    "nonsense": Nonsense,
     "replay": Replay,
     "false-accuse": FalseAccuse,
     "out-of-range": OutOfRange,

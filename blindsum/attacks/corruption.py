@@ -7,6 +7,7 @@ import numpy as np
 
 from blindsum.attacks.strategy import Crash, Strategy
 from blindsum.simulator.tap import Tap
+from protocol import field
 from protocol.additive import Additive
 from protocol.channel import Channel, Shortcut
 from protocol.engine import Engine, Limits, Shape
@@ -148,6 +149,13 @@ class _CorruptRobust(_CorruptMajority, Robust):
     def lacking(self, step: str, state: Round, asked: Collection[int]) -> list[int]:
         accused = self.accused(step, state.shares.keys() & asked)
         return sorted({*super().lacking(step, state, asked), *accused})
+
+    async def _settle_complaints(self, state: Round) -> set[int]:
+        unanswered = await super()._settle_complaints(state)
+        # A cheater that garbled its own complaint gets no answer, and must make its shares up.
+        for dealer, (_, size) in state.headers.items():
+            state.shares.setdefault(dealer, field.zeros(size))
+        return unanswered
 
 
 _ENGINES: dict[str, Callable[[Seat], _Corrupt]] = {

@@ -1,14 +1,17 @@
 """Strategies that meddle with the messages themselves."""
 
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 
 from blindsum.attacks.lies import RESULT_STEPS, altered
 from blindsum.attacks.strategy import Crash, Plot, Strategy
 from parties.study import Study
+from protocol.dolev_strong import countersigned, read_entry
 from protocol.evidence import sign_shares
 from protocol.majority import HonestMajority
-from protocol.messages import Message, Part, digest
+from protocol.messages import Malformed, Message, Part, as_bytes, digest, pack, pack_numbers, unpack
 from protocol.randomness import Randomness
+from protocol.statements import ABSENT
 
 _STATEMENTS = ("holdings", "headers", "complaints", "answers", "disclosures", "finish")
 
@@ -68,7 +71,7 @@ class Garbage(Strategy):
 
 
 class Replay(Strategy):
-    """Sends each party what it sent at the last step of the same name, or else one step earlier."""
+    """Sends each party what it sent at the last step of the same name, or else its last message."""
 
     needs = "a second message"
 
@@ -77,8 +80,9 @@ class Replay(Strategy):
         self._earlier: dict[str | None, Mapping[int, Message]] = {}
 
     def messages(self, step: str, outgoing: Mapping[int, Message]) -> Mapping[int, Message]:
-        old = self._earlier.get(step) or self._earlier.get(None, {})
-        self._earlier[step] = self._earlier[None] = outgoing
+        latest = self._earlier.get(None, {})
+        old = self._earlier.get(step, latest)
+        self._earlier[step], self._earlier[None] = outgoing, {**latest, **outgoing}
         return {j: m if j == self.me else old.get(j, m) for j, m in outgoing.items()}
 
 
@@ -86,6 +90,8 @@ class Equivocate(Strategy):
     """Tells some honest parties one thing and the rest another, properly signed both times."""
 
     needs = "a message that should be the same for all"
+    # That of the latest statement, under which the views of it are signed too.
+    _occasion = b""
 
     def messages(self, step: str, outgoing: Mapping[int, Message]) -> Mapping[int, Message]:
         return self.two_faced(step, outgoing, self.honest[: max(len(self.honest) // 2, 1)])
@@ -93,6 +99,10 @@ class Equivocate(Strategy):
     def two_faced(
         self, step: str, outgoing: Mapping[int, Message], deceived: Collection[int]
     ) -> Mapping[int, Message]:
+        if step in _STATEMENTS and isinstance(self.engine, HonestMajority):
+            self._occasion = self.engine.assembly.occasion
+        if step == "relay":
+            return {j: self._other_view(m) if j in deceived else m for j, m in outgoing.items()}
         if step not in (*_STATEMENTS, *RESULT_STEPS, "masked", "squares", "coin", "verdicts"):
             return outgoing
         return {j: self._other(m) if j in deceived and m else m for j, m in outgoing.items()}
@@ -105,3 +115,61 @@ class Equivocate(Strategy):
         if isinstance(other, bytes):
             return other, engine.keys.sign("statement", occasion, digest(other))
         return other, sign_shares(engine.keys, occasion, other)
+
+    def _other_view(self, relay: Message) -> Message:
+        """In place of our own view, sign one in which no honest party spoke."""
+        statements, *entries = relay
+        for at, (origin, view, _) in enumerate(map(read_entry, entries)):
+            if origin == self.me:
+                said = zip(self.engine.members, view, strict=True)
+                view = tuple(ABSENT if member in self.honest else its for member, its in said)
+                entries[at] = countersigned(
+                    self.engine.keys, self.me, self._occasion, origin, view, {}
+                )
+        return (statements, *entries)
+
+
+class Nonsense(Strategy):
+    """Signs damaged statements, which get past the signature check to the code that reads them."""
+
+    needs = "a signed statement"
+
+    def messages(self, step: str, outgoing: Mapping[int, Message]) -> Mapping[int, Message]:
+        return self.signed_nonsense(step, outgoing)
+
+    def signed_nonsense(self, step: str, outgoing: Mapping[int, Message]) -> Mapping[int, Message]:
+        engine = self.engine
+        if step not in _STATEMENTS or not isinstance(engine, HonestMajority):
+            return outgoing
+        body = self._damaged(as_bytes(outgoing[self.me][0]))
+        signature = engine.keys.sign("statement", engine.assembly.occasion, digest(body))
+        return dict.fromkeys(outgoing, (body, signature))
+
+    def _damaged(self, data: bytes) -> bytes:
+        """Replace, add or drop one part, at any depth."""
+        parts: list[Part] = []
+        with suppress(Malformed):
+            parts = list(unpack(data))
+        if not parts:
+            return as_bytes(self.random.choice(self._junk()[1:]))
+        at, move = self.random.randrange(len(parts)), self.random.randrange(5)
+        if move == 0:
+            del parts[at]
+        elif move == 1:
+            parts.insert(at, self.random.choice(self._junk()))
+        elif move == 2:
+            # A table of one entry, as in a complaint, an answer or a disclosure.
+            parts = [self._junk()[1], self.random.choice(self._junk())]
+        else:
+            part = parts[at]
+            parts[at] = self._damaged(part) if isinstance(part, bytes) else altered(part)
+        return pack(*parts)
+
+    def _junk(self) -> list[Part]:
+        draw = self.random
+        return [
+            Randomness(draw.randbytes(32)).elements(draw.randrange(3)),
+            pack_numbers([draw.randrange(len(self.study.roles) + 1)]),
+            *(draw.randbytes(length) for length in (0, 31, 32, 32, 64)),
+            bytes(32),
+        ]

@@ -1,6 +1,6 @@
 """Strategies that lie about values: inputs, dealings, products and openings."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from fractions import Fraction
 
 import numpy as np
@@ -112,11 +112,22 @@ class OutOfRange(Strategy):
     needs = "an input with a declared range that it can leave"
 
     def input(self, value: Elements, limits: Limits | None) -> Elements:
-        if limits is None or not value.size:
-            return value
-        target = self.plot.target
-        for outside in (10**15, HALF, -HALF) if target is None else (int(target),):
-            false = np.append(value[:-1], field.element(outside))
-            if not range_claims(with_digits(false, limits), limits).hold():
-                return false
+        target, plan = self.plot.target, self.study.plan
+        if target is None:
+            return out_of_range(value, limits, -1, (10**15, HALF, -HALF))
+        decimals = 0 if plan is None else plan.layout[-1][1][-1].component.decimals
+        return out_of_range(value, limits, -1, [round(Fraction(target) * 10**decimals)])
+
+
+def out_of_range(
+    value: Elements, limits: Limits | None, place: int, candidates: Iterable[int]
+) -> Elements:
+    """Put at `place` the first candidate that breaks the limits. If none does, change nothing."""
+    if limits is None or not value.size:
         return value
+    false = value.copy()
+    for candidate in candidates:
+        false[place] = field.element(candidate)
+        if not range_claims(with_digits(false, limits), limits).hold():
+            return false
+    return value

@@ -4,21 +4,21 @@ import asyncio
 import random
 from collections.abc import Collection, Mapping
 
-from blindsum.attacks.disruption import Equivocate, Garbage, Replay
-from blindsum.attacks.lies import OutOfRange, Steer, altered, shifted
+from blindsum.attacks.disruption import Equivocate, Garbage, Nonsense, Replay
+from blindsum.attacks.lies import Steer, altered, out_of_range, shifted
 from blindsum.attacks.strategy import Crash, Plot
 from parties.study import Study
 from protocol.engine import Limits
-from protocol.field import Elements
+from protocol.field import HALF, Elements
 from protocol.messages import Message, Part
 
 _KINDS = (
     *("range", "deal", "product", "accuse", "share", "steer", "rush", "stall"),
-    *("withhold", "garbage", "replay", "equivocate", "crash"),
+    *("withhold", "garbage", "replay", "equivocate", "nonsense", "crash"),
 )
 
 
-class Mixture(OutOfRange, Steer, Equivocate, Garbage, Replay):
+class Mixture(Steer, Equivocate, Garbage, Nonsense, Replay):
     """The seed picks a few kinds and a rate, so some runs are wild and some have one late lie."""
 
     needs = "a step at which its seed chose to deviate"
@@ -32,7 +32,10 @@ class Mixture(OutOfRange, Steer, Equivocate, Garbage, Replay):
         self._in_step = shared.random() < 0.5
 
     def input(self, value: Elements, limits: Limits | None) -> Elements:
-        return super().input(value, limits) if self._dice("range") else value
+        if not (value.size and (dice := self._dice("range"))):
+            return value
+        candidates = dice.sample([-1, 10**4, 10**15, HALF, -HALF], 5)
+        return out_of_range(value, limits, dice.randrange(value.size), candidates)
 
     def parcels(self, step: str, parcels: Mapping[int, Part]) -> Mapping[int, Part]:
         victims = self._victims("deal")
@@ -57,6 +60,8 @@ class Mixture(OutOfRange, Steer, Equivocate, Garbage, Replay):
             await asyncio.sleep(dice.uniform(0, 1.2) * self.study.terms.timeout)
 
     def messages(self, step: str, outgoing: Mapping[int, Message]) -> Mapping[int, Message]:
+        if self._dice("nonsense"):
+            outgoing = self.signed_nonsense(step, outgoing)
         replayed = Replay.messages(self, step, outgoing)
         chosen = dict(self.two_faced(step, outgoing, self._victims("equivocate")))
         chosen |= {j: replayed[j] for j in self._victims("replay") if j in chosen}

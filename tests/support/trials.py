@@ -32,7 +32,12 @@ def terms_of(protocol, n, **keys):
 
 
 def plot_of(strategy, corrupt, seed=0, **keys):
-    return Plot(tuple(sorted(corrupt)), strategy, seed=seed, **{"target": Decimal(777), **keys})
+    """`strategy` is the name of a built-in one, or a class."""
+    if isinstance(strategy, type):
+        strategy, keys["source"] = strategy.__name__, ByValue(strategy, "")
+    if strategy in ("steer", "random"):
+        keys.setdefault("target", Decimal(777))
+    return Plot(tuple(sorted(corrupt)), strategy, seed=seed, **keys)
 
 
 async def products(mpc, mine):
