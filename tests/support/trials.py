@@ -55,7 +55,9 @@ async def comparison(mpc, mine):
 class Trial:
     """One run, with the plain answer worked out apart from the code under test."""
 
-    def __init__(self, terms, workload, plot=None, seed=0, delay=None, record=False):
+    def __init__(
+        self, terms, workload, plot=None, seed=0, delay=None, record=False, broker="memory"
+    ):
         self.terms, self.workload = terms, workload
         self.corrupt = set(plot.corrupt if plot else ())
         self.honest = [party for party in range(terms.n) if party not in self.corrupt]
@@ -70,7 +72,7 @@ class Trial:
             plan = Plan((PAY,), Neighbours(), epsilon, max_rows=10)
             roles = study_roles(Study(terms, workload, plan), self.inputs)
         self.roles = cast(roles, plot, seed, record)
-        self.performance = stage(self.roles, "memory", delay)
+        self.performance = stage(self.roles, broker, delay)
         self.reports = self.performance.reports
         outcomes = {party: self.reports[party].outcome for party in self.honest}
         self.held = {party: outcome for party, outcome in outcomes.items() if outcome}
@@ -79,6 +81,14 @@ class Trial:
     @property
     def ending(self):
         return next(iter(self.held.values())).ending
+
+    @property
+    def offences(self):
+        """What the evidence proves against each blamed party, judged from the public keys."""
+        session, terms = self.performance.session, self.terms
+        keys = Verifier(session.run_id, [keys.signing for keys in session.keys])
+        proofs = self.ending.blamed.values()
+        return dict(verdict(keys, terms.n, terms.threshold, proof) for proof in proofs)
 
     def answer(self, party):
         held = self.held[party]
@@ -100,10 +110,7 @@ class Trial:
         assert self.is_right()
         assert len(self.ending.included) >= self.terms.min_parties
         assert set(self.ending.blamed) <= self.corrupt
-        session = self.performance.session
-        keys = Verifier(session.run_id, [keys.signing for keys in session.keys])
-        for party, proof in self.ending.blamed.items():
-            assert verdict(keys, self.terms.n, self.terms.threshold, proof)[0] == party
+        assert list(self.offences) == list(self.ending.blamed)
 
     def assert_finished(self):
         """What must hold as well when honest messages are on time."""

@@ -1,0 +1,148 @@
+import random
+from decimal import Decimal
+
+import pytest
+
+import blindsum
+from blindsum.attacks.catalogue import STRATEGIES
+from blindsum.attacks.mixture import Mixture
+from trials import WORKLOADS, Trial, plot_of, random_trial, terms_of
+
+# What one cheater of four does to additive, shamir and robust. docs/attacks.md has this table.
+EFFECTS = {
+    "observe": ("idle", "idle", "idle"),
+    "crash": ("aborted", "dropped", "dropped"),
+    "tamper": ("wrong", "aborted", "blamed"),
+    "steer": ("wrong", "aborted", "blamed"),
+    "equivocate": ("wrong", "honest party lost", "blamed"),
+    "bad-deal": ("wrong", "aborted", "blamed"),
+    "bad-multiply": ("idle", "wrong", "blamed"),
+    "withhold": ("aborted", "dropped", "unharmed"),
+    "garbage": ("aborted", "aborted", "dropped"),
+    "nonsense": ("idle", "aborted", "blamed"),
+    "replay": ("aborted", "dropped", "dropped"),
+    "false-accuse": ("idle", "honest party lost", "blamed"),
+    "out-of-range": ("wrong", "wrong", "blamed"),
+    "random": ("wrong", "aborted", "blamed"),
+}
+PROTOCOLS = ("additive", "shamir", "robust")
+ACTIVE = [name for name in EFFECTS if name != "observe"]
+SLOW = pytest.mark.campaign
+
+
+def effect(trial):
+    if not trial.held:
+        return "aborted"
+    if not trial.is_right():
+        return "wrong"
+    if set(trial.ending.dropped) - trial.corrupt:
+        return "honest party lost"
+    if trial.ending.blamed or trial.ending.dropped:
+        return "blamed" if trial.ending.blamed else "dropped"
+    return "unharmed" if trial.acted else "idle"
+
+
+def assert_effect(strategy, protocol, broker="memory"):
+    multiplies = strategy == "bad-multiply" and protocol != "additive"
+    terms, workload = terms_of(protocol, 4, timeout=3), "products" if multiplies else "exact"
+    trial = Trial(terms, workload, plot_of(strategy, [0]), broker=broker)
+    assert effect(trial) == EFFECTS[strategy][PROTOCOLS.index(protocol)]
+    if protocol == "robust":
+        trial.assert_finished()
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+@pytest.mark.parametrize("strategy", EFFECTS)
+def test_what_each_strategy_does_to_each_protocol(strategy, protocol):
+    assert_effect(strategy, protocol)
+
+
+@SLOW
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+@pytest.mark.parametrize("strategy", EFFECTS)
+def test_each_strategy_does_the_same_over_a_broker(strategy, protocol, broker):
+    assert_effect(strategy, protocol, str(broker))
+
+
+def test_every_strategy_is_listed_here():
+    assert set(STRATEGIES) - {"skip-noise"} == set(EFFECTS)
+
+
+def assert_survived(strategy, n, workload, corrupt):
+    trial = Trial(terms_of("robust", n), workload, plot_of(strategy, corrupt), seed=n)
+    trial.assert_finished()
+    has_no_step = (strategy == "steer" and workload == "curator") or (
+        strategy == "bad-multiply" and workload in ("exact", "curator")
+    )
+    assert trial.acted != has_no_step
+    if EFFECTS[strategy][2] == "blamed" and trial.acted and strategy not in ("random", "nonsense"):
+        assert set(trial.ending.blamed) == trial.corrupt
+
+
+@pytest.mark.parametrize(("n", "workload"), [(4, "comparison"), (7, "curator"), (10, "exact")])
+@pytest.mark.parametrize("strategy", ACTIVE)
+def test_robust_survives_t_cheaters(strategy, n, workload):
+    if strategy == "bad-multiply" or (strategy, workload) == ("steer", "curator"):
+        workload = "products"
+    corrupt = random.Random(f"{strategy} {n}").sample(range(n), (n - 1) // 3)
+    assert_survived(strategy, n, workload, corrupt)
+
+
+@SLOW
+@pytest.mark.parametrize("workload", WORKLOADS)
+@pytest.mark.parametrize("n", [4, 7, 10])
+@pytest.mark.parametrize("strategy", ACTIVE)
+def test_robust_survives_t_cheaters_first_last_or_spread(strategy, n, workload):
+    t = (n - 1) // 3
+    for corrupt in (range(t), range(n - t, n), range(1, n - 1, 3)):
+        assert_survived(strategy, n, workload, corrupt)
+
+
+@pytest.mark.parametrize(
+    "seed", [*range(8), *(pytest.param(seed, marks=SLOW) for seed in range(8, 300))]
+)
+def test_robust_survives_a_random_mix(seed):
+    random_trial(seed).assert_finished()
+
+
+def test_the_random_mix_leaves_the_range_though_its_target_lies_inside():
+    class OnlyRange(Mixture):
+        def __init__(self, *cast):
+            super().__init__(*cast)
+            self._kinds, self._rate = ["range"], 1
+
+    trial = Trial(terms_of("robust", 4), "exact", plot_of(OnlyRange, [1], target=Decimal(777)))
+    assert trial.offences == {1: "entered an input outside the agreed range"}
+
+
+def cheater(protocol, corrupt, **adversary):
+    keys = {f"adversary.{key}": value for key, value in {"corrupt": corrupt, **adversary}.items()}
+    return blindsum.run("cheater", broker="memory", overrides={"protocol.name": protocol, **keys})
+
+
+@pytest.mark.parametrize(
+    ("protocol", "corrupt"),
+    [("additive", ["bo"]), ("additive", ["bo", "cy"]), ("robust", ["bo", "cy"])],
+)
+def test_steer_hits_its_target_where_it_is_not_outnumbered(protocol, corrupt):
+    result = cheater(protocol, corrupt, strategy="steer", target=55)
+    assert (result.results[0].value, result.simulation.outcome) == (55, "wrong")
+
+
+def test_out_of_range_enters_its_target_in_the_units_of_the_column():
+    overrides = {
+        "protocol.name": "additive",
+        "columns.number.decimals": 2,
+        "adversary.strategy": "out-of-range",
+        "adversary.target": 500,
+    }
+    assert blindsum.run("cheater", broker="memory", overrides=overrides).results[0].value == 506
+
+
+@pytest.mark.parametrize(
+    "adversary", [{"strategy": "bad-multiply"}, {"strategy": "out-of-range", "target": 50}]
+)
+def test_a_strategy_with_nothing_to_attack_says_so(adversary):
+    attack = cheater("robust", ["dee"], **adversary).simulation.attack
+    assert not attack.acted
+    assert "Nothing was attacked" in attack.note
