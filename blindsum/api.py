@@ -1,10 +1,12 @@
 """The functions that `import blindsum` offers."""
 
 from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from blindsum.comparing import compared
 from blindsum.output.json_text import to_json
 from blindsum.program.loading import ByValue
 from blindsum.program.mpc import Mpc
@@ -29,13 +31,20 @@ def run(
     overrides: Mapping[str, object] | None = None,
     seed: int | None = None,
     explain: bool = False,
+    ledger: str | PathLike[str] | None = None,
 ) -> Result:
     """Run a scenario file or a built-in scenario, as `blindsum run` does.
 
     `overrides` maps dotted keys to values, as --set does. Bad input raises InputError. An abort
     does not raise: the result has `status == "aborted"` and a `reason`.
     """
-    return run_scenario(load_scenario(scenario, overrides), broker, seed, explain)
+    return run_scenario(
+        load_scenario(scenario, overrides),
+        broker,
+        seed,
+        explain,
+        None if ledger is None else Path(ledger),
+    )
 
 
 def simulate(
@@ -78,10 +87,28 @@ def simulate(
     return judge_program(title, roles, stage(roles, broker), against_ideal=plot is not None)
 
 
-def run_scenario(scenario: Scenario, broker: str, seed: int | None, explain: bool) -> Result:
+def run_scenario(
+    scenario: Scenario, broker: str, seed: int | None, explain: bool, ledger: Path | None = None
+) -> Result:
     plot = build_plot(scenario.adversary, scenario.study, scenario.path.parent, seed)
+    if ledger and (scenario.program or scenario.compared):
+        what = (
+            "A program may open anything"
+            if scenario.program
+            else "release.compare repeats the release"
+        )
+        raise InputError(f"--ledger: {what}, so no ledger can vouch for it. Run it without one.")
     if scenario.program is None:
-        return run_study(scenario, plot, broker, seed, explain)
+        result = run_study(scenario, plot, broker, seed, explain, ledger)
+        if not scenario.compared or result.status != "released":
+            return result
+        runs: dict[str, Result] = {
+            mode: result
+            if mode == scenario.study.mode
+            else run_study(replace(scenario, study=study), plot, broker, seed)
+            for mode, study in scenario.compared.items()
+        }
+        return compared(result, runs)
     if explain:
         raise InputError(
             "--explain: it follows the totals of queries, and this scenario is a program."

@@ -62,6 +62,9 @@ def run(
         bool, typer.Option("--explain", help="Show this run's own numbers.")
     ] = False,
     csv: Annotated[Path | None, typer.Option(help="Also write the released rows here.")] = None,
+    ledger: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Charge the run to the ledgers here.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Run a scenario: one process for each party, over an MQTT broker."""
@@ -74,7 +77,7 @@ def run(
     loaded = load_scenario(scenario, parse_settings(settings or []))
     if csv is not None:
         check_writable(csv, loaded.files)
-    result = run_scenario(loaded, broker, seed, explain)
+    result = run_scenario(loaded, broker, seed, explain, ledger)
 
     errors = Terminal(stderr=True)
     for warning in result.simulation.warnings + result.warnings * as_json:
@@ -90,15 +93,25 @@ def run(
     raise typer.Exit(EXIT_STATUS[result.status])
 
 
-@app.command(epilog="Example: blindsum check payroll --set release.epsilon=0.5")
-def check(scenario: ScenarioName, settings: Settings = None, as_json: AsJson = False) -> None:
+@app.command(epilog="Example: blindsum check payroll --error 500 --rows 12000")
+def check(
+    scenario: ScenarioName,
+    settings: Settings = None,
+    error: Annotated[
+        float | None, typer.Option(help="Find the ε that keeps 95% of errors under this.")
+    ] = None,
+    rows: Annotated[
+        int | None, typer.Option(min=1, max=10**15, help="Rows to assume, at all parties together.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
     """Validate a scenario and state its guarantees and errors. Reads no data, spends nothing."""
     from blindsum.forecast import forecast
     from blindsum.output.check_text import show_forecast
     from blindsum.scenario.load import load_scenario
     from blindsum.scenario.overrides import parse_settings
 
-    report = forecast(load_scenario(scenario, parse_settings(settings or [])))
+    report = forecast(load_scenario(scenario, parse_settings(settings or [])), rows, error)
     if as_json:
         print(to_json(report))
     else:
@@ -130,6 +143,22 @@ def scenarios(
     else:
         copied = copy_builtin(name, copy)
         print(to_json({"name": name, "path": str(copied)}) if as_json else f"Copied to {copied}")
+
+
+@app.command(epilog="Example: blindsum budget ledgers")
+def budget(
+    folder: Annotated[Path, typer.Argument(help="The folder that was given to --ledger.")],
+    as_json: AsJson = False,
+) -> None:
+    """Show each party's ledger: what it has spent, on what, and what is left."""
+    from blindsum.budgets import budget_report
+    from blindsum.output.budget_text import show_budget
+
+    report = budget_report(folder)
+    if as_json:
+        print(to_json(report))
+    else:
+        show_budget(Terminal(), report)
 
 
 @app.command(epilog="Example: blindsum verify result.json")

@@ -32,7 +32,7 @@ def explain(
                     passed[party][record.recipient] = _leading(record.message[place], plan.size)
                 elif record.step in ("open", "total"):
                     share = record.message[record.step == "total"]
-                    opened[party] = as_elements(share, (plan.size,))
+                    opened[party] = _leading(share, plan.size)
 
     def at(cell: int, by_party: Mapping[int, Any]) -> dict[str, int]:
         return {names[party]: int(values[cell]) for party, values in by_party.items()}
@@ -48,7 +48,7 @@ def explain(
             "opened": at(cell, opened),
             "total": int(total[cell]),
         }
-        for cell, (query, component, group) in enumerate(islice(plan.cells(), MAX_CELLS))
+        for cell, query, component, group in islice(plan.cells(), MAX_CELLS)
     ]
 
 

@@ -1,51 +1,143 @@
 """What `blindsum check` reports: all that follows from a scenario without its data."""
 
+import math
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any, get_args
 
-from blindsum.guarantees import cautions, protocol_guarantee, release_guarantee, who_sees_what
+import numpy as np
+
+from blindsum.guarantees import (
+    cautions,
+    protocol_guarantee,
+    release_guarantee,
+    what_is_opened,
+    who_sees_what,
+)
 from blindsum.judge import privacy_of, protocol_of
 from blindsum.result import FORMAT
 from blindsum.scenario.load import Scenario
-from release.plan import Block, Plan
+from blindsum.scenario.modes import in_mode
+from protocol.errors import InputError
+from release.choices import Choice
+from release.limits import reach
+from release.plan import Block, Noise, Plan
 from release.query import Query
+from release.readout import spread_of
 from release.statistics import exact_amount
 
+_ASSUMED_ROWS = 10_000
+_EPSILON_RANGE = (1e-9, 1e9)
 
-def forecast(scenario: Scenario) -> dict[str, Any]:
+
+def forecast(
+    scenario: Scenario, rows: int | None = None, error: float | None = None
+) -> dict[str, Any]:
+    """`rows` is how many rows to assume in all, evenly spread. `error` asks what ε would reach it."""
     study, plan = scenario.study, scenario.study.plan
-    return {
+    report = {
         "format": FORMAT,
         "title": scenario.title,
         "protocol": protocol_of(study),
         "privacy": privacy_of(study),
         "guarantees": {"protocol": protocol_guarantee(study), "release": release_guarantee(study)},
         "sees": who_sees_what(study),
-        "queries": [_query(plan, *entry) for entry in plan.layout] if plan else [],
+        "queries": [],
         "warnings": cautions(study),
     }
+    if error is not None and not (plan and plan.epsilon and 0 < error < math.inf):
+        raise InputError("--error: give a positive number, for a scenario whose mode adds noise.")
+    if plan is None:
+        return report
+    rows = rows or (study.terms.n if plan.min_rows else _ASSUMED_ROWS)
+    modes = _every_mode(scenario) if plan.epsilon else {}
+    queries = [_query(plan, study.terms.n, rows, k, modes) for k in range(len(plan.queries))]
+    report |= {"assumed_rows": rows, "opened": what_is_opened(plan), "queries": queries}
+    if error is not None:
+        needs = [_epsilon_for(plan, study.terms.n, rows, k, error) for k in range(len(queries))]
+        for query, need in zip(queries, needs, strict=True):
+            query["epsilon_for_error"] = need
+        most = None if None in needs else max(need or 0 for need in needs)
+        report["wanted"] = {"error": error, "epsilon": most}
+    return report
 
 
-def _query(plan: Plan, query: Query, blocks: Sequence[Block]) -> dict[str, Any]:
-    margin, per_row = query.statistic.expected_error([float(block.scale) for block in blocks])
-    noisy = plan.epsilon is not None
-    return {
+def _every_mode(scenario: Scenario) -> dict[str, Plan | str]:
+    """Return the plan in each mode with noise, or why this scenario cannot use that mode."""
+    assert scenario.plan_as_given is not None
+    plans: dict[str, Plan | str] = {}
+    for mode in get_args(Noise):
+        try:
+            plans[mode] = in_mode(scenario.plan_as_given, scenario.study.terms, mode)
+        except InputError as refusal:
+            plans[mode] = str(refusal).partition(": ")[2]
+    return plans
+
+
+def _query(
+    plan: Plan, parties: int, rows: int, k: int, modes: dict[str, Plan | str]
+) -> dict[str, Any]:
+    query, blocks = plan.layout[k]
+    entry: dict[str, Any] = {
         "name": query.name,
         "groups": query.group_count,
-        "epsilon": float(sum(block.epsilon for block in blocks)) if noisy else None,
-        "error": {"margin": margin, "divided_by_rows": per_row} if noisy else None,
-        "totals": [_total(plan, block) for block in blocks],
+        "epsilon": None,
+        "error": None,
+        "totals": [_total(plan, blocks, block) for block in blocks],
     }
+    if plan.epsilon is not None:
+        margin, per_row = _margin(plan, parties, rows, query, blocks)
+        unit = "rows" if isinstance(query.statistic, Choice) else None
+        entry["epsilon"] = float(sum(block.epsilon for block in blocks))
+        entry["error"] = {"margin": margin, "divided_by_rows": per_row, "unit": unit}
+        entry["modes"] = {
+            mode: {"margin": None, "refused": its}
+            if isinstance(its, str)
+            else {"margin": _error(its, parties, rows, k), "refused": None}
+            for mode, its in modes.items()
+        }
+    return entry
 
 
-def _total(plan: Plan, block: Block) -> dict[str, Any]:
+def _margin(
+    plan: Plan, parties: int, rows: int, query: Query, blocks: Sequence[Block]
+) -> tuple[float, bool]:
+    if blocks[0].method == "selection" and isinstance(query.statistic, Choice):
+        return query.statistic.selection_error(blocks[0].scale), False
+    counts = np.array([rows / query.cell_count])
+    return query.statistic.expected_error(spread_of(plan, query, blocks, parties, rows, counts))
+
+
+def _error(plan: Plan, parties: int, rows: int, k: int) -> float:
+    query, blocks = plan.layout[k]
+    margin, per_row = _margin(plan, parties, rows, query, blocks)
+    return margin * query.group_count / rows if per_row else margin
+
+
+def _epsilon_for(plan: Plan, parties: int, rows: int, k: int, error: float) -> float | None:
+    """Return the least ε for the whole run, to three digits, at which this query is within `error`."""
+
+    def reaches(epsilon: float) -> bool:
+        return _error(replace(plan, epsilon=Fraction(epsilon)), parties, rows, k) <= error
+
+    low, high = _EPSILON_RANGE
+    if not reaches(high):
+        return None
+    for _ in range(30):
+        middle = math.sqrt(low * high)
+        low, high = (low, middle) if reaches(middle) else (middle, high)
+    places = 2 - math.floor(math.log10(high))
+    return round(math.ceil(high * 10.0**places) / 10.0**places, places)
+
+
+def _total(plan: Plan, blocks: Sequence[Block], block: Block) -> dict[str, Any]:
     component, noisy = block.component, plan.epsilon is not None
-    reach = plan.max_rows * (max(component.high, 0) - min(component.low, 0))
     return {
-        "name": component.name,
+        "name": {"selection": "pick", "response": "answer"}.get(block.method, component.name),
         "sensitivity": exact_amount(block.sensitivity, component.decimals),
         "epsilon": float(block.epsilon) if noisy else None,
         "scale": float(block.scale / 10**component.decimals) if noisy else None,
         # How far a party can move this total with false data that is still within the bounds.
-        "party_reach": exact_amount(reach, component.decimals),
+        "party_reach": exact_amount(reach(plan, blocks, block), component.decimals),
     }

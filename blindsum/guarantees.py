@@ -1,16 +1,36 @@
 """Says in words what a study protects, from whom, and what it assumes."""
 
 import math
+from typing import Any
 
+import numpy as np
+
+from blindsum.result import Privacy
 from parties.study import Study
 from protocol.terms import listed
+from release.choices import Choice
+from release.plan import Plan
+from release.readout import spread_of
 from release.statistics import Mean
+
+_NOISES = {
+    "curator": "with the curator's Laplace noise",
+    "distributed": "with Laplace noise that the parties added in shares",
+    "joint": "with Laplace noise drawn inside the computation",
+    "local": "with Laplace noise on each row",
+}
+_PICKS = {
+    "curator": "picked by the curator with the exponential mechanism",
+    "joint": "picked inside the computation by noisy maximum",
+}
 
 
 def who_sees_what(study: Study, broker: str | None = None) -> dict[str, str]:
     """Describe each role's view when everyone follows the protocol."""
     curated = study.mode == "curator"
-    output = "the noisy totals" if curated else "the exact totals"
+    output = "the exact totals" if study.mode == "exact" else "the noisy totals"
+    if study.plan is not None and any(block.picks for block in study.plan.blocks):
+        output += " (for a quantile or a mode, only the pick)"
     if study.plan is None:
         output = "whatever the program opens to it"
     if study.terms.protocol == "additive":
@@ -62,27 +82,99 @@ def protocol_guarantee(study: Study) -> str:
     )
 
 
-def release_guarantee(study: Study) -> str:
+def release_guarantee(study: Study, spent: Privacy | None = None) -> str:
+    """`spent` is what a program's own calls of mpc.release came to, if it has run."""
     plan = study.plan
-    if plan is None or plan.epsilon is None:
+    if plan is None and spent is not None and spent.epsilon is not None:
+        return (
+            f"The program opened nothing but releases with Laplace noise, at ε = {spent.epsilon:g} in "
+            f"all, against up to {study.terms.threshold} colluders. That holds only if each "
+            "sensitivity that it stated is right, which no one has checked."
+        )
+    if plan is None:
+        return "Whatever the program opens without mpc.release has no differential privacy."
+    if plan.epsilon is None:
         return (
             "No noise is added, so there is no differential privacy: anyone who knows all inputs "
             "but one can learn about the last from the result."
         )
-    change = "values being replaced" if plan.neighbours.replace else "being added or removed"
+    change = (
+        "one person's values being replaced"
+        if plan.neighbours.replace
+        else "one person being added or removed"
+    )
     rows = plan.neighbours.rows_per_person
     odds = f"{math.exp(plan.epsilon):.3g}" if plan.epsilon < 700 else "more than 10^300"
     if plan.epsilon < 0.1:
         # Three digits could round it down to 1, which would promise perfect privacy.
         odds = f"1 + {math.expm1(plan.epsilon):.3g}"
-    person = "one person's" if plan.neighbours.replace else "one person"
+    delta = ", but for a chance of δ = 2^-40" * (study.mode == "joint")
     return (
-        f"ε = {float(plan.epsilon):g} for this run, against {person} {change}: an observer's odds "
-        f"about that person move by a factor of at most e^ε = {odds}. This assumes that a person "
-        f"has at most {rows} row{'s' * (rows > 1)} at all parties together, which no one can "
-        "check. Each further run spends ε again. The curator is trusted to add the noise and to "
-        "keep the exact totals to itself."
+        f"ε = {float(plan.epsilon):g} for this run, against {change}: an observer's odds about that "
+        f"person move by a factor of at most e^ε = {odds}{delta}. This assumes that a person has at "
+        f"most {rows} row{'s' * (rows > 1)} at all parties together, which no one can check. Each "
+        f"further run spends ε again. {_trust(study, plan)}"
     )
+
+
+def _trust(study: Study, plan: Plan) -> str:
+    terms, t = study.terms, study.terms.threshold
+    if study.mode == "curator":
+        return "The curator is trusted to add the noise and to keep the exact totals to itself."
+    if study.mode == "local":
+        return (
+            "Each row has its own noise, so ε holds whoever colludes, except against the party that "
+            "holds the row. The number of rows is public."
+        )
+    if study.mode == "joint":
+        if study.engine.parties_per_fault * t >= terms.n:
+            return "Past the protocol's threshold, nothing protects the noise."
+        if terms.protocol == "robust":
+            return f"No {t} of the parties can read or bias the noise, whatever they do."
+        return (
+            f"No {t} of the parties can read the noise if they follow the protocol; "
+            + "one that lies can spoil it."
+        )
+    draws = terms.n / plan.sharers
+    return (
+        f"Any {plan.sharers} shares of noise make a whole draw, so ε holds while at most {t} of the "
+        "parties collude or add none"
+        + ", and follow the protocol otherwise"
+        * (terms.protocol == "shamir")
+        + f"; against more it does not. With all {terms.n} included, the noise is "
+        f"{math.sqrt(draws):.2f} times the size of a curator's."
+    )
+
+
+def what_is_opened(plan: Plan) -> list[dict[str, Any]]:
+    """List, for each query, the values that the parties get to see for each group."""
+    entries = []
+    for query, blocks in plan.layout:
+        statistic, method = query.statistic, blocks[0].method
+        values = [f"a {block.component.name}" for block in blocks]
+        how = _NOISES[plan.noise] if plan.epsilon else "with no noise"
+        if plan.epsilon and not any(block.scale for block in blocks):
+            how = "with no noise, as no one person can change it"
+        elif plan.epsilon and not all(block.scale for block in blocks):
+            how += " (the count is public, and has none)"
+        if method == "response":
+            how = "by randomized response"
+        if isinstance(statistic, Choice):
+            values = [f"a histogram of {statistic.candidates}"]
+        if isinstance(statistic, Choice) and method == "selection":
+            ends = ["the ends of its interval"] * bool(plan.epsilon and statistic.noisy_picks > 1)
+            values = [f"one of {statistic.candidates}", *ends]
+            how = (
+                _PICKS[plan.noise]
+                if plan.epsilon
+                else "picked inside the computation, with no noise"
+            )
+        entries.append({"query": query.name, "values": values, "method": how})
+    if plan.counts_rows:
+        entries.append(
+            {"query": "all", "values": ["the number of rows"], "method": "with no noise"}
+        )
+    return entries
 
 
 def cautions(study: Study) -> list[str]:
@@ -101,7 +193,7 @@ def cautions(study: Study) -> list[str]:
     if plan is not None and plan.epsilon is not None and plan.max_rows == 1:
         needs = {
             f'"{query.name}"': query.statistic.smallest_useful_group(
-                [float(b.scale) for b in blocks]
+                spread_of(plan, query, blocks, terms.n, terms.n, np.zeros(1))
             )
             for query, blocks in plan.layout
             if isinstance(query.statistic, Mean)
@@ -110,6 +202,7 @@ def cautions(study: Study) -> list[str]:
             found.append(
                 f"{terms.n} people are too few for a useful private answer: the noise that hides "
                 f"one of them swamps their mean. At this ε, {listed(short)} would need "
-                f"{max(short.values()):,} people to be within a tenth of the declared range."
+                f"{max(short.values()):,} people{' and more' * (study.mode == 'local')} "
+                "to be within a tenth of the declared range."
             )
     return found

@@ -1,6 +1,7 @@
 """The part of a result that is the same whatever was computed: who finished, and at what cost."""
 
 from collections.abc import Sequence
+from fractions import Fraction
 from typing import Any
 
 from blindsum.guarantees import cautions
@@ -8,6 +9,7 @@ from blindsum.result import Attack, Cost, Privacy, Protocol, Result, Simulation
 from blindsum.simulator.roles import Performance, Role
 from blindsum.simulator.stage import abort_reason
 from blindsum.verification import evidence_record
+from parties.consent import Refused
 from parties.study import Study
 from protocol.engine import Ending
 
@@ -29,10 +31,11 @@ def base_result(title: str, roles: Sequence[Role], performance: Performance) -> 
     honest = [role.me for role in roles if role.plot is None]
     dead = tuple(me for me, report in reports.items() if report.died and me < study.terms.n)
     ending: Ending = held[0].ending if held else Ending((), dead)
+    refused = any(isinstance(reports[me].abort, Refused) for me in honest)
     attack = _attack(roles, performance)
     return Result(
         title=title,
-        status="released" if held else "aborted",
+        status="released" if held else "refused" if refused else "aborted",
         reason=None if held else abort_reason(performance, honest),
         results=[],
         privacy=privacy_of(study),
@@ -63,9 +66,12 @@ def base_result(title: str, roles: Sequence[Role], performance: Performance) -> 
 def privacy_of(study: Study) -> Privacy:
     if study.plan is None or study.plan.epsilon is None:
         return Privacy(study.mode, None, None, None)
-    epsilon = study.plan.epsilon
-    shown = epsilon.numerator if epsilon.denominator == 1 else float(epsilon)
-    return Privacy(study.mode, shown, 0, study.plan.neighbours.label)
+    epsilon, delta = map(plain_number, study.cost)
+    return Privacy(study.mode, epsilon, delta, study.plan.neighbours.label)
+
+
+def plain_number(amount: Fraction) -> int | float:
+    return amount.numerator if amount.denominator == 1 else float(amount)
 
 
 def protocol_of(study: Study) -> Protocol:

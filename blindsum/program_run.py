@@ -5,16 +5,18 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import redirect_stdout
 from dataclasses import replace
+from fractions import Fraction
 from functools import partial
 from typing import Any, NoReturn
 
 import numpy as np
 
-from blindsum.judge import base_result, finishers
+from blindsum.judge import base_result, finishers, plain_number
 from blindsum.program.loading import ByValue
+from blindsum.program.releasing import Spending
 from blindsum.program.running import Finished, Program, run_program
 from blindsum.program.steps import RECIPE_MARK
-from blindsum.result import Result
+from blindsum.result import Privacy, Result
 from blindsum.simulator.roles import Performance, Role
 from blindsum.simulator.stage import has_liars, stage
 from parties.study import Study
@@ -51,6 +53,8 @@ def judge_program(
     outputs = Outputs({roles[0].study.roles[me]: it.output.load() for me, it in held.items()})
     outputs.reason = result.reason
     result = replace(result, outputs=outputs)
+    if held:
+        result = replace(result, privacy=privacy_spent(next(iter(held.values())).spent))
     if not held or not against_ideal or any(it.random for it in held.values()):
         return result
     if any(performance.reports[role.me].died for role in roles if role.plot is None):
@@ -64,6 +68,16 @@ def judge_program(
         return result
     outcome = replace(result.simulation, outcome="correct" if correct else "wrong")
     return replace(result, simulation=outcome)
+
+
+def privacy_spent(openings: Sequence[Spending | None]) -> Privacy:
+    """Releases add up, and a single opening without noise voids them all."""
+    releases = [opening for opening in openings if opening is not None]
+    if not releases or len(releases) < len(openings):
+        return Privacy("exact", None, None, None)
+    epsilon = plain_number(sum((release.epsilon for release in releases), Fraction(0)))
+    delta = plain_number(sum((release.delta for release in releases), Fraction(0)))
+    return Privacy(releases[0].mode, epsilon, delta, "as the program's sensitivities assume")
 
 
 def _refuse_disagreement(roles: Sequence[Role], performance: Performance) -> None:

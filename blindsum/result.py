@@ -34,7 +34,7 @@ class Answer(_Keyed):
     query: str
     group: dict[str, str]
     measure: str | None
-    value: Amount | None
+    value: Amount | str | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +90,7 @@ class Simulation(_Keyed):
     # What each data owner would be told about its own data.
     warnings: list[str]
     attack: Attack | None = field(default=None, metadata=_OPTIONAL)
+    comparison: list[dict[str, Any]] | None = field(default=None, metadata=_OPTIONAL)
     explanation: list[dict[str, Any]] | None = field(default=None, metadata=_OPTIONAL)
 
 
@@ -102,7 +103,10 @@ class Result(_Keyed):
     results: list[Row]
     # For a program: what it returned at each honest party.
     outputs: dict[str, Any] | None = field(default=None, metadata=_OPTIONAL)
+    # For each query: which totals or picks were opened, and how they were protected.
+    opened: list[dict[str, Any]] | None = field(default=None, metadata=_OPTIONAL)
     privacy: Privacy
+    budget: list[dict[str, Any]] | None = field(default=None, metadata=_OPTIONAL)
     protocol: Protocol
     included: list[str]
     dropped: list[str]

@@ -1,6 +1,7 @@
 """The curator, who alone sees the exact totals and adds the noise, and a party's dealings with it."""
 
 from collections import Counter
+from functools import partial
 
 from protocol import field
 from protocol.channel import OUTSIDE_ROUNDS
@@ -23,8 +24,9 @@ from protocol.messages import (
 )
 from protocol.robust import Robust
 from release.columns import Integers
-from release.mechanism import draw_noise
+from release.mechanism import with_laplace
 from release.plan import Plan
+from release.selection import with_picks
 
 
 async def curate(engine: Engine, plan: Plan) -> Integers:
@@ -49,7 +51,9 @@ async def curate(engine: Engine, plan: Plan) -> Integers:
     received = engine.read(await net.receive(OUTSIDE_ROUNDS, "total", members), form)
     opened = engine.reconstruct(terms, {party: share for party, (_, share) in received.items()})
 
-    noisy = field.add(opened.value, draw_noise(plan, engine.rng))
+    noisy = with_picks(
+        plan, engine.rng, engine.rng.perturb(opened.value, partial(with_laplace, plan))
+    )
     checked = bytes([opened.checked])
     # The shares would give the exact totals away, so the curator's word stands in for them.
     accusations = (sign_finding(keys, liar, Finding.WRONG_TOTAL) for liar in opened.wrong)
@@ -59,14 +63,14 @@ async def curate(engine: Engine, plan: Plan) -> Integers:
     return field.decode(opened.value)
 
 
-async def ask_curator(engine: Engine, share: Elements) -> Elements:
+async def ask_curator(engine: Engine, share: Elements, size: int) -> Elements:
     """Send our share of the totals to the curator alone, and return the noisy totals."""
     net, keys, curator = engine.net, engine.keys, engine.terms.curator
     await engine.hand_over(share)
     answer = (await net.first("release", [curator], 1))[curator]
     try:
         totals, checked, signature, blame = as_parts(answer, 4)
-        noisy, ours = as_elements(totals, share.shape), digest(totals, checked)
+        noisy, ours = as_elements(totals, (size,)), digest(totals, checked)
         if not keys.verify(curator, as_bytes(signature), "release", ours):
             raise Malformed
         engine.checked &= as_bytes(checked) == b"\1"

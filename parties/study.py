@@ -1,6 +1,7 @@
 """What the parties agree to compute. It holds nothing private."""
 
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Literal
 
 from protocol.additive import Additive
@@ -9,9 +10,10 @@ from protocol.messages import digest
 from protocol.robust import Robust
 from protocol.shamir import Shamir
 from protocol.terms import CURATOR, Terms
+from release.joint import DELTA
 from release.plan import Plan
 
-Mode = Literal["exact", "curator"]
+Mode = Literal["exact", "curator", "distributed", "joint", "local"]
 
 ENGINES: dict[str, type[Engine]] = {"additive": Additive, "shamir": Shamir, "robust": Robust}
 
@@ -31,6 +33,13 @@ class Study:
     def roles(self) -> tuple[str, ...]:
         """The name of every process in a run, in order of position."""
         return (*self.terms.names, CURATOR) if self.mode == "curator" else self.terms.names
+
+    @property
+    def cost(self) -> tuple[Fraction, Fraction]:
+        """The ε and δ that one run with noise spends."""
+        assert self.plan is not None
+        assert self.plan.epsilon is not None
+        return self.plan.epsilon, DELTA if self.mode == "joint" else Fraction(0)
 
     @property
     def digest(self) -> bytes:

@@ -16,7 +16,11 @@ async def random_bits(engine: HonestMajority, count: int) -> Elements:
     r = await engine.random(count)
     squares = await engine.reveal("squares", await engine.multiply(r, r))
     signs = field.mul(r, field.inverse_root(squares))
-    return field.mul(field.add(signs, ONE), _HALF)
+    bits = field.mul(field.add(signs, ONE), _HALF)
+    # Zero has no sign. It is rare, but over millions of bits not rare enough for the δ of noise.
+    if zeros := int(np.count_nonzero(squares == 0)):
+        bits[squares == 0] = await random_bits(engine, zeros)
+    return bits
 
 
 def public_bits(x: Elements, width: int) -> NDArray[np.bool_]:

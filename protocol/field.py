@@ -13,6 +13,7 @@ P = 2**BITS - 1
 HALF = P // 2
 
 _P, _LOW_30, _LOW_31 = np.uint64(P), np.uint64(2**30 - 1), np.uint64(2**31 - 1)
+_LOW_32 = np.uint64(2**32 - 1)
 # Temporaries of this many elements stay in the processor's cache.
 _BLOCK = 16_384
 _LIMB = 21
@@ -54,9 +55,14 @@ def mul(a: Elements, b: Elements) -> Elements:
 
 def total(x: Elements, axis: int | tuple[int, ...] | None = None) -> Elements:
     """Add up along `axis`. The 32-bit halves are added apart, so that neither overflows."""
-    low = np.asarray(np.sum(x & np.uint64(2**32 - 1), axis=axis))
+    low = np.asarray(np.sum(x & _LOW_32, axis=axis))
     high = np.asarray(np.sum(x >> np.uint64(32), axis=axis))
-    return _blockwise(lambda lo, hi: _reduce(_reduce(lo) + _shift(_reduce(hi), 32)), low, high)
+    return _from_halves(low, high)
+
+
+def running_total(x: Elements) -> Elements:
+    """Return the sums up to each place along the last axis."""
+    return _from_halves(np.cumsum(x & _LOW_32, axis=-1), np.cumsum(x >> np.uint64(32), axis=-1))
 
 
 def inner(a: Elements, b: Elements) -> Elements:
@@ -100,6 +106,10 @@ def matmul(matrix: Elements, rows: Elements) -> Elements:
             low + _shift(middle, _LIMB) + _shift(high, 2 * _LIMB)
         )
     return out
+
+
+def _from_halves(low: Elements, high: Elements) -> Elements:
+    return _blockwise(lambda lo, hi: _reduce(_reduce(lo) + _shift(_reduce(hi), 32)), low, high)
 
 
 def _limbs(x: Elements) -> NDArray[np.float64]:

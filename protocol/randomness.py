@@ -3,6 +3,8 @@
 import hashlib
 import math
 import secrets
+from collections.abc import Callable
+from typing import Self
 
 import numpy as np
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
@@ -22,7 +24,7 @@ class Randomness:
         self._stream = Cipher(algorithms.AES(key), modes.CTR(bytes(16))).encryptor()
 
     @classmethod
-    def repeatable(cls, *words: object) -> "Randomness":
+    def repeatable(cls, *words: object) -> Self:
         """Return a stream that anyone who knows `words` can predict: for tests and teaching."""
         return cls(hashlib.sha256(repr(words).encode()).digest())
 
@@ -36,6 +38,12 @@ class Randomness:
     def challenge(self, public_seed: bytes, shape: int | tuple[int, ...]) -> Elements:
         """Return uniform weights that everyone knows, but no one could choose."""
         return Randomness(public_seed).elements(shape)
+
+    def perturb(
+        self, value: Elements, mechanism: "Callable[[Randomness, Elements], Elements]"
+    ) -> Elements:
+        """Randomise a private value. All noise that one party adds by itself is added here."""
+        return mechanism(self, value)
 
     def elements(self, shape: int | tuple[int, ...]) -> Elements:
         """Draw uniform field elements."""

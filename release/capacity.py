@@ -1,9 +1,19 @@
 """Refuses, from public figures alone, a plan whose totals or noise could wrap round the field."""
 
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+
 from protocol.errors import InputError
 from protocol.field import HALF
-from release.laplace import MAX_SCALE, tail_bound
-from release.plan import Plan
+from release.choices import Choice
+from release.columns import Integers
+from release.joint import MAX_EPSILON, largest_draw
+from release.laplace import MAX_SCALE, sum_tail_bound, tail_bound
+from release.local import MAX_DRAWS
+from release.plan import Block, Plan
+from release.query import Query
+from release.selection import joint_precision
 
 MAX_CELLS = 1_000_000
 
@@ -14,26 +24,67 @@ def check_capacity(plan: Plan, parties: int) -> None:
             f"query: the queries need {plan.size:,} totals, and the limit is {MAX_CELLS:,}. "
             "Group by fewer columns, categories or bins."
         )
+    if plan.noise == "joint" and (plan.epsilon or 0) > MAX_EPSILON:
+        raise InputError(
+            f"release.epsilon: joint mode takes at most {MAX_EPSILON}, which already protects no one. "
+            'Lower it, or use mode = "exact".'
+        )
     for query, blocks in plan.layout:
-        place = f'query "{query.name}"'
         for block in blocks:
-            component = block.component
-            per_row = max(abs(component.low), abs(component.high))
-            largest = parties * plan.max_rows * per_row
-            if largest > HALF:
-                fitting = HALF // (parties * per_row)
-                remedy = (
-                    f"Set release.max_rows to {fitting:,} or less, or give" if fitting else "Give"
-                )
-                raise InputError(
-                    f"{place}: its {component.name} could pass 2^60 and wrap round. "
-                    f"{remedy} the column narrower bounds or fewer decimals."
-                )
-            noise = tail_bound(block.scale, 2 * plan.size)
-            noise += abs(component.centre) * tail_bound(blocks[0].scale, 2 * plan.size)
-            if largest + noise > HALF or block.scale > MAX_SCALE:
-                raise InputError(
-                    f"{place}: at this ε its noisy {component.name} could pass 2^60 and wrap round. "
-                    "Raise release.epsilon, lower release.max_rows, or give the column narrower "
-                    "bounds or fewer decimals."
-                )
+            _check_block(plan, parties, query, blocks, block)
+
+
+def _check_block(
+    plan: Plan, parties: int, query: Query, blocks: Sequence[Block], block: Block
+) -> None:
+    place, component, rows = f'query "{query.name}"', block.component, parties * plan.max_rows
+    per_row, room = max(abs(component.low), abs(component.high)), HALF
+    if isinstance(query.statistic, Choice):
+        # Losses are compared by their differences, and those must fit too.
+        per_row, room = query.statistic.largest_loss(1, Fraction(0)), HALF // 2
+    if rows * per_row > room:
+        fitting = room // (parties * per_row)
+        remedy = f"Set release.max_rows to {fitting:,} or less, or give" if fitting else "Give"
+        raise InputError(
+            f"{place}: its {component.name} could pass 2^60 and wrap round. "
+            f"{remedy} the column narrower bounds or fewer decimals."
+        )
+    noise = largest_noise(plan, parties, blocks, block)
+    if isinstance(query.statistic, Choice):
+        noise = (
+            (noise + query.statistic.largest_loss(0, block.scale))
+            * query.statistic.cells_per_group
+            * per_row
+        )
+    if rows * per_row + noise > room or block.scale > MAX_SCALE:
+        raise InputError(
+            f"{place}: at this ε its noisy {component.name} could pass 2^60 and wrap round. "
+            "Raise release.epsilon, lower release.max_rows, or give the column narrower "
+            "bounds or fewer decimals."
+        )
+
+
+def check_local_work(plan: Plan, party: str, vector: Integers) -> None:
+    """Refuse, before the run, a table whose local noise would keep the others waiting for minutes."""
+    cells = sum(block.size for block in plan.blocks if block.laplace_scale)
+    if plan.counts_rows and (draws := int(vector[-1]) * cells) > MAX_DRAWS:
+        raise InputError(
+            f'party "{party}": local mode would take {draws:,} draws of noise, one for each row and '
+            f"cell, and the limit is {MAX_DRAWS:,}. Use fewer groups, or another mode."
+        )
+
+
+def largest_noise(plan: Plan, parties: int, blocks: Sequence[Block], block: Block) -> int:
+    own, carried = (_largest_draw(plan, parties, it.scale) for it in (block, blocks[0]))
+    return own + abs(block.component.centre) * carried
+
+
+def _largest_draw(plan: Plan, parties: int, scale: Fraction) -> int:
+    chances = 2 * plan.size
+    if plan.noise == "joint":
+        return largest_draw(scale, joint_precision(plan))
+    if plan.noise == "distributed":
+        return sum_tail_bound(scale, math.ceil(parties / plan.sharers), chances)
+    if plan.noise == "local":
+        return parties * sum_tail_bound(scale, plan.max_rows, chances)
+    return tail_bound(scale, chances)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,12 +17,6 @@ def laplace_margin(scale: float) -> int:
         return 0
     q = math.exp(-1 / scale)
     return max(0, math.ceil(-scale * math.log(MISS * (1 + q) / 2)) - 1)
-
-
-def laplace_pair_margin(a: Floats | float, b: Floats | float) -> Floats:
-    """Return the 95% margin of the sum of two continuous Laplace draws with scales a and b."""
-    large, small = np.maximum(a, b), np.minimum(a, b)
-    return np.asarray(large * np.interp(small / np.where(large > 0, large, 1), *_pair_table()))
 
 
 def ratio_interval(
@@ -50,18 +43,6 @@ def ratio_interval(
         np.where(none_pass, lows, first_passing(lows, highs)),
         np.where(none_pass, highs, first_passing(highs, lows)),
     )
-
-
-@cache
-def _pair_table() -> tuple[Floats, Floats]:
-    # For scales 1 and r < 1, P(|sum| > x) = (exp(-x) - r^2 exp(-x/r)) / (1 - r^2).
-    r = np.linspace(1e-6, 1 - 1e-6, 257)
-    margins = _bisect(
-        lambda x: (np.exp(-x) - r**2 * np.exp(-x / r)) / (1 - r**2) > MISS,
-        np.zeros(r.shape),
-        np.full(r.shape, 10.0),
-    )
-    return r, margins
 
 
 def _bisect(

@@ -86,3 +86,10 @@ def tail_bound(scale: Fraction, draws: int) -> int:
     """Return a size that any of `draws` draws exceeds with probability under 2^-40."""
     # P(|noise| > x) <= 2 exp(-x / scale), and ln 2 < 0.7.
     return math.ceil(scale * Fraction(7, 10) * (41 + draws.bit_length()))
+
+
+def sum_tail_bound(scale: Fraction, terms: int, sums: int) -> int:
+    """Return a size that any of `sums` sums of `terms` draws exceeds with probability under 2^-40."""
+    # A draw's moment generating function is at most 1 / (1 - scale^2 t^2); Chernoff does the rest.
+    log_odds = 0.7 * (41 + sums.bit_length())
+    return math.ceil(scale * math.ceil(math.sqrt(8 * terms * log_odds) + 3 * log_odds))

@@ -1,5 +1,6 @@
 """Which vectors a party could have made from a valid table, as limits that a protocol can check."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -7,7 +8,8 @@ import numpy as np
 from protocol import field
 from protocol.engine import Limits
 from protocol.field import Elements
-from release.plan import Plan
+from release.laplace import sum_tail_bound
+from release.plan import Block, Plan
 from release.statistics import COUNT
 
 
@@ -17,18 +19,45 @@ def input_limits(plan: Plan) -> Limits:
     return Limits(partial(_slacks, plan), np.concatenate(most))
 
 
+def local_range(plan: Plan, blocks: Sequence[Block], block: Block) -> tuple[int, int]:
+    """Return the range of one of a party's totals, widened for any local noise."""
+    component, most = block.component, plan.max_rows
+    noise = 0
+    if plan.counts_rows:
+        own, carried = (
+            sum_tail_bound(it.laplace_scale, most, 2 * plan.size) for it in (block, blocks[0])
+        )
+        noise = own + abs(component.centre) * carried
+    return min(component.low * most, 0) - noise, max(component.high * most, 0) + noise
+
+
+def reach(plan: Plan, blocks: Sequence[Block], block: Block) -> int:
+    low, high = local_range(plan, blocks, block)
+    return high - low
+
+
 def _slacks(plan: Plan, vector: Elements) -> Elements:
     return np.concatenate([slack for slack, _ in _conditions(plan, vector)])
 
 
 def _conditions(plan: Plan, vector: Elements) -> list[tuple[Elements, int]]:
     """List quantities that must not be negative, each with the most that it can be."""
-    most = plan.max_rows
-    fewest = most if plan.neighbours.complete else 0
+    most, fewest = plan.max_rows, plan.min_rows
     conditions: list[tuple[Elements, int]] = []
 
     def within(low: int, value: Elements, high: int) -> None:
         conditions.append((field.sub(value, field.element(low)), high - low))
+
+    if plan.counts_rows:
+        rows = vector[-1:]
+        within(fewest, rows, most)
+        for _, blocks in plan.layout:
+            for block in blocks:
+                low, high = local_range(plan, blocks, block)
+                within(low, vector[block.cells], high)
+                if block.method == "response":
+                    within(0, field.sub(rows, field.total(vector[block.cells])), most)
+        return conditions
 
     for query, blocks in plan.layout:
         counted = blocks[0].component == COUNT
@@ -40,7 +69,7 @@ def _conditions(plan: Plan, vector: Elements) -> list[tuple[Elements, int]]:
                 span = (high - low) * most
                 conditions += [(field.sub(totals, floor), span), (field.sub(ceiling, totals), span)]
                 continue
-            if query.group_count > 1:
+            if query.cell_count > 1:
                 within(min(low * most, 0), totals, max(high * most, 0))
             overall = field.total(totals).reshape(1)
             within(min(low * most, low * fewest), overall, max(high * most, high * fewest))

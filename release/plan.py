@@ -1,31 +1,48 @@
 """All of a study's queries as one vector of integers, with the ε and the noise of each part."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
+from release.choices import Choice
 from release.columns import Column, Integers, Rows
+from release.local import response_is_better
 from release.query import Query
 from release.sensitivity import Neighbours
-from release.statistics import Component, Estimate
+from release.statistics import COUNT, Component
+
+Noise = Literal["curator", "distributed", "joint", "local"]
 
 
 @dataclass(frozen=True)
 class Block:
-    """One component of one query: a stretch of the vector with a cell for each group."""
+    """One component of one query: a stretch of the vector, with cells for each group."""
 
     component: Component
     cells: slice
     sensitivity: int
     epsilon: Fraction
+    # Under "selection" the totals stay closed, and only picks made from them are opened.
+    method: Literal["laplace", "response", "selection"] = "laplace"
+    # Under "selection", where those picks stand in the release.
+    picks: slice | None = None
+
+    @property
+    def size(self) -> int:
+        return int(self.cells.stop - self.cells.start)
 
     @property
     def scale(self) -> Fraction:
-        """The Laplace scale. A total that no person can move, or an exact one, has none."""
+        """The scale of the noise. A total that no person can move, or an exact one, has none."""
         return self.sensitivity / self.epsilon if self.epsilon else Fraction(0)
+
+    @property
+    def laplace_scale(self) -> Fraction:
+        return self.scale if self.method == "laplace" else Fraction(0)
 
 
 @dataclass(frozen=True)
@@ -36,14 +53,36 @@ class Plan:
     epsilon: Fraction | None
     # The most rows that one party may hold.
     max_rows: int
+    min_rows: int = 0
+    # Who adds the noise, if there is any.
+    noise: Noise = "curator"
+    # How many shares of distributed noise make a whole draw.
+    sharers: int = 1
+    # Whether a pick can be made without opening the histogram behind it.
+    selects: bool = False
 
     @property
     def columns(self) -> tuple[Column, ...]:
         return tuple(dict.fromkeys(column for query in self.queries for column in query.columns))
 
     @property
+    def counts_rows(self) -> bool:
+        """Local noise depends on the number of rows, so that is public: the vector ends with it."""
+        return self.epsilon is not None and self.noise == "local"
+
+    @property
     def size(self) -> int:
-        return sum(len(query.statistic.components) * query.group_count for query in self.queries)
+        cells = sum(len(query.statistic.components) * query.cell_count for query in self.queries)
+        return cells + self.counts_rows
+
+    @property
+    def released_size(self) -> int:
+        """A release is the vector, with zeros for the totals that stay closed, and then the picks."""
+        return max([self.size, *(block.picks.stop for block in self.blocks if block.picks)])
+
+    @property
+    def blocks(self) -> list[Block]:
+        return [block for _, blocks in self.layout for block in blocks]
 
     @cached_property
     def layout(self) -> tuple[tuple[Query, tuple[Block, ...]], ...]:
@@ -53,39 +92,58 @@ class Plan:
         because its sensitivity covers all of them at once.
         """
         weights = sum(query.weight for query in self.queries)
-        layout, start = [], 0
+        layout, start, next_pick = [], 0, self.size
         for query in self.queries:
-            groups, components = query.group_count, query.statistic.components
-            sensitivities = [self.neighbours.sensitivity(part, groups) for part in components]
             epsilon = (self.epsilon or 0) * query.weight / weights
-            blocks = []
-            for component, sensitivity in zip(components, sensitivities, strict=True):
-                share = epsilon / sum(map(bool, sensitivities)) if sensitivity else Fraction(0)
-                blocks.append(Block(component, slice(start, start + groups), sensitivity, share))
-                start += groups
+            blocks = self._laplace_blocks(query, start, epsilon)
+            start, statistic = blocks[-1].cells.stop, query.statistic
+            if self.selects and isinstance(statistic, Choice):
+                picks = statistic.noisy_picks if epsilon else 1
+                # A change in the losses moves both a candidate's odds and its rivals': hence the 2.
+                moved = 2 * picks * statistic.loss_sensitivity(self.neighbours, query.group_count)
+                places = slice(next_pick, next_pick := next_pick + picks * query.group_count)
+                blocks = [Block(COUNT, blocks[0].cells, moved, epsilon, "selection", places)]
+            elif self.counts_rows and statistic.components == (COUNT,) and blocks[0].sensitivity:
+                response = replace(
+                    blocks[0], sensitivity=self.neighbours.rows_per_person, method="response"
+                )
+                if response_is_better(response.scale, self.answers(query)):
+                    blocks = [response]
             layout.append((query, tuple(blocks)))
         return tuple(layout)
+
+    def answers(self, query: Query) -> int:
+        """How many answers a row can give under randomized response: a cell, or "missing"."""
+        return query.cell_count + (not self.neighbours.complete)
 
     def vector(self, batches: Iterable[Rows]) -> Integers:
         """Reduce one party's rows to the vector that it contributes."""
         vector = np.zeros(self.size, dtype=np.int64)
         for rows in batches:
-            vector += np.concatenate([query.totals(rows).ravel() for query in self.queries])
+            totals = [query.totals(rows).ravel() for query in self.queries]
+            vector += np.concatenate([*totals, np.full(int(self.counts_rows), rows.count)])
         return vector
 
-    def cells(self) -> Iterator[tuple[Query, Component, dict[str, str]]]:
-        """Say what each place in the vector holds."""
+    def cells(self) -> Iterator[tuple[int, Query, Component, dict[str, str]]]:
+        """Say what each total that is opened holds, and where it stands in the vector."""
         for query, blocks in self.layout:
             for block in blocks:
-                for group in query.groups():
-                    yield query, block.component, group
+                if block.method != "selection":
+                    for place, labels in enumerate(query.cell_labels(), block.cells.start):
+                        yield place, query, block.component, labels
 
-    def estimates(
-        self, totals: Integers, *, noisy: bool
-    ) -> Iterator[tuple[Query, dict[str, str], Estimate]]:
-        for query, blocks in self.layout:
-            own = np.array([totals[block.cells] for block in blocks])
-            scales = [float(block.scale) for block in blocks] if noisy else None
-            estimates = query.statistic.estimate(own, scales)
-            for group, estimate in zip(query.groups(), estimates, strict=True):
-                yield query, group, estimate
+    def _laplace_blocks(self, query: Query, start: int, epsilon: Fraction) -> list[Block]:
+        # A query that reads no column cannot find a cell missing.
+        neighbours = self.neighbours if query.columns else replace(self.neighbours, complete=True)
+        size, components = query.cell_count, query.statistic.components
+        sensitivities = [neighbours.sensitivity(component, size) for component in components]
+        share = epsilon / max(sum(map(bool, sensitivities)), 1)
+        return [
+            Block(
+                component,
+                slice(start + k * size, start + (k + 1) * size),
+                moved,
+                share * bool(moved),
+            )
+            for k, (component, moved) in enumerate(zip(components, sensitivities, strict=True))
+        ]

@@ -26,6 +26,17 @@ class Query:
     def group_count(self) -> int:
         return math.prod(len(column.labels) for column in self.by)
 
+    @property
+    def cell_count(self) -> int:
+        return self.group_count * self.statistic.cells_per_group
+
+    def cell_labels(self) -> list[dict[str, str]]:
+        if (cells := self.statistic.cells_per_group) == 1:
+            return self.groups()
+        return [
+            group | {"candidate": str(cell + 1)} for group in self.groups() for cell in range(cells)
+        ]
+
     def groups(self) -> list[dict[str, str]]:
         """List every declared group, empty or not: leaving one out would reveal that it is empty."""
         names = [column.name for column in self.by]
@@ -33,14 +44,15 @@ class Query:
         return [dict(zip(names, group, strict=True)) for group in labels]
 
     def totals(self, rows: Rows) -> Integers:
-        """Add up the rows that have every needed cell: one total for each component and group."""
+        """Add up the rows that have every needed cell: one total for each component and cell."""
         usable = np.ones(rows.count, dtype=np.bool_)
         for column in self.columns:
             usable &= rows.present[column.name]
         group = np.zeros(rows.count, dtype=np.int64)
         for column in self.by:
             group = group * len(column.labels) + column.group_of(rows.values[column.name])
-        totals = np.zeros((len(self.statistic.components), self.group_count), dtype=np.int64)
+        cell = group * self.statistic.cells_per_group + self.statistic.cell_of(rows)
+        totals = np.zeros((len(self.statistic.components), self.cell_count), dtype=np.int64)
         for total, terms in zip(totals, self.statistic.terms(rows), strict=True):
-            np.add.at(total, group[usable], terms[usable])
+            np.add.at(total, cell[usable], terms[usable])
         return totals

@@ -5,13 +5,18 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from release.columns import Column, Integers, Number, Rows
-from release.intervals import Floats, laplace_margin, laplace_pair_margin, ratio_interval
+from release.intervals import Floats, ratio_interval
+from release.spread import Spread
 
 Amount = int | float | Decimal
+# Whole numbers, except for counts that were corrected for randomized response.
+Totals = NDArray[Any]
 
 
 @dataclass(frozen=True)
@@ -31,7 +36,7 @@ COUNT = Component("count", 1, 1)
 
 @dataclass(frozen=True)
 class Estimate:
-    value: Amount | None
+    value: Amount | str | None
     interval: tuple[Amount, Amount] | None = None
     # Judged from the noisy count alone, so the mark itself gives nothing away.
     too_small: bool = False
@@ -48,19 +53,24 @@ class Statistic(ABC):
     def components(self) -> tuple[Component, ...]:
         """The totals to gather. COUNT, where there is one, comes first."""
 
+    @property
+    def cells_per_group(self) -> int:
+        return 1
+
+    def cell_of(self, rows: Rows) -> Integers:
+        """Return which of its group's cells each row adds to."""
+        return np.zeros(rows.count, dtype=np.int64)
+
     @abstractmethod
     def terms(self, rows: Rows) -> Sequence[Integers]:
         """Return what each row adds to each component."""
 
     @abstractmethod
-    def estimate(self, totals: Integers, scales: Sequence[float] | None) -> list[Estimate]:
-        """Turn totals (component by group) into one estimate a group.
-
-        `scales` is the Laplace scale of each component, or None if the totals are exact.
-        """
+    def estimate(self, totals: Totals, spread: Spread | None) -> list[Estimate]:
+        """Turn totals (component by cell) into one estimate a group. Exact ones have no `spread`."""
 
     @abstractmethod
-    def expected_error(self, scales: Sequence[float]) -> tuple[float, bool]:
+    def expected_error(self, spread: Spread) -> tuple[float, bool]:
         """Return the 95% margin, and whether it is to be divided by the size of the group."""
 
 
@@ -77,16 +87,19 @@ class Count(Statistic):
     def terms(self, rows: Rows) -> Sequence[Integers]:
         return [np.ones(rows.count, dtype=np.int64)]
 
-    def estimate(self, totals: Integers, scales: Sequence[float] | None) -> list[Estimate]:
-        estimates = _plain_totals(totals[0], scales, decimals=0)
-        margin = laplace_margin(scales[0]) if scales else 0
+    def estimate(self, totals: Totals, spread: Spread | None) -> list[Estimate]:
         return [
-            replace(estimate, too_small=0 < margin >= count)
-            for estimate, count in zip(estimates, totals[0].tolist(), strict=True)
+            replace(
+                it,
+                too_small=it.interval is not None
+                and it.interval[0] <= 0
+                and it.interval[0] < it.interval[1],
+            )
+            for it in _plain_totals(totals[0], spread, decimals=0)
         ]
 
-    def expected_error(self, scales: Sequence[float]) -> tuple[float, bool]:
-        return laplace_margin(scales[0]), False
+    def expected_error(self, spread: Spread) -> tuple[float, bool]:
+        return float(spread.whole_margin(0)[0]), False
 
 
 @dataclass(frozen=True)
@@ -104,11 +117,11 @@ class Sum(Statistic):
     def terms(self, rows: Rows) -> Sequence[Integers]:
         return [rows.values[self.column.name]]
 
-    def estimate(self, totals: Integers, scales: Sequence[float] | None) -> list[Estimate]:
-        return _plain_totals(totals[0], scales, self.column.decimals)
+    def estimate(self, totals: Totals, spread: Spread | None) -> list[Estimate]:
+        return _plain_totals(totals[0], spread, self.column.decimals)
 
-    def expected_error(self, scales: Sequence[float]) -> tuple[float, bool]:
-        return laplace_margin(scales[0]) / 10**self.column.decimals, False
+    def expected_error(self, spread: Spread) -> tuple[float, bool]:
+        return float(spread.whole_margin(0)[0]) / 10**self.column.decimals, False
 
 
 @dataclass(frozen=True)
@@ -131,18 +144,18 @@ class Mean(Statistic):
     def terms(self, rows: Rows) -> Sequence[Integers]:
         return [np.ones(rows.count, dtype=np.int64), rows.values[self.column.name]]
 
-    def estimate(self, totals: Integers, scales: Sequence[float] | None) -> list[Estimate]:
+    def estimate(self, totals: Totals, spread: Spread | None) -> list[Estimate]:
         low, high, unit = self.column.low, self.column.high, 10**self.column.decimals
         pairs = totals.T.tolist()
-        if scales is None:
+        if spread is None:
             return [Estimate(sum_ / (count * unit) if count > 0 else None) for count, sum_ in pairs]
-        centre, fewest = self.centre, self.smallest_useful_group(scales)
+        centre, fewest = self.centre, self.smallest_useful_group(spread)
         # Centre in whole numbers: in a float, a large sum would round by more than its noise.
         centred = [sum_ - centre * count for count, sum_ in pairs]
         lows, highs = ratio_interval(
             np.array(centred, dtype=np.float64),
             totals[0].astype(np.float64),
-            lambda offset: self._margin(offset, scales),
+            lambda offset: self._margin(offset, spread),
             low - centre,
             high - centre,
         )
@@ -156,21 +169,21 @@ class Mean(Statistic):
             estimates.append(Estimate(value, (lower, upper), too_small=count < fewest))
         return estimates
 
-    def smallest_useful_group(self, scales: Sequence[float]) -> int:
+    def smallest_useful_group(self, spread: Spread) -> int:
         """Return the size at which the margin falls to a tenth of the column's range."""
-        margin: float = self.expected_error(scales)[0] * 10**self.column.decimals
+        margin: float = self.expected_error(spread)[0] * 10**self.column.decimals
         return math.ceil(10 * margin / (self.column.high - self.column.low))
 
-    def expected_error(self, scales: Sequence[float]) -> tuple[float, bool]:
-        worst = self._margin(np.array([float(self.column.high - self.centre)]), scales)
+    def expected_error(self, spread: Spread) -> tuple[float, bool]:
+        worst = self._margin(np.array([float(self.column.high - self.centre)]), spread)
         return float(worst[0]) / 10**self.column.decimals, True
 
-    def _margin(self, offset: Floats, scales: Sequence[float]) -> Floats:
+    def _margin(self, offset: Floats, spread: Spread) -> Floats:
         """Return the margin of sum - mean * count, for a mean that is `offset` from the centre.
 
         Half a step allows for whole-number noise.
         """
-        return laplace_pair_margin(scales[1], np.abs(offset) * scales[0]) + 0.5
+        return spread.margin([offset, 1.0]) + 0.5
 
 
 def exact_amount(steps: int, decimals: int) -> Amount:
@@ -181,16 +194,14 @@ def exact_amount(steps: int, decimals: int) -> Amount:
     return float(exact) if Decimal(repr(float(exact))) == exact else exact
 
 
-def _plain_totals(
-    totals: Integers, scales: Sequence[float] | None, decimals: int
-) -> list[Estimate]:
-    if scales is None:
+def _plain_totals(totals: Totals, spread: Spread | None, decimals: int) -> list[Estimate]:
+    if spread is None:
         return [Estimate(exact_amount(total, decimals)) for total in totals.tolist()]
-    margin = laplace_margin(scales[0])
+    margins = np.broadcast_to(spread.whole_margin(0), totals.shape).astype(np.int64).tolist()
     return [
         Estimate(
             exact_amount(total, decimals),
             (exact_amount(total - margin, decimals), exact_amount(total + margin, decimals)),
         )
-        for total in totals.tolist()
+        for total, margin in zip(totals.tolist(), margins, strict=True)
     ]

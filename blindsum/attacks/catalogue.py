@@ -1,7 +1,15 @@
 """The built-in strategies, by the names that scenarios use."""
 
 from blindsum.attacks.disruption import Crashing, Equivocate, Garbage, Nonsense, Replay, Withhold
-from blindsum.attacks.lies import BadDeal, BadMultiply, FalseAccuse, OutOfRange, Steer, Tamper
+from blindsum.attacks.lies import (
+    BadDeal,
+    BadMultiply,
+    FalseAccuse,
+    OutOfRange,
+    SkipNoise,
+    Steer,
+    Tamper,
+)
 from blindsum.attacks.mixture import Mixture
 from blindsum.attacks.strategy import Plot, Strategy
 from protocol.errors import InputError
@@ -20,6 +28,7 @@ STRATEGIES: dict[str, type[Strategy]] = {
     "replay": Replay,
     "false-accuse": FalseAccuse,
     "out-of-range": OutOfRange,
+    "skip-noise": SkipNoise,
     "random": Mixture,
 }
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from blindsum.attacks.strategy import Crash, Strategy
+from blindsum.simulator.noting import NotingRandomness
 from blindsum.simulator.tap import Tap
 from protocol import field
 from protocol.additive import Additive
@@ -23,6 +24,8 @@ from protocol.verifiable import Round
 def corrupt_engine(seat: Seat, strategy: Strategy) -> Engine:
     engine = _ENGINES[seat.terms.protocol](replace(seat, net=_Meddler(seat.net, strategy)))
     engine.strategy, strategy.engine = strategy, engine
+    if isinstance(seat.rng, NotingRandomness):
+        seat.rng.choose = engine.chosen_noise
     return engine
 
 
@@ -77,6 +80,14 @@ class _Corrupt(Engine):
         chosen = self.strategy.input(value.flatten(), limits).reshape(value.shape)
         return self.noting("changed its input", value, chosen)
 
+    def chosen_noise(self, exact: Elements, noisy: Elements) -> Elements:
+        chosen = self.strategy.noise(exact.copy(), noisy.copy())
+        return self.noting(
+            "added no noise" if np.array_equal(chosen, exact) else "added false noise",
+            noisy,
+            chosen,
+        )
+
     def chosen_parcels(self, step: str, parcels: Mapping[int, Part]) -> dict[int, Part]:
         chosen = dict(self.strategy.parcels(step, parcels))
         if digest(*chosen.values()) != digest(*parcels.values()):
@@ -112,6 +123,12 @@ class _CorruptAdditive(_Corrupt, Additive):
 
 class _CorruptMajority(_Corrupt, HonestMajority):
     def split(self, step: str, secrets: Elements) -> dict[int, Part]:
+        if step == "random":
+            secrets = self.noting(
+                "dealt values that are not random",
+                secrets,
+                self.strategy.randomness(secrets.copy()),
+            )
         return self.chosen_parcels(step, super().split(step, secrets))
 
     async def reveal_to(self, step: str, x: Elements, to: Collection[int]) -> Elements | None:

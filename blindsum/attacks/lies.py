@@ -34,6 +34,21 @@ class Tamper(Strategy):
     async def shares(self, step: str, shares: Elements) -> Elements:
         return shifted(shares) if step in RESULT_STEPS else shares
 
+    def noise(self, exact: Elements, noisy: Elements) -> Elements:
+        return shifted(noisy) if self.me == self.study.terms.curator else noisy
+
+
+class SkipNoise(Strategy):
+    """Adds no noise of its own, and gives zeros as its part of shared randomness."""
+
+    needs = "a mode in which it adds noise, or helps to draw it"
+
+    def noise(self, exact: Elements, noisy: Elements) -> Elements:
+        return exact
+
+    def randomness(self, values: Elements) -> Elements:
+        return field.zeros(values.shape)
+
 
 class Steer(Strategy):
     """Speaks last, and picks the shares that give the best chance of opening `target`."""

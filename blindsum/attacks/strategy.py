@@ -51,6 +51,14 @@ class Strategy:
         """Choose the flat input to share. `limits` is the declared range, if there is one."""
         return value
 
+    def noise(self, exact: Elements, noisy: Elements) -> Elements:
+        """Choose what to go on with, where this role adds noise by itself."""
+        return noisy
+
+    def randomness(self, values: Elements) -> Elements:
+        """Choose our part of the shared random values, from which joint noise and masks are made."""
+        return values
+
     def parcels(self, step: str, parcels: Mapping[int, Part]) -> Mapping[int, Part]:
         """Choose each party's part of a dealing: shares or a seed. Commitments are made after."""
         return parcels

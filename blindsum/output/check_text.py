@@ -25,6 +25,10 @@ def show_forecast(out: Terminal, forecast: Mapping[str, Any]) -> None:
             "Sensitivity is how far one person can move a total, after centring. Reach is how far "
             "one party can move it with false data that still fits the bounds and max_rows."
         )
+    if forecast["queries"] and privacy.epsilon is not None:
+        _show_modes(out, forecast)
+    if "wanted" in forecast:
+        _show_wanted(out, forecast)
     for warning in forecast["warnings"]:
         out.line()
         out.paragraph(warning, "yellow")
@@ -48,4 +52,38 @@ def _show_query(out: Terminal, query: Mapping[str, Any]) -> None:
         if error["divided_by_rows"]:
             example = figure(error["margin"] / 1000, error["margin"] / 10_000)
             margin += f" ÷ the rows in the group (± {example} for 1,000 rows)"
+        if error["unit"]:
+            margin += " rows of the right rank"
         out.line(f" Error, 95 times in 100: within ± {margin}")
+
+
+def _show_modes(out: Terminal, forecast: Mapping[str, Any]) -> None:
+    out.heading(
+        f"95% error in each mode, for {forecast['assumed_rows']:,} rows spread evenly (--rows)"
+    )
+    modes = forecast["queries"][0]["modes"]
+    usable = [mode for mode, entry in modes.items() if not entry["refused"]]
+    rows = (
+        [
+            query["name"] + " (in rows)" * bool(query["error"]["unit"]),
+            *(
+                f"± {figure(margin, margin / 10)}"
+                for margin in (query["modes"][mode]["margin"] for mode in usable)
+            ),
+        ]
+        for query in forecast["queries"]
+    )
+    out.table(["query", *usable], rows, labels=1)
+    out.entries(
+        {f"not {mode}": entry["refused"] for mode, entry in modes.items() if entry["refused"]}
+    )
+
+
+def _show_wanted(out: Terminal, forecast: Mapping[str, Any]) -> None:
+    out.heading(
+        f"The release.epsilon that keeps the error within ± {figure(forecast['wanted']['error'])}"
+    )
+    needs = {query["name"]: query["epsilon_for_error"] for query in forecast["queries"]}
+    out.entries(
+        {name: "none does" if need is None else f"ε = {need:g}" for name, need in needs.items()}
+    )

@@ -17,6 +17,11 @@ _SHARES = (
     "f_i(j). Each party adds up the included shares in its column, and reveals only that sum, F(j). "
     "The sums lie on F = Σ f_i, so F(0) is the total."
 )
+_NOISE = {
+    "distributed": "Each S_i already holds its party's share of the noise.",
+    "local": "Each S_i already holds the noise of its party's rows.",
+    "joint": "Before revealing F(j), each party also adds its share of noise that no one knows.",
+}
 
 
 def show_explanation(out: Terminal, cells: Sequence[Mapping[str, Any]], study: Study) -> None:
@@ -26,6 +31,8 @@ def show_explanation(out: Terminal, cells: Sequence[Mapping[str, Any]], study: S
         f"All arithmetic is modulo p = 2^61 − 1 = {P}. "
         + (_MASKS if additive else _SHARES.format(t=study.terms.threshold))
     )
+    if note := _NOISE.get(study.mode):
+        out.paragraph(note)
     for cell in cells:
         group = "".join(f", {name} = {label}" for name, label in cell["group"].items())
         unit = f", in steps of 10^-{cell['decimals']}" if cell["decimals"] else ""
@@ -33,7 +40,7 @@ def show_explanation(out: Terminal, cells: Sequence[Mapping[str, Any]], study: S
         (_show_masks if additive else _show_shares)(out, cell)
     if study.plan is not None and study.plan.size > len(cells):
         out.line()
-        out.line(f"These are the first {len(cells)} of {study.plan.size:,} totals.")
+        out.line(f"These are {len(cells)} of {study.plan.size:,} totals.")
 
 
 def _show_masks(out: Terminal, cell: Mapping[str, Any]) -> None:

@@ -1,9 +1,11 @@
 """A run's result, for a reader."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import groupby
+from typing import Any
 
 from blindsum.guarantees import protocol_guarantee, release_guarantee, who_sees_what
+from blindsum.output.budget_text import show_balances
 from blindsum.output.explain_text import show_explanation
 from blindsum.output.json_text import to_json
 from blindsum.output.terminal import Terminal, figure
@@ -21,7 +23,7 @@ _OUTCOMES = {
     "correct": "The result is right all the same, for the inputs that were included.",
     "wrong": "The result is WRONG. Only the simulator can tell.",
     "aborted": "The run was stopped.",
-    None: "The program draws random values, so there is no one right result to compare with.",
+    None: "Not judged: a program's random draws, or a dead party's noise, leave no one right result.",
 }
 
 
@@ -34,6 +36,7 @@ def show_run(out: Terminal, result: Result, study: Study, broker: str) -> None:
         out.line()
         out.paragraph(f"{result.status.capitalize()}, with no result. {result.reason}", "red")
         _show_attack(out, result)
+        _show_budget(out, result)
         return
 
     if result.outputs is None:
@@ -43,16 +46,26 @@ def show_run(out: Terminal, result: Result, study: Study, broker: str) -> None:
         out.entries({name: to_json(output) for name, output in result.outputs.items()})
     _show_participants(out, result)
     _show_attack(out, result)
+    _show_budget(out, result)
+    if result.simulation.comparison:
+        _show_comparison(out, result.simulation.comparison)
     for warning in result.warnings:
         out.line()
         out.paragraph(warning, "yellow")
+    if result.opened:
+        out.heading("What was opened")
+        out.entries(
+            {it["query"]: f"{listed(it['values'])}, {it['method']}" for it in result.opened}
+        )
     out.heading("Who saw what")
     out.entries(
         who_sees_what(study, broker)
         | {"this simulator": "everything, which is how it can show exact answers"}
     )
     out.heading("What is promised")
-    out.entries({"protocol": protocol_guarantee(study), "release": release_guarantee(study)})
+    out.entries(
+        {"protocol": protocol_guarantee(study), "release": release_guarantee(study, result.privacy)}
+    )
     if result.simulation.explanation is not None:
         show_explanation(out, result.simulation.explanation, study)
     out.line()
@@ -61,6 +74,27 @@ def show_run(out: Terminal, result: Result, study: Study, broker: str) -> None:
         f"{cost.rounds} rounds, {cost.bytes:,} bytes, {cost.seconds:.2f} s.",
         "dim",
     )
+
+
+def _show_budget(out: Terminal, result: Result) -> None:
+    if result.budget:
+        out.heading("The ledgers")
+        show_balances(out, result.budget)
+
+
+def _show_comparison(out: Terminal, runs: Sequence[Mapping[str, Any]]) -> None:
+    out.heading("The same question in each mode: the typical error of this run, and its 95% margin")
+    rows = [
+        [
+            it["query"],
+            run["mode"],
+            *("" if x is None else figure(x, x / 10) for x in (it["error"], it["margin"])),
+        ]
+        for run in runs
+        for it in run["errors"]
+    ]
+    out.table(["query", "mode", "error", "margin"], sorted(rows, key=lambda row: row[0]), labels=2)
+    out.entries({run["mode"]: run["status"] for run in runs if run["status"] != "released"})
 
 
 def _show_participants(out: Terminal, result: Result) -> None:

@@ -59,10 +59,12 @@ class Terminal:
         self.console.file.writelines(f"{line}\n" for line in body)
 
 
-def figure(value: Amount | None, margin: float | None = None) -> str:
+def figure(value: Amount | str | None, margin: float | None = None) -> str:
     """Show a number in full, or with the decimals that its margin of error supports."""
     if value is None:
         return "undefined"
+    if isinstance(value, str):
+        return value
     if isinstance(value, float) and margin:
         return f"{value:z,.{max(0, min(12, 1 - math.floor(math.log10(margin))))}f}"
     if isinstance(value, float) and value != round(value, 9):

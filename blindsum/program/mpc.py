@@ -17,6 +17,7 @@ from blindsum.program.integers import (
     declared_shape,
     refuse_size,
 )
+from blindsum.program.releasing import Spending, checked_terms, with_noise
 from blindsum.program.secret import Secret, lifted
 from blindsum.program.steps import Steps
 from protocol import bits, comparison, field
@@ -36,6 +37,7 @@ class Mpc:
         self._engine = engine
         self._steps = Steps(engine.net)
         self._drew_bits = False
+        self._spent: list[Spending | None] = []
 
     @property
     def name(self) -> str:
@@ -101,8 +103,25 @@ class Mpc:
         recipients = None if to is None else sorted(self._positions(to, "to"))
         whom = f" to {self._engine.terms.name(*recipients)}" if recipients else ""
         async with self._step(f"open {x.shape}{whom}", x):
+            self._spent.append(None)
             opened = await self._engine.open(x._shares.reshape(-1), recipients)
         return None if opened is None else field.decode(opened).reshape(x.shape)[()]
+
+    async def release(self, x: object, *, sensitivity: int, epsilon: float) -> Any:
+        """Reveal `x` to all with Laplace noise on each element, so that no one sees it without.
+
+        `sensitivity` is the most that one person can change `x`, added up over its elements.
+        """
+        x, (moved, cost) = lifted(self._engine, x), checked_terms(sensitivity, epsilon)
+        self._drew_bits = True
+        async with self._step(f"release {x.shape} at {moved}/({cost})", x):
+            noisy, spending = await with_noise(
+                self._engine, x._shares.reshape(-1), x._bounds, moved, cost
+            )
+            self._spent.append(spending)
+            opened = await self._engine.open(noisy)
+        assert opened is not None
+        return field.decode(opened).reshape(x.shape)[()]
 
     async def mul(self, x: object, y: object) -> Secret:
         """Multiply element by element."""

@@ -3,12 +3,13 @@
 import asyncio
 import copy
 import inspect
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass
 from typing import Any
 
 from blindsum.program.loading import ByValue, InFile, described, located, source_file
 from blindsum.program.mpc import Mpc
+from blindsum.program.releasing import Spending
 from blindsum.program.secret import Secret
 from protocol.engine import Ending, Engine
 from protocol.errors import Abort, InputError
@@ -26,6 +27,8 @@ class Finished:
     ending: Ending
     # Whether the output may rest on random draws, so that no one answer is the right one.
     random: bool
+    # One entry for each opening: its cost, or None if it had no noise.
+    spent: Sequence[Spending | None]
 
 
 async def run_program(engine: Engine, program: Program, mine: ByValue) -> Finished:
@@ -48,7 +51,7 @@ async def run_program(engine: Engine, program: Program, mine: ByValue) -> Finish
             raise error from None
         raise InputError(f"party {mpc.name}, {located(error, file)}: {described(error)}") from error
     sendable = ByValue(output, f"What the program returned at {mpc.name}")
-    return Finished(sendable, engine.checked, ending, mpc._drew_bits)
+    return Finished(sendable, engine.checked, ending, mpc._drew_bits, mpc._spent)
 
 
 def _called(function: Any, mpc: Mpc, mine: object) -> Any:

@@ -23,6 +23,7 @@ _REMEDIES = {
     "model_type": "it must be a table, such as {{ key = value }} or a [section]",
     "greater_than": "it must be greater than {gt}",
     "greater_than_equal": "it must be at least {ge}",
+    "less_than": "it must be less than {lt}",
     "less_than_equal": "it must be at most {le}",
     "too_short": "it must have at least {min_length} entries",
     "too_long": "it must have at most {max_length} entries",

@@ -35,6 +35,11 @@ class Holding:
             for owner, vector in enumerate(vectors):
                 vector += plan.vector([_every(rows, (owner - dealt) % count, count)])
             dealt += rows.count
+        if plan.neighbours.complete and (missing := +tally.missing):
+            raise InputError(
+                f'{self.content.path}, column "{min(missing)}": it has empty cells, and '
+                "release.complete promises none. Fill them in, or remove that key."
+            )
         return vectors, tally.warnings(str(self.content.path))
 
 

@@ -3,8 +3,9 @@
 import os
 import tomllib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
+from fractions import Fraction
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,14 +15,15 @@ from blindsum.scenario.adversary import build_plot
 from blindsum.scenario.builtin import builtin_file
 from blindsum.scenario.complaints import validated
 from blindsum.scenario.holdings import Holding, build_holdings
+from blindsum.scenario.modes import in_mode
 from blindsum.scenario.overrides import override
 from blindsum.scenario.queries import build_plan
 from blindsum.scenario.schema import AdversaryKeys, ScenarioKeys
 from blindsum.scenario.terms import build_terms
-from parties.study import Study
+from parties.study import Mode, Study
 from parties.table import Source, read_text
 from protocol.errors import InputError
-from release.capacity import check_capacity
+from release.plan import Plan
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,10 @@ class Scenario:
     adversary: AdversaryKeys | None
     # Queries come with the places of their data, and a program with each party's input.
     holdings: Sequence[Holding] = ()
+    plan_as_given: Plan | None = None
+    budget: Fraction | None = None
+    # The same study in each mode that it is to be compared with.
+    compared: Mapping[Mode, Study] = field(default_factory=dict)
     program: InFile | None = None
     inputs: Sequence[object] = ()
 
@@ -74,7 +80,7 @@ def _parse(text: str) -> dict[str, Any]:
 
 def _build(path: Path, document: dict[str, Any]) -> Scenario:
     release = document.get("release")
-    if isinstance(release, dict) and release.get("mode") == "exact":
+    if isinstance(release, dict) and release.get("mode") == "exact" and not release.get("compare"):
         # So that one key switches to exact mode, whatever ε the scenario has.
         release.pop("epsilon", None)
     keys = validated(ScenarioKeys, document)
@@ -111,11 +117,17 @@ def _of_queries(path: Path, keys: ScenarioKeys) -> Scenario:
     holdings = build_holdings(keys, path.parent)
     terms = build_terms([owner for holding in holdings for owner in holding.owners], keys.protocol)
     plan = build_plan(keys)
-    check_capacity(plan, terms.n)
+    mode, budget = keys.release.mode, keys.release.budget
+    compared = {
+        other: Study(terms, other, in_mode(plan, terms, other)) for other in keys.release.compare
+    }
     return Scenario(
         path,
         keys.title or path.stem,
-        Study(terms, keys.release.mode, plan),
+        Study(terms, mode, in_mode(plan, terms, mode)),
         keys.adversary,
         holdings,
+        plan_as_given=plan,
+        budget=None if budget is None else Fraction(budget),
+        compared=compared,
     )

@@ -9,11 +9,16 @@ from blindsum.scenario.complaints import refuse_repeats, suggestion
 from blindsum.scenario.schema import ColumnKeys, QueryKeys, ScenarioKeys
 from parties.table import fold
 from protocol.errors import InputError
+from release.choices import Commonest, Quantile
 from release.columns import MAX_STEPS, Category, Column, Number
 from release.plan import Plan
 from release.query import Query
 from release.sensitivity import Neighbours
 from release.statistics import Count, Mean, Statistic, Sum
+
+# How many steps a quantile's grid has at most, if no step is given, and at all.
+_DEFAULT_GRID = 100
+_FINEST_GRID = 10_000
 
 
 def build_plan(keys: ScenarioKeys) -> Plan:
@@ -23,16 +28,17 @@ def build_plan(keys: ScenarioKeys) -> Plan:
         raise InputError("query: there is none. Add a [[query]] with a name and a statistic.")
     refuse_repeats("query", (query.name for query in keys.query))
     release = keys.release
-    if release.mode != "exact" and release.epsilon is None:
+    if {release.mode, *release.compare} != {"exact"} and release.epsilon is None:
         raise InputError(
             'release.epsilon: this key is missing. Add epsilon = 1 under [release], or mode = "exact".'
         )
     one_person_each = bool(keys.party) and all(party.values is not None for party in keys.party)
     return Plan(
         tuple(_query(query, columns) for query in keys.query),
-        Neighbours(one_person_each, one_person_each, release.rows_per_person),
+        Neighbours(one_person_each, one_person_each or release.complete, release.rows_per_person),
         None if release.epsilon is None else Fraction(release.epsilon),
         1 if one_person_each else release.max_rows,
+        min_rows=int(one_person_each),
     )
 
 
@@ -89,6 +95,9 @@ def _query(keys: QueryKeys, columns: Mapping[str, Column]) -> Query:
 
 
 def _statistic(place: str, keys: QueryKeys, columns: Mapping[str, Column]) -> Statistic:
+    for key in sorted(keys.model_fields_set & {"q", "grid"}):
+        if keys.statistic != "quantile":
+            raise InputError(f"{place}, {key}: only a quantile has one. Remove it.")
     if keys.statistic == "count":
         if keys.column is not None:
             raise InputError(
@@ -98,12 +107,41 @@ def _statistic(place: str, keys: QueryKeys, columns: Mapping[str, Column]) -> St
     if keys.column is None:
         raise InputError(f'{place}: a {keys.statistic} needs a column. Add column = "...".')
     column = _find(f"{place}, column", keys.column, columns)
+    if keys.statistic == "mode":
+        if len(column.labels) < 2:
+            raise InputError(
+                f"{place}, column: a mode picks one of several labels. Give columns.{column.name} two "
+                "or more bins or categories."
+            )
+        return Commonest(column)
     if not isinstance(column, Number):
         raise InputError(
             f'{place}, column: "{column.name}" holds categories, which have no {keys.statistic}. '
             "Name a column with bounds."
         )
+    if keys.statistic == "quantile":
+        return _quantile(place, keys, column)
     return Sum(column) if keys.statistic == "sum" else Mean(column)
+
+
+def _quantile(place: str, keys: QueryKeys, column: Number) -> Quantile:
+    if keys.q is None or Fraction(keys.q).denominator > 10_000:
+        raise InputError(
+            f"{place}, q: give a share with at most four decimals, such as q = 0.5 for the median."
+        )
+    span = column.high - column.low
+    if keys.grid is None and column.bins:
+        return Quantile(column, Fraction(keys.q), column.bins)
+    round_steps = (digit * 10**power for power in range(19) for digit in (1, 2, 5))
+    step = next(step for step in round_steps if span <= _DEFAULT_GRID * step)
+    if keys.grid is not None:
+        step = _steps(f"{place}, grid", keys.grid, column.decimals)
+    if span > _FINEST_GRID * step:
+        raise InputError(
+            f"{place}, grid: that makes over {_FINEST_GRID:,} candidates. Use a larger step."
+        )
+    inner = range((column.low // step + 1) * step, column.high, step)
+    return Quantile(column, Fraction(keys.q), (column.low, *inner, column.high))
 
 
 def _find(place: str, name: str, columns: Mapping[str, Column]) -> Column:

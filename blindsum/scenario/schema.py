@@ -80,14 +80,19 @@ class ProtocolKeys(Section):
 class ReleaseKeys(Section):
     mode: Mode = "curator"
     epsilon: Positive | None = None
+    budget: Positive | None = None
+    complete: bool = False
+    compare: list[Mode] = Field(default_factory=list)
     rows_per_person: Annotated[int, Field(ge=1, le=1_000_000)] = 1
     max_rows: Annotated[int, Field(ge=1)] = 10_000_000
 
 
 class QueryKeys(Section):
     name: Label
-    statistic: Literal["count", "sum", "mean"]
+    statistic: Literal["count", "sum", "mean", "quantile", "mode"]
     column: Label | None = None
+    q: Annotated[Number, Field(gt=0, lt=1)] | None = None
+    grid: Positive | None = None
     by: Labels = Field(default_factory=list)
     weight: Positive = Decimal(1)
 

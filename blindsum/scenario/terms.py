@@ -26,7 +26,7 @@ def build_terms(names: Sequence[str], keys: ProtocolKeys) -> Terms:
             f"protocol.name: {keys.name} needs at least {per_fault + 1} parties, and there are {n}. "
             'Add parties, or use "additive" for sums.'
         )
-    t = max(t, per_fault > 1)
+    t = max(t, 1)
     most = n - 1 if keys.allow_unsafe else (n - 1) // per_fault
     if t > most:
         raise InputError(

@@ -9,13 +9,14 @@ from blindsum.attacks.catalogue import strategy_class
 from blindsum.attacks.corruption import corrupt_engine
 from blindsum.attacks.strategy import Crash, Plot
 from blindsum.program.loading import described, located, source_file
+from blindsum.simulator.noting import NotingRandomness
 from blindsum.simulator.tap import Record, Recorder
 from parties.identity import Session
 from parties.rounds import Rounds
 from parties.study import Study
 from protocol.engine import Engine
 from protocol.errors import Abort, InputError
-from protocol.randomness import Randomness
+from protocol.field import Elements
 from protocol.signing import Signer
 from protocol.terms import Seat
 
@@ -33,6 +34,7 @@ class Report:
     silent: frozenset[int] = frozenset()
     sent: Sequence[Record] = ()
     received: Sequence[Record] = ()
+    perturbed: Sequence[tuple[Elements, Elements]] = ()
     # How a corrupt role really deviated, and what its strategy needs in order to.
     acts: Sequence[str] = ()
     needs: str = ""
@@ -66,8 +68,12 @@ class Role:
         return self.plot is None or self.plot.source is not None
 
     async def perform(self, net: Rounds, keys: Signer) -> Report:
-        rng = Randomness() if self.seed is None else Randomness.repeatable(self.seed, self.me)
-        seat, report = Seat(self.study.terms, net, keys, rng), Report()
+        rng = (
+            NotingRandomness()
+            if self.seed is None
+            else NotingRandomness.repeatable(self.seed, self.me)
+        )
+        seat, report = Seat(self.study.terms, net, keys, rng), Report(perturbed=rng.perturbed)
         if self.record:
             recorder = Recorder(net)
             seat = replace(seat, net=recorder)

@@ -7,11 +7,13 @@ from scipy import stats
 from protocol import field
 from protocol.randomness import Randomness
 from release.columns import Category, Number
-from release.intervals import laplace_margin, laplace_pair_margin
-from release.mechanism import draw_noise
+from release.intervals import laplace_margin
+from release.mechanism import with_laplace
 from release.plan import Plan
 from release.query import Query
+from release.readout import read_release
 from release.sensitivity import Neighbours
+from release.spread import Spread
 from release.statistics import Count, Mean, Sum
 
 # Each group is one trial. Coverage then has a standard error of 0.003.
@@ -22,8 +24,8 @@ PAY = Number("pay", 20_000, 200_000)
 def releases(statistic, totals, epsilon=1):
     plan = Plan((Query("q", statistic, (TRIALS,)),), Neighbours(), Fraction(epsilon), 10**6)
     exact = field.encode(np.repeat(totals, len(TRIALS.labels)))
-    noisy = field.decode(field.add(exact, draw_noise(plan, Randomness.repeatable(totals))))
-    return [estimate for _, _, estimate in plan.estimates(noisy, noisy=True)]
+    noisy = field.decode(with_laplace(plan, Randomness.repeatable(totals), exact))
+    return [estimate for _, _, estimate in read_release(plan, noisy, 1)]
 
 
 def coverage(estimates, truth):
@@ -40,7 +42,9 @@ def test_the_margin_is_the_least_that_covers_95_percent(scale):
 def test_the_margin_of_two_draws(a, b):
     rng = np.random.default_rng(0)
     sizes = np.abs(rng.laplace(0, a, 400_000) + rng.laplace(0, b, 400_000))
-    assert laplace_pair_margin(a, b) == pytest.approx(np.quantile(sizes, 0.95), rel=0.01)
+    assert Spread.of_laplace([1e6 * a, 1e6 * b]).margin([1, 1]) / 1e6 == pytest.approx(
+        np.quantile(sizes, 0.95), rel=0.01
+    )
 
 
 def test_counts_and_sums_are_covered_95_times_in_100():

@@ -13,7 +13,7 @@ from protocol.field import HALF
 from protocol.randomness import Randomness
 from release.capacity import check_capacity
 from release.columns import Category, Number, Rows
-from release.mechanism import draw_noise
+from release.mechanism import with_laplace
 from release.plan import Plan
 from release.query import Query
 from release.sensitivity import Neighbours
@@ -98,7 +98,7 @@ def test_queries_share_epsilon_by_weight():
 def test_each_total_gets_independent_noise_of_its_own_scale():
     many = Category("g", tuple(map(str, range(20_000))))
     plan = Plan((Query("q", Mean(Number("x", 100, 300)), (many,)),), Neighbours(), Fraction(1), 10)
-    noise = field.decode(draw_noise(plan, Randomness.repeatable(0)))
+    noise = field.decode(with_laplace(plan, Randomness.repeatable(0), field.zeros(plan.size)))
     (on_count, _), (on_centred_sum, _) = noised_quantities(plan, noise)
     assert fits_laplace(on_count, 2) > 1e-3
     assert fits_laplace(on_centred_sum, 200) > 1e-3

@@ -1,0 +1,86 @@
+"""A folder of ledgers: opening them for a run, and reporting what they hold."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from decimal import Decimal, localcontext
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+from blindsum.result import FORMAT
+from blindsum.scenario.load import Scenario
+from parties.consent import Account, ledger_of
+from protocol.errors import InputError
+from release.ledger import Ledger
+
+
+def open_accounts(
+    folder: Path, scenario: Scenario, seeded: bool
+) -> tuple[list[Account], list[str]]:
+    """Check every party's ledger, and start those that are missing. Return them, with warnings."""
+    if scenario.study.mode == "exact":
+        raise InputError(
+            "--ledger: one answer without noise would void the guarantee that the ledger keeps. "
+            "Choose a release.mode with noise."
+        )
+    ledgers = {name: ledger_of(folder, name) for name in scenario.study.terms.names}
+    # A dangling link is a ledger that has gone missing, and must not be replaced by a fresh one.
+    existing = {name for name, it in ledgers.items() if it.path.is_symlink() or it.path.exists()}
+    totals = {ledgers[name].balance().epsilon for name in existing}
+    for name in ledgers.keys() - existing:
+        if scenario.budget is None:
+            raise InputError(
+                f"{scenario.path}, release.budget: a new ledger needs its total ε. Add budget = 3 "
+                "under [release]."
+            )
+        ledgers[name].create(name, scenario.budget)
+    notes = [
+        f"release.budget is {_decimal(scenario.budget)}, but a ledger keeps the "
+        f"{_decimal(total)} that it began with."
+        for total in sorted(totals)
+        if scenario.budget is not None and total != scenario.budget
+    ]
+    return [Account(ledger, scenario.title, seeded) for ledger in ledgers.values()], notes
+
+
+def balances(ledgers: Iterable[Ledger], *, charges: bool = False) -> list[dict[str, Any]]:
+    return [_balance(ledger, charges) for ledger in ledgers]
+
+
+def budget_report(folder: Path) -> dict[str, Any]:
+    files = sorted(folder.glob("*.sqlite"))
+    if not files:
+        raise InputError(f"{folder}: there is no ledger here. Name the folder given to --ledger.")
+    return {"format": FORMAT, "ledgers": balances(map(Ledger, files), charges=True)}
+
+
+def _balance(ledger: Ledger, with_charges: bool) -> dict[str, Any]:
+    balance = ledger.balance()
+    left, delta_left = balance.left()
+    summary = {
+        "party": balance.party,
+        "budget": _decimal(balance.epsilon),
+        "spent": _decimal(balance.epsilon - left),
+        "remaining": _decimal(left),
+        "held": _decimal(left - balance.left(after_holds=True)[0]),
+        "delta_budget": float(balance.delta),
+        "delta_spent": float(balance.delta - delta_left),
+    }
+    charges = [
+        {
+            "time": datetime.fromtimestamp(charge.time, UTC).isoformat(timespec="seconds"),
+            "title": charge.title,
+            "epsilon": _decimal(charge.epsilon),
+            "delta": float(charge.delta),
+            "seeded": charge.seeded,
+            "run": charge.run,
+        }
+        for charge in balance.charges
+    ]
+    return summary | {"charges": charges} if with_charges else summary
+
+
+def _decimal(amount: Fraction) -> Decimal:
+    """Every ε was typed as a decimal, so this is exact."""
+    with localcontext(prec=400):
+        return Decimal(amount.numerator) / amount.denominator

@@ -1,0 +1,42 @@
+"""Fits a plan to a release mode and a protocol, or says why the two do not go together."""
+
+from dataclasses import replace
+
+from parties.study import Mode
+from protocol.errors import InputError
+from protocol.terms import Terms
+from release.capacity import check_capacity
+from release.plan import Plan
+
+
+def in_mode(plan: Plan, terms: Terms, mode: Mode) -> Plan:
+    """`plan` is as the scenario gives it, with the neighbours that its data allows."""
+    multiplies = terms.protocol != "additive"
+    sharers = terms.min_parties - terms.threshold
+    if mode == "joint" and not multiplies:
+        raise InputError(
+            "release.mode: joint noise needs products, which additive lacks. Set protocol.name to "
+            '"shamir" or "robust", or use mode "distributed".'
+        )
+    if mode == "distributed" and terms.protocol == "robust":
+        raise InputError(
+            "release.mode: under robust, a cheater could pass any lie off as its share of distributed "
+            'noise. Use mode "joint", which is also more accurate.'
+        )
+    if mode == "distributed" and sharers < 1:
+        raise InputError(
+            f"protocol.min_parties: distributed noise needs an honest party among those included. Set "
+            f"it above the threshold, {terms.threshold}."
+        )
+    if mode == "exact":
+        plan = replace(plan, epsilon=None, selects=multiplies)
+    else:
+        plan = replace(
+            plan,
+            noise=mode,
+            neighbours=replace(plan.neighbours, replace=plan.neighbours.replace or mode == "local"),
+            sharers=sharers if mode == "distributed" else 1,
+            selects=mode in ("curator", "joint"),
+        )
+    check_capacity(plan, terms.n)
+    return plan

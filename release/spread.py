@@ -1,0 +1,68 @@
+"""How widely the noise on a query's totals scatters, whichever mode made it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from release.intervals import MISS, Floats, laplace_margin
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Independent, symmetric noise on each centred total."""
+
+    # Standard deviations: a row for each component, with one entry, or one for each cell.
+    deviations: Floats
+    # The noise is like the sum of this many Laplace draws: the more, the lighter its tails.
+    draws: float
+    # The Laplace scales, where each total has just one draw.
+    scales: Sequence[float] | None = None
+
+    @classmethod
+    def of_laplace(cls, scales: Sequence[float], draws: float = 1) -> "Spread":
+        deviations = [[math.sqrt(draws) * _deviation(scale)] for scale in scales]
+        return cls(np.array(deviations), max(draws, 1), scales if draws == 1 else None)
+
+    def margin(self, weights: Sequence[Floats | float]) -> Floats:
+        """Return the 95% margin of a weighted sum of the components' noise."""
+        variances = [
+            (weight * row) ** 2 for weight, row in zip(weights, self.deviations, strict=True)
+        ]
+        return self.margin_of(
+            sum(variances, np.zeros(1)), sum((v**2 for v in variances), np.zeros(1))
+        )
+
+    def margin_of(self, variance: Floats, squared_variances: Floats) -> Floats:
+        """Take a sum of unequal terms as a sum of equal ones with the same variance and kurtosis."""
+        heaviness = squared_variances / np.where(variance > 0, variance, 1) ** 2 / self.draws
+        return np.asarray(np.sqrt(variance) * np.interp(heaviness, *_margins_in_deviations()))
+
+    def whole_margin(self, component: int) -> Floats:
+        """Return the 95% margin of one component's noise, in whole steps."""
+        if self.scales is not None:
+            return np.array([laplace_margin(self.scales[component])], dtype=np.float64)
+        variance = self.deviations[component] ** 2
+        return np.floor(self.margin_of(variance, variance**2) + 0.5)
+
+
+def _deviation(scale: float) -> float:
+    return math.sqrt(2 * math.exp(-1 / scale)) / -math.expm1(-1 / scale) if scale else 0.0
+
+
+@cache
+def _margins_in_deviations() -> tuple[Floats, Floats]:
+    """For a sum of r Laplace draws with variance 1, tabulate the 95% margin against 1/r.
+
+    P(|X| <= x) is 2/π times the integral of φ(t) sin(tx) / t, where φ(t) = (1 + t^2 / 2r)^-r.
+    """
+    heaviness, step = np.linspace(1e-9, 1, 11), 0.05
+    t = np.arange(step / 2, 100, step)
+    phi = np.exp(-np.log1p(np.outer(heaviness, t**2 / 2)) / heaviness[:, None]) * step * 2 / math.pi
+    x = np.full(heaviness.size, 2.0)
+    for _ in range(4):
+        angles = np.outer(x, t)
+        x -= ((phi * np.sin(angles) / t).sum(1) - (1 - MISS)) / (phi * np.cos(angles)).sum(1)
+    return heaviness, x
