@@ -75,7 +75,7 @@ def protocol_guarantee(study: Study) -> str:
     return (
         f"Whatever up to {t} of the {n} parties do, no such coalition {learns}, the honest "
         f"parties get the right result over {floor} or none, and no honest party is blamed; {t + 1} "
-        "together learn every input. The run finishes if {finishing}. "
+        f"together learn every input. The run finishes if {finishing}. "
         "A party can still enter false data that fits the bounds."
         + " All but secrecy also rests on an honest curator."
         * (study.mode == "curator")
@@ -129,12 +129,10 @@ def _trust(study: Study, plan: Plan) -> str:
     if study.mode == "joint":
         if study.engine.parties_per_fault * t >= terms.n:
             return "Past the protocol's threshold, nothing protects the noise."
+        nobody = f"No coalition of up to {t}"
         if terms.protocol == "robust":
-            return f"No {t} of the parties can read or bias the noise, whatever they do."
-        return (
-            f"No {t} of the parties can read the noise if they follow the protocol; "
-            + "one that lies can spoil it."
-        )
+            return f"{nobody} can read or bias the noise, whatever it does."
+        return f"{nobody} can read the noise by following the protocol; a liar can spoil it."
     draws = terms.n / plan.sharers
     return (
         f"Any {plan.sharers} shares of noise make a whole draw, so ε holds while at most {t} of the "
