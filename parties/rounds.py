@@ -27,6 +27,7 @@ class Rounds(Channel):
         self._terms, self._wire = study.terms, wire
         self._timeout = study.terms.timeout
         self._quorum = study.engine.quorum(study.terms)
+        self._needs_everyone = self._quorum == study.terms.n
         self._liars = study.engine.liars(study.terms)
         self._peers = set(range(len(study.roles))) - {me}
         self._onlookers = self._peers - set(range(study.terms.n))
@@ -72,7 +73,7 @@ class Rounds(Channel):
         quorum = min(self._quorum, len(senders))
         began = _now()
         # Where everyone is needed there is no quorum to wait for, and no one to fall behind.
-        clock_started = began if self._quorum == self._terms.n else None
+        clock_started = began if self._needs_everyone else None
         overtaken = None
         judged: set[int] = set()
         while True:
@@ -169,7 +170,7 @@ class Rounds(Channel):
         if gave_reasons := sorted(missing & left.keys()):
             reason = left[gave_reasons[0]]
             return PeersLeft(f"{name(gave_reasons[0])} stopped: {reason}")
-        if needed == 1 or self._quorum == self._terms.n:
+        if needed == 1 or self._needs_everyone:
             return Abort(f"{name(*missing)} went silent, and this run needs everyone.")
         return Abort(
             f"{name(*missing)} went silent, and this run needs {needed} of {self._terms.n} parties."
