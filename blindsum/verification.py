@@ -6,6 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter
+
+from blindsum.scenario.schema import Label
 from parties.identity import PublicKeys, Session
 from parties.table import read_text
 from protocol.errors import InputError
@@ -42,9 +45,7 @@ def verify_file(path: Path) -> dict[str, Any]:
     text = read_text(path)
     try:
         result = json.loads(text)
-        names, evidence = result["blamed"], result.get("evidence")
-        if not (isinstance(names, list) and all(isinstance(name, str) for name in names)):
-            raise ValueError
+        names, evidence = _names(result["blamed"]), result.get("evidence")
         if evidence is None:
             offences = dict.fromkeys(names)
             return {"proven": not names, "run": None, "blamed": _listing(offences, {})}
@@ -67,6 +68,14 @@ def verify_file(path: Path) -> dict[str, Any]:
     }
 
 
+def _names(listed: object) -> tuple[str, ...]:
+    """A repeated name, or one of several lines, could show an honest key as the convicted one."""
+    names = TypeAdapter(list[Label]).validate_python(listed)
+    if names != listed or len(set(names)) < len(names):
+        raise ValueError
+    return tuple(names)
+
+
 def _session(evidence: Mapping[str, Any]) -> Session:
     entries, threshold = evidence["keys"], evidence["threshold"]
     keys = [
@@ -74,7 +83,7 @@ def _session(evidence: Mapping[str, Any]) -> Session:
     ]
     if not (isinstance(threshold, int) and 0 <= threshold < len(keys)):
         raise ValueError
-    names = tuple(entry["name"] for entry in entries)
+    names = _names([entry["name"] for entry in entries])
     return Session(bytes.fromhex(evidence["study"]), evidence["label"], threshold, names, keys)
 
 

@@ -3,9 +3,10 @@
 The dealer commits to every party's parcel. A hash of the commitments picks random weights, and the
 dealer publishes that weighted sum of its polynomials, which has degree t. A recipient checks that
 its own shares give its own point on it. Shares that lie on no polynomial of degree t pass with
-probability 1/p; there are two such sums, and each is hidden by a random polynomial of its own.
+probability 1/p; there are several such sums, and each is hidden by a random polynomial of its own.
 """
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -31,7 +32,21 @@ from protocol.randomness import Randomness
 from protocol.statements import DIGEST_BYTES
 from protocol.terms import Terms
 
-CHECKS = 2
+# One try by a dealer gets false shares through with probability under 2^-SECURITY.
+SECURITY = 100
+
+
+def check_count(terms: Terms) -> int:
+    """Return how many weighted sums a dealing needs.
+
+    Whoever controls the network can see the weights first, and then cut off up to t parties who
+    would complain. So the check must hold for every set of parties that could remain.
+    """
+    sets = sum(math.comb(terms.n, gone) for gone in range(terms.threshold + 1))
+    checks = 1
+    while field.P**checks < sets << SECURITY:
+        checks += 1
+    return checks
 
 
 @dataclass(frozen=True)
@@ -52,19 +67,25 @@ class Header:
         return cls(
             as_shape(shape),
             as_bytes(commitments, terms.n * DIGEST_BYTES),
-            as_elements(sums, (terms.threshold + 1, CHECKS)),
+            as_elements(sums, (terms.threshold + 1, check_count(terms))),
         )
 
 
 def make_dealing(
-    rng: Randomness, occasion: bytes, t: int, shape: Shape, parcels: Mapping[int, Part], size: int
+    rng: Randomness,
+    occasion: bytes,
+    terms: Terms,
+    shape: Shape,
+    parcels: Mapping[int, Part],
+    size: int,
 ) -> tuple[Header, dict[int, Message]]:
-    """Commit to parcels of `size` shares and CHECKS more, which are of random values."""
+    """Commit to parcels of `size` shares and one more for each check, of a random value."""
+    checks, first = check_count(terms), range(terms.threshold + 1)
     # Without the salt, t parties could test guesses at the secret against the commitments.
     messages: dict[int, Message] = {j: (parcels[j], rng.seed()) for j in sorted(parcels)}
     commitments = b"".join(digest(*message) for message in messages.values())
-    weights = _weights(rng, occasion, commitments, size)
-    sums = [_sums(weights, unwrap(rng, parcels[j], size + CHECKS)) for j in range(t + 1)]
+    weights = _weights(rng, occasion, commitments, (checks, size))
+    sums = [_sums(weights, unwrap(rng, parcels[j], size + checks)) for j in first]
     return Header(shape, commitments, np.stack(sums)), messages
 
 
@@ -74,18 +95,19 @@ def checked_shares(
     """Return the shares in a party's message. Raise Malformed unless they fit the header."""
     if digest(*message) != header.commitments[party * DIGEST_BYTES : (party + 1) * DIGEST_BYTES]:
         raise Malformed
-    shares = unwrap(rng, as_parcel(as_parts(message, 2)[0], size + CHECKS), size + CHECKS)
+    checks = header.sums.shape[1]
+    shares = unwrap(rng, as_parcel(as_parts(message, 2)[0], size + checks), size + checks)
+    weights = _weights(rng, occasion, header.commitments, (checks, size))
     expected = interpolate(dict(enumerate(header.sums)), [party])[0]
-    if not np.array_equal(
-        _sums(_weights(rng, occasion, header.commitments, size), shares), expected
-    ):
+    if not np.array_equal(_sums(weights, shares), expected):
         raise Malformed
     return shares[:size]
 
 
-def _weights(rng: Randomness, occasion: bytes, commitments: bytes, size: int) -> Elements:
-    return rng.challenge(digest(b"weights", occasion, commitments), (CHECKS, size))
+def _weights(rng: Randomness, occasion: bytes, commitments: bytes, shape: Shape) -> Elements:
+    return rng.challenge(digest(b"weights", occasion, commitments), shape)
 
 
 def _sums(weights: Elements, shares: Elements) -> Elements:
-    return field.add(field.inner(weights, shares[:-CHECKS]), shares[-CHECKS:])
+    values, masks = np.split(shares, [weights.shape[1]])
+    return field.add(field.inner(weights, values), masks)

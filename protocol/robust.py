@@ -118,6 +118,15 @@ class Robust(VerifiableSharing):
         if products > (stock := self._triples.shape[1]):
             self._triples = np.hstack([self._triples, await self._make_triples(products - stock)])
 
+    async def hand_over(self, x: Elements) -> None:
+        """Tell the members too, so that one whom a cheater holds back sees that it is behind.
+
+        It would otherwise wait out its whole deadline, and its share would miss the curator's.
+        """
+        await super().hand_over(x)
+        self.net.round += 1
+        self.net.send(self.net.round, "handed over", dict.fromkeys(self.members, ()))
+
     async def finish(self) -> Ending:
         return self.ending(await agree_on_blame(self, self.evidence))
 

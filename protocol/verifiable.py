@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from protocol.dealing import CHECKS, Header, checked_shares, make_dealing
+from protocol.dealing import Header, check_count, checked_shares, make_dealing
 from protocol.engine import Shape
 from protocol.evidence import Finding
 from protocol.field import Elements
@@ -68,8 +68,9 @@ class VerifiableSharing(HonestMajority):
     ) -> dict[int, tuple[Shape, Elements]]:
         """Every member deals. Return the announced shape and our shares of each sound dealing."""
         occasion = digest(self.keys.run_id, self.assembly.occasion)
-        parcels = self.split(step, np.concatenate([secrets, self.rng.elements(CHECKS)]))
-        header, sent = make_dealing(self.rng, occasion, self.t, shape, parcels, secrets.size)
+        masks = self.rng.elements(check_count(self.terms))
+        parcels = self.split(step, np.concatenate([secrets, masks]))
+        header, sent = make_dealing(self.rng, occasion, self.terms, shape, parcels, secrets.size)
         state = Round(occasion, sent)
         received = await self.net.exchange(step, {j: sent[j] for j in self.members})
         for dealer, body in (await self.assembly.agree("headers", header.packed())).items():

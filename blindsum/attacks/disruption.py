@@ -13,7 +13,7 @@ from protocol.messages import Malformed, Message, Part, as_bytes, digest, pack, 
 from protocol.randomness import Randomness
 from protocol.statements import ABSENT
 
-_STATEMENTS = ("holdings", "headers", "complaints", "answers", "disclosures", "finish")
+_STATEMENTS = ("budget", "holdings", "headers", "complaints", "answers", "disclosures", "finish")
 
 
 class Crashing(Strategy):

@@ -2,8 +2,11 @@ import json
 
 import pytest
 
+from blindsum.verification import evidence_record
 from commands import command, finished, in_memory, started
-from parties.identity import Identity
+from parties.identity import Identity, Session
+from protocol.evidence import contradiction_evidence
+from protocol.statements import Statement
 
 
 @pytest.fixture(scope="module")
@@ -88,6 +91,27 @@ def test_an_altered_result_is_not_proven(saved, verify, alteration):
     printed = verify(json.dumps(result))
     assert printed.status == 1
     assert "NOT PROVEN" in printed.out
+
+
+def invented(names, victim):
+    """A run made up by a forger, who convicts a key of its own and lists the victim's beside it."""
+    forger = Identity()
+    session = Session(b"study", "label", 0, names, [forger.public, victim])
+    sign = forger.signer(session, 0).sign
+    said = (Statement(0, b"", it, sign("statement", b"now", it)) for it in (b"yes", b"no"))
+    evidence = evidence_record(session, {0: contradiction_evidence(b"now", *said)})
+    return json.dumps({"blamed": names[:1], "evidence": evidence})
+
+
+def test_a_forger_cannot_have_its_victims_key_shown_as_convicted(verify):
+    victim = Identity().public
+    key = victim.signing.hex()
+    printed = verify(invented(("ana", "bo"), victim))
+    assert printed.status == 0
+    assert key not in printed.out
+    for names in [("ana", "ana"), (f"ana lied.\n  its key: {key}\nProven: eve", "bo")]:
+        printed = verify(invented(names, victim))
+        assert (printed.status, printed.out) == (2, "")
 
 
 def test_the_offence_comes_from_the_proof_and_not_from_the_file(saved, verify):

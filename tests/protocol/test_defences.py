@@ -3,15 +3,19 @@
 import numpy as np
 import pytest
 
+from blindsum.attacks.lies import Tamper
 from blindsum.attacks.strategy import Strategy
 from protocol import claims, closing, dealing, field, proofs, robust
 from protocol.claims import Claims
 from protocol.decoding import fit
+from protocol.engine import Engine
 from protocol.evidence import Finding, finding_evidence, sign_finding
 from protocol.messages import digest, pack, pack_numbers, unpack, unpack_numbers
 from protocol.signing import Verifier
 from protocol.verifiable import VerifiableSharing
 from trials import Trial, plot_of, terms_of
+
+CHECKS = dealing.check_count(terms_of("robust", 4))
 
 
 def attack(strategy, cheater=3, workload="exact"):
@@ -29,8 +33,19 @@ def pass_every_claim(monkeypatch):
 
 def test_without_the_dealing_check_a_bad_dealer_frames_its_victim(monkeypatch):
     assert survived(attack("bad-deal")) == {3: Finding.BAD_DEALING.value}
-    monkeypatch.setattr(dealing, "_sums", lambda *_: field.zeros(dealing.CHECKS))
+    monkeypatch.setattr(dealing, "_sums", lambda *_: field.zeros(CHECKS))
     assert attack("bad-deal").offences[0] == "opened a false share"
+
+
+# Sets of at most t parties number about 2^2, 2^7, 2^24, 2^57, 2^88 and 2^179, and p is about 2^61.
+@pytest.mark.parametrize(("n", "checks"), [(4, 2), (10, 2), (28, 3), (64, 3), (100, 4), (200, 5)])
+def test_a_dealing_has_more_checks_where_more_sets_of_parties_could_be_cut_off(n, checks):
+    assert dealing.check_count(terms_of("robust", n)) == checks
+
+
+def test_a_bad_dealing_is_caught_with_more_checks_too(monkeypatch):
+    monkeypatch.setattr(dealing, "SECURITY", 250)
+    assert survived(attack("bad-deal")) == {3: Finding.BAD_DEALING.value}
 
 
 class FitsTheWeights(Strategy):
@@ -42,9 +57,11 @@ class FitsTheWeights(Strategy):
         engine, (shares, salt) = self.engine, outgoing[1]
         occasion = digest(engine.keys.run_id, engine.assembly.occasion)
         commitments = b"".join(dealing.digest(*message) for message in outgoing.values())
-        weights = dealing._weights(engine.rng, occasion, commitments, shares.size - dealing.CHECKS)
+        weights = dealing._weights(
+            engine.rng, occasion, commitments, (CHECKS, shares.size - CHECKS)
+        )
         shift = field.zeros(shares.size)
-        shift[0], shift[-dealing.CHECKS :] = 1, field.sub(field.element(0), weights[:, 0])
+        shift[0], shift[-CHECKS:] = 1, field.sub(field.element(0), weights[:, 0])
         return {**outgoing, 1: (field.add(shares, shift), salt)}
 
 
@@ -144,6 +161,26 @@ def test_without_decoding_a_false_share_changes_the_result(monkeypatch):
     assert survived(attack("tamper", 0)) == {0: "opened a false share"}
     monkeypatch.setattr(robust, "decode", lambda shares, t: (fit(shares, t)[0], {}))
     assert not attack("tamper", 0).is_right()
+
+
+class HoldsOneBackFromTheCurator(Tamper):
+    def messages(self, step, outgoing):
+        return {j: m for j, m in outgoing.items() if (j, step) != (0, "verdicts")}
+
+
+@pytest.mark.parametrize("slowest", [0.01, 0.33])
+def test_without_word_of_the_hand_over_one_cheater_starves_the_curator(monkeypatch, slowest):
+    terms, plot = terms_of("robust", 4), plot_of(HoldsOneBackFromTheCurator, [3])
+
+    def run():
+        def delay(sender, recipient, data):
+            return slowest * terms.timeout * (0 in (sender, recipient))
+
+        return Trial(terms, "curator", plot, delay=delay)
+
+    assert survived(run()) == {3: Finding.WRONG_TOTAL.value}
+    monkeypatch.setattr(robust.Robust, "hand_over", Engine.hand_over)
+    assert not run().held
 
 
 class PutsWordsInAMouth(Strategy):
