@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
-from decimal import Decimal, localcontext
-from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 from blindsum.result import FORMAT
 from blindsum.scenario.load import Scenario
 from parties.consent import Account, ledger_of
+from parties.table import fold
 from protocol.errors import InputError
-from release.ledger import Ledger
+from protocol.terms import listed
+from release.ledger import Balance, Ledger, as_decimal
 
 
 def open_accounts(
@@ -26,8 +26,10 @@ def open_accounts(
     ledgers = {name: ledger_of(folder, name) for name in scenario.study.terms.names}
     # A dangling link is a ledger that has gone missing, and must not be replaced by a fresh one.
     existing = {name for name, it in ledgers.items() if it.path.is_symlink() or it.path.exists()}
-    totals = {ledgers[name].balance().epsilon for name in existing}
-    for name in ledgers.keys() - existing:
+    totals = {_own_balance(ledgers[name], name).epsilon for name in sorted(existing)}
+    new = [name for name in ledgers if name not in existing]
+    has_history = bool(new) and any(folder.glob("*.sqlite"))
+    for name in new:
         if scenario.budget is None:
             raise InputError(
                 f"{scenario.path}, release.budget: a new ledger needs its total ε. Add budget = 3 "
@@ -35,12 +37,27 @@ def open_accounts(
             )
         ledgers[name].create(name, scenario.budget)
     notes = [
-        f"release.budget is {_decimal(scenario.budget)}, but a ledger keeps the "
-        f"{_decimal(total)} that it began with."
+        f"release.budget is {as_decimal(scenario.budget)}, but a ledger keeps the "
+        f"{as_decimal(total)} that it began with."
         for total in sorted(totals)
         if scenario.budget is not None and total != scenario.budget
     ]
+    if has_history:
+        notes.append(
+            f"Started a new ledger for {listed(new)}, with nothing spent. If one was lost or a party "
+            "was renamed, its earlier spending is not counted."
+        )
     return [Account(ledger, scenario.title, seeded) for ledger in ledgers.values()], notes
+
+
+def _own_balance(ledger: Ledger, party: str) -> Balance:
+    balance = ledger.balance()
+    if fold(balance.party) != fold(party):
+        raise InputError(
+            f'{ledger.path}: this is the ledger of "{balance.party}", not of "{party}". Put the '
+            "right file back."
+        )
+    return balance
 
 
 def balances(ledgers: Iterable[Ledger], *, charges: bool = False) -> list[dict[str, Any]]:
@@ -59,10 +76,10 @@ def _balance(ledger: Ledger, with_charges: bool) -> dict[str, Any]:
     left, delta_left = balance.left()
     summary = {
         "party": balance.party,
-        "budget": _decimal(balance.epsilon),
-        "spent": _decimal(balance.epsilon - left),
-        "remaining": _decimal(left),
-        "held": _decimal(left - balance.left(after_holds=True)[0]),
+        "budget": as_decimal(balance.epsilon),
+        "spent": as_decimal(balance.epsilon - left),
+        "remaining": as_decimal(left),
+        "held": as_decimal(left - balance.left(after_holds=True)[0]),
         "delta_budget": float(balance.delta),
         "delta_spent": float(balance.delta - delta_left),
     }
@@ -70,7 +87,7 @@ def _balance(ledger: Ledger, with_charges: bool) -> dict[str, Any]:
         {
             "time": datetime.fromtimestamp(charge.time, UTC).isoformat(timespec="seconds"),
             "title": charge.title,
-            "epsilon": _decimal(charge.epsilon),
+            "epsilon": as_decimal(charge.epsilon),
             "delta": float(charge.delta),
             "seeded": charge.seeded,
             "run": charge.run,
@@ -78,9 +95,3 @@ def _balance(ledger: Ledger, with_charges: bool) -> dict[str, Any]:
         for charge in balance.charges
     ]
     return summary | {"charges": charges} if with_charges else summary
-
-
-def _decimal(amount: Fraction) -> Decimal:
-    """Every ε was typed as a decimal, so this is exact."""
-    with localcontext(prec=400):
-        return Decimal(amount.numerator) / amount.denominator

@@ -47,11 +47,10 @@ def is_correct(
     if not all(performance.reports[role].perturbed for role in adders):
         return None
     if study.mode == "curator":
-        exact, noisy = performance.reports[study.terms.curator].perturbed[0]
-        opened = [place for place, *_ in plan.cells()]
-        return np.array_equal(exact, total) and np.array_equal(
-            first.totals[opened], field.decode(noisy)[opened]
-        )
+        (exact, noisy), *picks = performance.reports[study.terms.curator].perturbed
+        opened = [*(place for place, *_ in plan.cells()), *range(plan.size, plan.released_size)]
+        due = field.decode(np.concatenate([noisy, *(picked for _, picked in picks)]))
+        return np.array_equal(exact, total) and np.array_equal(first.totals[opened], due[opened])
     return np.array_equal(first.totals, field.decode(total))
 
 

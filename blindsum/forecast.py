@@ -20,7 +20,9 @@ from blindsum.result import FORMAT
 from blindsum.scenario.load import Scenario
 from blindsum.scenario.modes import in_mode
 from protocol.errors import InputError
+from release.capacity import check_capacity
 from release.choices import Choice
+from release.joint import MAX_EPSILON
 from release.limits import reach
 from release.plan import Block, Noise, Plan
 from release.query import Query
@@ -119,9 +121,15 @@ def _epsilon_for(plan: Plan, parties: int, rows: int, k: int, error: float) -> f
     """Return the least ε for the whole run, to three digits, at which this query is within `error`."""
 
     def reaches(epsilon: float) -> bool:
-        return _error(replace(plan, epsilon=Fraction(epsilon)), parties, rows, k) <= error
+        trial = replace(plan, epsilon=Fraction(epsilon))
+        try:
+            check_capacity(trial, parties)
+        except InputError:
+            # An ε that the run would refuse reaches nothing.
+            return False
+        return _error(trial, parties, rows, k) <= error
 
-    low, high = _EPSILON_RANGE
+    low, high = _EPSILON_RANGE[0], MAX_EPSILON if plan.noise == "joint" else _EPSILON_RANGE[1]
     if not reaches(high):
         return None
     for _ in range(30):

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from blindsum.result import Privacy
-from parties.study import Study
-from protocol.terms import listed
+from parties.study import ENGINES, Study
+from protocol.terms import Terms, listed
 from release.choices import Choice
 from release.plan import Plan
 from release.readout import spread_of
@@ -76,7 +76,7 @@ def protocol_guarantee(study: Study) -> str:
         f"Whatever up to {t} of the {n} parties do, no such coalition {learns}, the honest "
         f"parties get the right result over {floor} or none, and no honest party is blamed; {t + 1} "
         f"together learn every input. The run finishes if {finishing}. "
-        "A party can still enter false data that fits the bounds."
+        "A party can still enter false data that fits the bounds, or veto a run under a ledger."
         + " All but secrecy also rests on an honest curator."
         * (study.mode == "curator")
     )
@@ -86,10 +86,11 @@ def release_guarantee(study: Study, spent: Privacy | None = None) -> str:
     """`spent` is what a program's own calls of mpc.release came to, if it has run."""
     plan = study.plan
     if plan is None and spent is not None and spent.epsilon is not None:
+        delta = f" and δ = {spent.delta:.2g}" * bool(spent.delta)
         return (
-            f"The program opened nothing but releases with Laplace noise, at ε = {spent.epsilon:g} in "
-            f"all, against up to {study.terms.threshold} colluders. That holds only if each "
-            "sensitivity that it stated is right, which no one has checked."
+            f"The program opened nothing but releases with Laplace noise, at ε = {spent.epsilon:g}"
+            f"{delta} in all. That holds only if each sensitivity that it stated is right, which no "
+            f"one has checked. {_trust(study.terms, spent.mode, study.terms.n - study.terms.threshold)}"
         )
     if plan is None:
         return "Whatever the program opens without mpc.release has no differential privacy."
@@ -113,29 +114,41 @@ def release_guarantee(study: Study, spent: Privacy | None = None) -> str:
         f"ε = {float(plan.epsilon):g} for this run, against {change}: an observer's odds about that "
         f"person move by a factor of at most e^ε = {odds}{delta}. This assumes that a person has at "
         f"most {rows} row{'s' * (rows > 1)} at all parties together, which no one can check. Each "
-        f"further run spends ε again. {_trust(study, plan)}"
-    )
+        f"further run spends ε again. {_trust(study.terms, study.mode, plan.sharers)}"
+    ) + "".join(f" {sentence}" for sentence in _exposure(study))
 
 
-def _trust(study: Study, plan: Plan) -> str:
-    terms, t = study.terms, study.terms.threshold
-    if study.mode == "curator":
+def _exposure(study: Study) -> list[str]:
+    plan = study.plan
+    if plan is None or plan.epsilon is None or not plan.neighbours.exposed:
+        return []
+    return [
+        f"For {study.terms.name(*plan.neighbours.exposed)}, ε is {float(2 * plan.epsilon):g}, not "
+        f"{float(plan.epsilon):g}: a party that is one person is known to take part, and a change "
+        "in its values is a removal and an addition."
+    ]
+
+
+def _trust(terms: Terms, mode: str, sharers: int) -> str:
+    t = terms.threshold
+    if mode == "curator":
         return "The curator is trusted to add the noise and to keep the exact totals to itself."
-    if study.mode == "local":
+    if mode == "local":
         return (
             "Each row has its own noise, so ε holds whoever colludes, except against the party that "
             "holds the row. The number of rows is public."
         )
-    if study.mode == "joint":
-        if study.engine.parties_per_fault * t >= terms.n:
+    if mode == "joint":
+        if ENGINES[terms.protocol].parties_per_fault * t >= terms.n:
             return "Past the protocol's threshold, nothing protects the noise."
         nobody = f"No coalition of up to {t}"
         if terms.protocol == "robust":
             return f"{nobody} can read or bias the noise, whatever it does."
-        return f"{nobody} can read the noise by following the protocol; a liar can spoil it."
-    draws = terms.n / plan.sharers
+        return f"{nobody} can read the noise by following the protocol; a liar can void ε."
+    draws = terms.n / sharers
+    shares = f"Any {sharers} shares of noise make" if sharers > 1 else "Each share of noise is"
     return (
-        f"Any {plan.sharers} shares of noise make a whole draw, so ε holds while at most {t} of the "
+        f"{shares} a whole draw, so ε holds while at most {t} of the "
         "parties collude or add none"
         + ", and follow the protocol otherwise"
         * (terms.protocol == "shamir")
@@ -170,14 +183,14 @@ def what_is_opened(plan: Plan) -> list[dict[str, Any]]:
         entries.append({"query": query.name, "values": values, "method": how})
     if plan.counts_rows:
         entries.append(
-            {"query": "all", "values": ["the number of rows"], "method": "with no noise"}
+            {"query": "(every query)", "values": ["the number of rows"], "method": "with no noise"}
         )
     return entries
 
 
 def cautions(study: Study) -> list[str]:
     """Return the warnings that follow from the study alone."""
-    terms, plan, found = study.terms, study.plan, []
+    terms, plan, found = study.terms, study.plan, _exposure(study)
     if terms.n == 2:
         found.append(
             "With two parties, an exact sum tells each the other's input."

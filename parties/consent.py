@@ -1,5 +1,6 @@
 """Every party's ledger must allow a run before any is charged, and before any data moves."""
 
+import asyncio
 import hashlib
 import re
 from dataclasses import dataclass
@@ -42,32 +43,30 @@ def ledger_of(folder: Path, party: str) -> Ledger:
 
 async def pay(engine: Engine, study: Study, account: Account) -> None:
     """Return once our charge is on disk. If any party refuses, raise Refused with nothing spent."""
-    name, ledger, (epsilon, delta) = engine.terms.name, account.ledger, study.cost
-    entry = Entry(engine.keys.run_id.hex(), account.title, epsilon, delta, account.seeded)
+    ledger, cost = account.ledger, study.cost_to(engine.me)
+    entry = Entry(engine.keys.run_id.hex(), account.title, *cost, account.seeded)
     lifetime = 2 * PATIENCE * engine.terms.timeout
     try:
         # The first party decides first. Of two runs at once, with budget for only one, the same
         # run then wins everywhere, where otherwise each could block the other.
-        refusal = ledger.hold(entry, lifetime) if engine.me == 0 else None
-        ours = (_NO if refusal else _YES,)
-        lead = await engine.net.exchange("budget first", dict.fromkeys(engine.members, ours))
-        blocked = engine.read(lead, as_strings).get(0) == (_NO,)
-        if engine.me != 0 and not blocked:
-            refusal = ledger.hold(entry, lifetime)
-        votes = await _vote(engine, _NO if refusal or blocked else _YES)
-        if against := [party for party, vote in votes.items() if vote == _NO]:
-            if refusal is None:
-                raise PeerRefused(f"Over budget: {name(min(against))} refused. Nothing was spent.")
-            raise Refused(f"Over budget: {name(engine.me)} {refusal}. Nothing was spent.")
+        for step, ours in (("budget first", engine.me == 0), ("budget", engine.me != 0)):
+            await _consent(engine, step, ledger.hold(entry, lifetime) if ours else None)
         if refusal := ledger.charge(entry):
-            raise Refused(f"Over budget: {name(engine.me)} {refusal}.")
-    except Abort:
+            raise Refused(f"Over budget: {engine.terms.name(engine.me)} {refusal}.")
+    except (Abort, asyncio.CancelledError):
         ledger.let_go(entry)
         raise
 
 
-async def _vote(engine: Engine, vote: bytes) -> dict[int, bytes]:
+async def _consent(engine: Engine, step: str, refusal: str | None) -> None:
+    """Raise Refused at every party if any has a refusal. Each speaks for its own ledger alone."""
+    name, vote = engine.terms.name, _NO if refusal else _YES
     if isinstance(engine, HonestMajority):
-        return await engine.assembly.agree("budget", vote)
-    votes = await engine.net.exchange("budget", dict.fromkeys(engine.members, (vote,)))
-    return engine.read(votes, lambda message: as_strings(message, 1)[0])
+        votes = await engine.assembly.agree(step, vote)
+    else:
+        heard = await engine.net.exchange(step, dict.fromkeys(engine.members, (vote,)))
+        votes = engine.read(heard, lambda message: as_strings(message, 1)[0])
+    if refusal:
+        raise Refused(f"Over budget: {name(engine.me)} {refusal}. Nothing was spent.")
+    if against := [party for party, theirs in votes.items() if theirs == _NO]:
+        raise PeerRefused(f"Over budget: {name(*against)} refused. Nothing was spent.")

@@ -41,6 +41,12 @@ class Study:
         assert self.plan.epsilon is not None
         return self.plan.epsilon, DELTA if self.mode == "joint" else Fraction(0)
 
+    def cost_to(self, party: int) -> tuple[Fraction, Fraction]:
+        """The ε and δ that a party's ledger is charged."""
+        assert self.plan is not None
+        epsilon, delta = self.cost
+        return epsilon * (2 if party in self.plan.neighbours.exposed else 1), delta
+
     @property
     def digest(self) -> bytes:
         # Every part is a frozen dataclass of strings and exact numbers, so its repr is canonical.

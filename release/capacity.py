@@ -10,7 +10,7 @@ from release.choices import Choice
 from release.columns import Integers
 from release.joint import MAX_EPSILON, largest_draw
 from release.laplace import MAX_SCALE, sum_tail_bound, tail_bound
-from release.local import MAX_DRAWS
+from release.local import MAX_DRAWS, response_tries
 from release.plan import Block, Plan
 from release.query import Query
 from release.selection import joint_precision
@@ -66,11 +66,18 @@ def _check_block(
 
 def check_local_work(plan: Plan, party: str, vector: Integers) -> None:
     """Refuse, before the run, a table whose local noise would keep the others waiting for minutes."""
-    cells = sum(block.size for block in plan.blocks if block.laplace_scale)
-    if plan.counts_rows and (draws := int(vector[-1]) * cells) > MAX_DRAWS:
+    per_row = sum(
+        response_tries(block.scale, plan.answers(query))
+        if block.method == "response"
+        else block.size
+        for query, blocks in plan.layout
+        for block in blocks
+        if block.scale
+    )
+    if plan.counts_rows and (draws := round(int(vector[-1]) * per_row)) > MAX_DRAWS:
         raise InputError(
-            f'party "{party}": local mode would take {draws:,} draws of noise, one for each row and '
-            f"cell, and the limit is {MAX_DRAWS:,}. Use fewer groups, or another mode."
+            f'party "{party}": local mode would take {draws:,} draws of noise, {per_row:,.0f} for each '
+            f"row, and the limit is {MAX_DRAWS:,}. Use fewer groups, or another mode."
         )
 
 

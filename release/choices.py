@@ -7,7 +7,7 @@ pick is opened. Otherwise the histogram is opened, with noise, and the pick is r
 import math
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
@@ -204,8 +204,13 @@ class Commonest(Choice):
 
     def estimate(self, totals: Totals, spread: Spread | None) -> list[Estimate]:
         counts = totals[0].reshape(-1, self.cells_per_group)
-        known = counts.any(axis=1) | (spread is not None)
-        return self.from_picks(np.where(known, counts.argmax(axis=1), -1)[None])
+        if spread is None:
+            return self.from_picks(np.where(counts.any(axis=1), counts.argmax(axis=1), -1)[None])
+        margins = np.broadcast_to(spread.whole_margin(0), totals[0].shape).reshape(counts.shape)
+        # Noise alone could have made a group in which no count stands clear of zero.
+        doubtful = (counts <= margins).all(axis=1).tolist()
+        picked = self.from_picks(counts.argmax(axis=1)[None])
+        return [replace(it, too_small=doubt) for it, doubt in zip(picked, doubtful, strict=True)]
 
     def expected_error(self, spread: Spread) -> tuple[float, bool]:
         variance = spread.deviations[0][:1] ** 2

@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from decimal import Decimal, localcontext
 from fractions import Fraction
 from pathlib import Path
 
@@ -158,6 +159,12 @@ class Ledger:
             ) from None
 
 
+def as_decimal(amount: Fraction) -> Decimal:
+    """Every ε was typed as a decimal, so this is exact."""
+    with localcontext(prec=400):
+        return Decimal(amount.numerator) / amount.denominator
+
+
 def _seal(db: sqlite3.Connection) -> str:
     """SQLite does not notice a flipped digit or a lost row. This guards against accidents only."""
     budget = db.execute("SELECT party, epsilon, delta FROM budget").fetchall()
@@ -183,7 +190,7 @@ def _refusal(balance: Balance, entry: Entry) -> str | None:
         return "has been charged for this very run already"
     epsilon, delta = balance.left()
     if entry.epsilon > epsilon:
-        return f"has ε = {float(epsilon):.12g} left, and this run costs {float(entry.epsilon):.12g}"
+        return f"has ε = {as_decimal(epsilon):f} left, and this run costs {as_decimal(entry.epsilon):f}"
     if entry.delta > delta:
         return "has spent its δ"
     epsilon, delta = balance.left(after_holds=True)

@@ -9,7 +9,7 @@ from protocol.randomness import Randomness
 from release.columns import Integers
 from release.laplace import geometric, laplace
 
-# One party's rows times the cells that get Laplace noise. Each is a draw of its own.
+# At one party: a draw for each row in each cell with Laplace noise, and for each try at an answer.
 MAX_DRAWS = 100_000_000
 _DRAWS_AT_ONCE = 2**18
 # A row may take as many tries as there are answers.
@@ -39,6 +39,11 @@ def response_odds(scale: Fraction, answers: int) -> tuple[float, float]:
     ratio = math.exp(-1 / scale)
     whole = 1 + (answers - 1) * ratio
     return -math.expm1(-1 / scale) / whole, ratio / whole
+
+
+def response_tries(scale: Fraction, answers: int) -> float:
+    """Return how many answers a row names, on average, until one stands."""
+    return answers * sum(response_odds(scale, answers))
 
 
 def response_is_better(scale: Fraction, answers: int) -> bool:

@@ -18,7 +18,8 @@ Reading = tuple[Query, dict[str, str], Estimate]
 
 
 def read_release(plan: Plan, released: Integers, contributors: int) -> Iterator[Reading]:
-    rows = max(int(released[plan.size - 1]), 0) if plan.counts_rows else 0
+    # A liar under additive or shamir can make this any number.
+    rows = int(np.clip(released[plan.size - 1], 0, contributors * plan.max_rows)) * plan.counts_rows
     for query, blocks in plan.layout:
         statistic, first = query.statistic, blocks[0]
         totals: Totals = np.array([released[block.cells] for block in blocks])
@@ -61,4 +62,4 @@ def spread_of(
     else:
         variance = own * truth * (1 - truth) + (rows - own) * other * (1 - other)
     # Counts move in steps of 1 / edge, and half a step more keeps a small survey covered.
-    return Spread(((np.sqrt(variance) + (1 - edge) / 4) / edge)[None], math.inf)
+    return Spread(((np.sqrt(variance) + (1 - edge) / 4) / edge)[None], math.inf, whole=False)

@@ -1,7 +1,8 @@
 """Completes a release: closes the histograms that need not be opened, and adds the picks."""
 
 from collections.abc import Iterator
-from functools import reduce
+from fractions import Fraction
+from functools import partial, reduce
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from protocol.field import Elements
 from protocol.majority import HonestMajority
 from protocol.randomness import Randomness
 from release.choices import Choice
+from release.columns import Integers
 from release.exponential import choose
 from release.joint import Order, joint_noise, precision_for
 from release.mechanism import uncentred
@@ -25,11 +27,12 @@ def with_picks(plan: Plan, rng: Randomness, totals: Elements) -> Elements:
     released = _closed(plan, totals)
     for block, scores, rows in _contests(plan, totals):
         losses = reduce(np.maximum, map(field.decode, scores))
+        best = losses.argmin(axis=1)
         if block.scale:
-            picks = choose(rng, losses, block.scale)
+            picks = rng.perturb(field.encode(best), partial(_chosen, losses, block.scale))
         else:
-            picks = np.where(rows[:, 0] > 0, losses.argmin(axis=1), -1)
-        released[block.picks] = field.encode(picks)
+            picks = field.encode(np.where(rows[:, 0] > 0, best, -1))
+        released[block.picks] = picks
     return released
 
 
@@ -65,7 +68,12 @@ def joint_precision(plan: Plan) -> int:
     if plan.epsilon is None:
         return 0
     most_picks = max(getattr(query.statistic, "noisy_picks", 1) for query in plan.queries)
-    return precision_for(plan.epsilon, plan.size * most_picks)
+    worst = plan.epsilon * (2 if plan.neighbours.exposed else 1)
+    return precision_for(worst, plan.size * most_picks)
+
+
+def _chosen(losses: Integers, scale: Fraction, rng: Randomness, _best: Elements) -> Elements:
+    return field.encode(choose(rng, losses, scale))
 
 
 def _closed(plan: Plan, totals: Elements) -> Elements:

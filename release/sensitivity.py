@@ -14,10 +14,17 @@ class Neighbours:
     # Every row has every value, so no row can leave a query.
     complete: bool = False
     rows_per_person: int = 1
+    # The positions of parties that are one person each. That they take part is public.
+    people: tuple[int, ...] = ()
 
     @property
     def label(self) -> str:
         return "replace" if self.replace else "add-remove"
+
+    @property
+    def exposed(self) -> tuple[int, ...]:
+        """The people who get 2ε: they cannot be absent, and a change is a removal and an addition."""
+        return () if self.replace else self.people
 
     def sensitivity(self, component: Component, groups: int) -> int:
         """Return the largest L1 change that one person makes to a component's totals."""

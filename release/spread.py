@@ -20,6 +20,8 @@ class Spread:
     draws: float
     # The Laplace scales, where each total has just one draw.
     scales: Sequence[float] | None = None
+    # False once counts have been corrected for randomized response.
+    whole: bool = True
 
     @classmethod
     def of_laplace(cls, scales: Sequence[float], draws: float = 1) -> "Spread":
@@ -37,7 +39,8 @@ class Spread:
 
     def margin_of(self, variance: Floats, squared_variances: Floats) -> Floats:
         """Take a sum of unequal terms as a sum of equal ones with the same variance and kurtosis."""
-        heaviness = squared_variances / np.where(variance > 0, variance, 1) ** 2 / self.draws
+        # At a large ε the variance is so small that its square would be zero.
+        heaviness = squared_variances / np.maximum(variance, 1e-100) ** 2 / self.draws
         return np.asarray(np.sqrt(variance) * np.interp(heaviness, *_margins_in_deviations()))
 
     def whole_margin(self, component: int) -> Floats:
@@ -45,7 +48,9 @@ class Spread:
         if self.scales is not None:
             return np.array([laplace_margin(self.scales[component])], dtype=np.float64)
         variance = self.deviations[component] ** 2
-        return np.floor(self.margin_of(variance, variance**2) + 0.5)
+        margin = self.margin_of(variance, variance**2)
+        # A margin of 0 can cover a whole number, but never one that was corrected.
+        return np.floor(margin + 0.5) if self.whole else np.ceil(margin)
 
 
 def _deviation(scale: float) -> float:

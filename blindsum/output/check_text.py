@@ -53,7 +53,7 @@ def _show_query(out: Terminal, query: Mapping[str, Any]) -> None:
             example = figure(error["margin"] / 1000, error["margin"] / 10_000)
             margin += f" ÷ the rows in the group (± {example} for 1,000 rows)"
         if error["unit"]:
-            margin += " rows of the right rank"
+            margin += " rows of the best candidate"
         out.line(f" Error, 95 times in 100: within ± {margin}")
 
 
@@ -65,7 +65,7 @@ def _show_modes(out: Terminal, forecast: Mapping[str, Any]) -> None:
     usable = [mode for mode, entry in modes.items() if not entry["refused"]]
     rows = (
         [
-            query["name"] + " (in rows)" * bool(query["error"]["unit"]),
+            _name(query),
             *(
                 f"± {figure(margin, margin / 10)}"
                 for margin in (query["modes"][mode]["margin"] for mode in usable)
@@ -79,11 +79,15 @@ def _show_modes(out: Terminal, forecast: Mapping[str, Any]) -> None:
     )
 
 
+def _name(query: Mapping[str, Any]) -> str:
+    return f"{query['name']} (in rows)" if query["error"]["unit"] else str(query["name"])
+
+
 def _show_wanted(out: Terminal, forecast: Mapping[str, Any]) -> None:
     out.heading(
         f"The release.epsilon that keeps the error within ± {figure(forecast['wanted']['error'])}"
     )
-    needs = {query["name"]: query["epsilon_for_error"] for query in forecast["queries"]}
+    needs = {_name(query): query["epsilon_for_error"] for query in forecast["queries"]}
     out.entries(
         {name: "none does" if need is None else f"ε = {need:g}" for name, need in needs.items()}
     )

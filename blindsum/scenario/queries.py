@@ -32,10 +32,13 @@ def build_plan(keys: ScenarioKeys) -> Plan:
         raise InputError(
             'release.epsilon: this key is missing. Add epsilon = 1 under [release], or mode = "exact".'
         )
-    one_person_each = bool(keys.party) and all(party.values is not None for party in keys.party)
+    people = tuple(at for at, party in enumerate(keys.party) if party.values is not None)
+    one_person_each = 0 < len(people) == len(keys.party)
     return Plan(
         tuple(_query(query, columns) for query in keys.query),
-        Neighbours(one_person_each, one_person_each or release.complete, release.rows_per_person),
+        Neighbours(
+            one_person_each, one_person_each or release.complete, release.rows_per_person, people
+        ),
         None if release.epsilon is None else Fraction(release.epsilon),
         1 if one_person_each else release.max_rows,
         min_rows=int(one_person_each),
