@@ -134,7 +134,9 @@ def _show_answers(out: Terminal, result: Result) -> None:
     for query, group in groupby(pairs, key=lambda pair: pair[0].query):
         rows = list(group)
         by = list(rows[0][0].group)
-        header = [*by, "released", *["95% interval"] * noisy, *["exact"] * compared]
+        # A mode is a label, and has no interval.
+        ranged = rows[0][0].interval is not None
+        header = [*by, "released", *["95% interval"] * ranged, *["exact"] * compared]
         out.heading(query)
         out.table(header, (_cells(row, truth, compared) for row, truth in rows), labels=len(by))
     if any(row.too_small for row in result.results):
