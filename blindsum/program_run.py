@@ -2,7 +2,7 @@
 
 import io
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import redirect_stdout
 from dataclasses import replace
 from fractions import Fraction
@@ -60,10 +60,10 @@ def judge_program(
     if any(performance.reports[role.me].died for role in roles if role.plot is None):
         # The program itself may have hung or killed that party, and would do the same to us.
         return result
-    included = next(iter(held.values())).ending.included
-    ideal = _ideal_outputs(roles, included)
+    left_out = next(iter(held.values())).ending.left_out
+    ideal = _ideal_outputs(roles, left_out)
     correct = all(me in ideal and _same(it.output.load(), ideal[me]) for me, it in held.items())
-    if not correct and not _same(ideal, _ideal_outputs(roles, included)):
+    if not correct and not _same(ideal, _ideal_outputs(roles, left_out)):
         # The program has randomness of its own, so there is nothing to hold it against.
         return result
     outcome = replace(result.simulation, outcome="correct" if correct else "wrong")
@@ -108,26 +108,30 @@ def _refuse_disagreement(roles: Sequence[Role], performance: Performance) -> Non
 
 
 class _Plain(Shamir):
-    """Sharing of degree 0, where a share is the value itself, over a given set of inputs."""
+    """Sharing of degree 0, where a share is the value itself, over another run's inputs."""
 
-    counted: Sequence[int]
+    missing_from: Mapping[int, int]
 
     def admit(self, senders: Sequence[int], dealers: Iterable[int]) -> list[int]:
-        return super().admit(senders, set(dealers).intersection(self.counted))
+        missing = {party for party, step in self.missing_from.items() if step <= self.input_steps}
+        return super().admit(senders, set(dealers) - missing)
+
+    def proven_cheaters(self) -> set[int]:
+        return set(self.missing_from)
 
 
-async def _plainly(task: Callable[..., Any], counted: Sequence[int], engine: Engine) -> Any:
+async def _plainly(task: Callable[..., Any], left_out: Mapping[int, int], engine: Engine) -> Any:
     plain = _Plain(engine.seat)
-    plain.counted = counted
+    plain.missing_from = left_out
     return await task(plain)
 
 
-def _ideal_outputs(roles: Sequence[Role], included: Sequence[int]) -> dict[int, Any]:
+def _ideal_outputs(roles: Sequence[Role], left_out: Mapping[int, int]) -> dict[int, Any]:
     study = roles[0].study
     study = replace(
         study, terms=replace(study.terms, protocol="shamir", threshold=0, min_parties=1)
     )
-    plain = [Role(study, role.me, partial(_plainly, role.task, included)) for role in roles]
+    plain = [Role(study, role.me, partial(_plainly, role.task, left_out)) for role in roles]
     with redirect_stdout(io.StringIO()):
         performance = stage(plain, "memory")
     return {me: it.output.load() for me, it in finishers(plain, performance).items()}

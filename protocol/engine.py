@@ -49,6 +49,8 @@ class Ending:
     dropped: tuple[int, ...] = ()
     # The packed evidence against each blamed party.
     blamed: Mapping[int, bytes] = field(default_factory=dict)
+    # For each party whose inputs stopped counting, the first input step without it, from 0.
+    left_out: Mapping[int, int] = field(default_factory=dict)
 
 
 class Engine(ABC):
@@ -127,8 +129,11 @@ class Engine(ABC):
         return parsed
 
 
+def can_be_dealt(shape: Shape) -> bool:
+    return len(shape) <= MAX_DIMENSIONS and math.prod(size or 1 for size in shape) <= MAX_ELEMENTS
+
+
 def as_shape(part: Part) -> Shape:
-    shape = unpack_numbers(part)
-    if len(shape) > MAX_DIMENSIONS or math.prod(size or 1 for size in shape) > MAX_ELEMENTS:
+    if not can_be_dealt(shape := unpack_numbers(part)):
         raise Malformed
     return shape

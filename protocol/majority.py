@@ -18,7 +18,8 @@ class HonestMajority(Engine):
     def __init__(self, seat: Seat) -> None:
         super().__init__(seat)
         self.assembly = Assembly(seat)
-        self.left_out: set[int] = set()
+        self.input_steps = 0
+        self.left_out: dict[int, int] = {}
 
     @property
     def members(self) -> Sequence[int]:
@@ -69,9 +70,10 @@ class HonestMajority(Engine):
     def admit(self, senders: Sequence[int], dealers: Iterable[int]) -> list[int]:
         """Settle whose inputs count. Totals over two different sets would reveal their difference."""
         name = self.terms.name
-        self.left_out |= set(senders) - set(dealers)
+        self.left_out = dict.fromkeys(set(senders) - set(dealers), self.input_steps) | self.left_out
+        self.input_steps += 1
         admitted = [sender for sender in senders if sender not in self.left_out]
-        missing = self.left_out.intersection(senders)
+        missing = self.left_out.keys() & senders
         if lost := missing & self.included - self.proven_cheaters():
             raise Abort(
                 f"{name(*lost)} gave one input but not a later one. Going on over a smaller set "
@@ -90,8 +92,9 @@ class HonestMajority(Engine):
         return set()
 
     def ending(self, blamed: dict[int, bytes]) -> Ending:
-        absent = set(range(self.terms.n)) - set(self.members) | self.left_out
-        return Ending(tuple(sorted(self.included)), tuple(sorted(absent - blamed.keys())), blamed)
+        absent = set(range(self.terms.n)) - set(self.members) | self.left_out.keys()
+        dropped = tuple(sorted(absent - blamed.keys()))
+        return Ending(tuple(sorted(self.included)), dropped, blamed, self.left_out)
 
     @abstractmethod
     async def deal_inputs(

@@ -1,4 +1,4 @@
-"""Attacks robust with the `random` strategy over many seeds: python tests/campaign.py 10000"""
+"""Attacks robust with the `random` strategy: python tests/campaign.py SEEDS [PROCESSES]"""
 
 import sys
 from collections import Counter
@@ -24,8 +24,9 @@ def check(seed):
 
 
 if __name__ == "__main__":
-    with ProcessPoolExecutor() as pool:
-        counts = sum(pool.map(check, range(int(sys.argv[1])), chunksize=20), Counter())
+    seeds, *processes = map(int, sys.argv[1:])
+    with ProcessPoolExecutor(*processes) as pool:
+        counts = sum(pool.map(check, range(seeds), chunksize=20), Counter())
     print(
         ", ".join(
             f"{name}: {counts[name]}"

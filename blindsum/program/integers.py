@@ -1,6 +1,5 @@
 """Plain integers on their way into a program, and the public bounds that follow them."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from inspect import iscoroutine
@@ -8,7 +7,7 @@ from numbers import Integral, Number
 
 import numpy as np
 
-from protocol.engine import MAX_ELEMENTS, Shape
+from protocol.engine import MAX_ELEMENTS, Shape, can_be_dealt
 from protocol.errors import InputError
 from protocol.field import HALF
 from protocol.messages import MAX_DIMENSIONS
@@ -73,7 +72,7 @@ def as_integers(value: object, what: str) -> Integers:
         ) from None
     except ValueError:
         raise InputError(f"The {what} is ragged. Give an array of integers.") from None
-    refuse_size(what, array.size)
+    _refuse_shape(what, array.shape)
     if array.dtype.kind not in "biu":
         for item in array.flat:
             if not isinstance(item, Integral | np.bool_) or isinstance(item, np.timedelta64):
@@ -87,16 +86,25 @@ def as_integers(value: object, what: str) -> Integers:
 
 def declared_shape(shape: object) -> Shape:
     sizes = as_integers(shape, "shape")
-    if sizes.ndim > 1 or sizes.size > MAX_DIMENSIONS or (sizes < 0).any():
+    if sizes.ndim > 1 or (sizes < 0).any():
         raise InputError("Write a shape as a length or a tuple of lengths, such as 5 or (2, 3).")
     declared = tuple(map(int, sizes.flat))
-    refuse_size("shape", math.prod(declared))
+    _refuse_shape("array", declared)
     return declared
 
 
 def refuse_size(what: str, elements: int, cost_of_each: int = 1) -> None:
     if elements > (most := MAX_ELEMENTS // cost_of_each):
         raise InputError(f"This {what} takes over {most:,} elements. Split the work.")
+
+
+def _refuse_shape(what: str, shape: Shape) -> None:
+    """Peers take any other shape for cheating."""
+    if not can_be_dealt(shape):
+        raise InputError(
+            f"The {what} spans over {MAX_ELEMENTS:,} elements or {MAX_DIMENSIONS} dimensions. "
+            "Split the work, or reshape it."
+        )
 
 
 def _complaint(item: object) -> str:

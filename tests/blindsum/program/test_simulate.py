@@ -321,6 +321,27 @@ def test_the_judge_finds_a_wrong_result_and_leaves_a_random_one_alone():
     assert simulate(noisy, adversary={"corrupt": ["ana"]}).simulation.outcome is None
 
 
+@pytest.mark.parametrize("shape", [(1,) * 33, (0, 10**9), (0, 2**33)])
+def test_a_shape_that_peers_would_reject_is_refused_rather_than_blamed(shape):
+    async def program(mpc, mine):
+        await mpc.share(mine)
+
+    inputs = INPUTS | {"cy": np.zeros(shape, int)}
+    assert "Split the work, or reshape it" in refusal(program, inputs, protocol="robust")
+
+
+def test_a_cheater_expelled_between_two_inputs_counts_in_the_first_only():
+    async def program(mpc, mine):
+        first = await mpc.sum(mine)
+        square = await mpc.mul(first, first)
+        return (await mpc.open(mpc.stack([square, await mpc.sum(mine)]))).tolist()
+
+    cheat = {"corrupt": ["dee"], "strategy": "bad-multiply"}
+    result = simulate(program, protocol="robust", adversary=cheat)
+    assert result.outputs["ana"] == [[16**2, 20**2], [9, 12]]
+    assert (result.blamed, result.simulation.outcome) == (["dee"], "correct")
+
+
 def test_a_fault_under_attack_points_at_the_adversary():
     async def program(mpc, mine):
         x = await mpc.sum(mine[0])
