@@ -73,13 +73,14 @@ def budget_report(folder: Path) -> dict[str, Any]:
 
 def _balance(ledger: Ledger, with_charges: bool) -> dict[str, Any]:
     balance = ledger.balance()
-    left, delta_left = balance.left()
+    (left, delta_left), mixed = balance.left(), balance.spent_if_mixed
     summary = {
         "party": balance.party,
         "budget": as_decimal(balance.epsilon),
         "spent": as_decimal(balance.epsilon - left),
         "remaining": as_decimal(left),
         "held": as_decimal(left - balance.left(after_holds=True)[0]),
+        "spent_if_mixed": None if mixed is None else as_decimal(mixed),
         "delta_budget": float(balance.delta),
         "delta_spent": float(balance.delta - delta_left),
     }
@@ -89,6 +90,7 @@ def _balance(ledger: Ledger, with_charges: bool) -> dict[str, Any]:
             "title": charge.title,
             "epsilon": as_decimal(charge.epsilon),
             "delta": float(charge.delta),
+            "neighbours": charge.neighbours,
             "seeded": charge.seeded,
             "run": charge.run,
         }

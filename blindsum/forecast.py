@@ -15,7 +15,7 @@ from blindsum.guarantees import (
     what_is_opened,
     who_sees_what,
 )
-from blindsum.judge import privacy_of, protocol_of
+from blindsum.judge import plain_number, privacy_of, protocol_of
 from blindsum.result import FORMAT
 from blindsum.scenario.load import Scenario
 from blindsum.scenario.modes import in_mode
@@ -24,6 +24,7 @@ from release.capacity import check_capacity
 from release.choices import Choice
 from release.joint import MAX_EPSILON
 from release.limits import reach
+from release.local import response_odds
 from release.plan import Block, Noise, Plan
 from release.query import Query
 from release.readout import spread_of
@@ -86,7 +87,7 @@ def _query(
         "groups": query.group_count,
         "epsilon": None,
         "error": None,
-        "totals": [_total(plan, blocks, block) for block in blocks],
+        "totals": [_total(plan, query, blocks, block) for block in blocks],
     }
     if plan.epsilon is not None:
         margin, per_row = _margin(plan, parties, rows, query, blocks)
@@ -139,13 +140,24 @@ def _epsilon_for(plan: Plan, parties: int, rows: int, k: int, error: float) -> f
     return round(math.ceil(high * 10.0**places) / 10.0**places, places)
 
 
-def _total(plan: Plan, blocks: Sequence[Block], block: Block) -> dict[str, Any]:
+def _total(plan: Plan, query: Query, blocks: Sequence[Block], block: Block) -> dict[str, Any]:
     component, noisy = block.component, plan.epsilon is not None
-    return {
-        "name": {"selection": "pick", "response": "answer"}.get(block.method, component.name),
+    entry = {
+        "name": component.name,
         "sensitivity": exact_amount(block.sensitivity, component.decimals),
         "epsilon": float(block.epsilon) if noisy else None,
         "scale": float(block.scale / 10**component.decimals) if noisy else None,
         # How far a party can move this total with false data that is still within the bounds.
         "party_reach": exact_amount(reach(plan, blocks, block), component.decimals),
     }
+    if block.method == "response":
+        truthful = sum(response_odds(block.scale, plan.answers(query)))
+        return entry | {"name": "answer", "scale": None, "truthful": truthful}
+    if block.method == "selection" and isinstance(choice := query.statistic, Choice):
+        moved = choice.loss_sensitivity(plan.neighbours, query.group_count)
+        return entry | {
+            "name": "pick",
+            "sensitivity": plain_number(Fraction(moved, choice.loss_per_row)),
+            "scale": float(block.scale / choice.loss_per_row) if noisy else None,
+        }
+    return entry

@@ -1,6 +1,7 @@
 """Says in words what a study protects, from whom, and what it assumes."""
 
 import math
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from blindsum.result import Privacy
 from parties.study import ENGINES, Study
 from protocol.terms import Terms, listed
-from release.choices import Choice
+from release.choices import Choice, Commonest
 from release.plan import Plan
 from release.readout import spread_of
 from release.statistics import Mean
@@ -23,6 +24,9 @@ _PICKS = {
     "curator": "picked by the curator with the exponential mechanism",
     "joint": "picked inside the computation by noisy maximum",
 }
+
+# Past so many noisy totals and candidates, work on shares takes minutes.
+_SLOW_ON_SHARES = 1000
 
 
 def who_sees_what(study: Study, broker: str | None = None) -> dict[str, str]:
@@ -105,17 +109,29 @@ def release_guarantee(study: Study, spent: Privacy | None = None) -> str:
         else "one person being added or removed"
     )
     rows = plan.neighbours.rows_per_person
-    odds = f"{math.exp(plan.epsilon):.3g}" if plan.epsilon < 700 else "more than 10^300"
-    if plan.epsilon < 0.1:
-        # Three digits could round it down to 1, which would promise perfect privacy.
-        odds = f"1 + {math.expm1(plan.epsilon):.3g}"
     delta = ", but for a chance of δ = 2^-40" * (study.mode == "joint")
     return (
         f"ε = {float(plan.epsilon):g} for this run, against {change}: an observer's odds about that "
-        f"person move by a factor of at most e^ε = {odds}{delta}. This assumes that a person has at "
+        f"person move by a factor of at most e^ε = {_odds(plan.epsilon)}{delta}. This assumes that a person has at "
         f"most {rows} row{'s' * (rows > 1)} at all parties together, which no one can check. Each "
         f"further run spends ε again. {_trust(study.terms, study.mode, plan.sharers)}"
-    ) + "".join(f" {sentence}" for sentence in _exposure(study))
+    ) + "".join(f" {sentence}" for sentence in _wrapping(study, plan) + _exposure(study))
+
+
+def _odds(epsilon: Fraction) -> str:
+    if epsilon < 0.5:
+        # Three digits in all could round it down to 1, which would promise perfect privacy.
+        excess = f"{math.expm1(epsilon):.3g}"
+        return f"1 + {excess}" if "e" in excess else f"1{excess[1:]}"
+    return f"{math.exp(epsilon):.3g}" if epsilon < 700 else "more than 10^300"
+
+
+def _wrapping(study: Study, plan: Plan) -> list[str]:
+    """Where a count wraps round the field, one person moves a candidate's loss without bound."""
+    unchecked = study.mode == "curator" and study.terms.protocol != "robust"
+    if not (unchecked and any(block.picks for block in plan.blocks)):
+        return []
+    return ["A party that lies can void ε for a quantile or a mode; under robust it cannot."]
 
 
 def _exposure(study: Study) -> list[str]:
@@ -216,4 +232,31 @@ def cautions(study: Study) -> list[str]:
                 f"{max(short.values()):,} people{' and more' * (study.mode == 'local')} "
                 "to be within a tenth of the declared range."
             )
-    return found
+    return found if plan is None else found + _blind_picks(plan) + _slowness(study.mode, plan)
+
+
+def _blind_picks(plan: Plan) -> list[str]:
+    return [
+        f'"{query.name}" opens no count, so a small group cannot be marked. A label that leads by '
+        f"under {query.statistic.selection_error(block.scale):,.0f} rows may lose, and an empty group "
+        "gets one at random."
+        for query, (block, *_) in plan.layout
+        if isinstance(query.statistic, Commonest) and block.picks and block.scale
+    ]
+
+
+def _slowness(mode: str, plan: Plan) -> list[str]:
+    work = sum(
+        (block.picks.stop - block.picks.start) * query.statistic.cells_per_group
+        if block.picks
+        else block.size * bool(block.scale)
+        for query, blocks in plan.layout
+        for block in blocks
+    )
+    if mode not in ("exact", "joint") or work <= _SLOW_ON_SHARES:
+        return []
+    return [
+        f"This run works on {work:,} noisy totals or candidates inside the computation, each at a cost "
+        "of hundreds of products, so it may take minutes or more. Fewer groups or a coarser grid "
+        "make it faster."
+    ]

@@ -36,7 +36,7 @@ def read_vectors(scenario: Scenario, plan: Plan) -> tuple[list[Integers], list[s
         vectors += its_vectors
         warnings += its_warnings
     for name, vector in zip(scenario.study.terms.names, vectors, strict=True):
-        check_local_work(plan, name, vector)
+        check_local_work(plan, name, vector, scenario.study.terms.timeout)
     return vectors, warnings
 
 

@@ -41,11 +41,13 @@ class Study:
         assert self.plan.epsilon is not None
         return self.plan.epsilon, DELTA if self.mode == "joint" else Fraction(0)
 
-    def cost_to(self, party: int) -> tuple[Fraction, Fraction]:
-        """The ε and δ that a party's ledger is charged."""
+    def cost_to(self, party: int) -> tuple[Fraction, Fraction, str]:
+        """The ε and δ that a party's ledger is charged, and the neighbours that they are for."""
         assert self.plan is not None
         epsilon, delta = self.cost
-        return epsilon * (2 if party in self.plan.neighbours.exposed else 1), delta
+        if party in self.plan.neighbours.exposed:
+            return 2 * epsilon, delta, "replace"
+        return epsilon, delta, self.plan.neighbours.label
 
     @property
     def digest(self) -> bytes:

@@ -10,7 +10,7 @@ from release.choices import Choice
 from release.columns import Integers
 from release.joint import MAX_EPSILON, largest_draw
 from release.laplace import MAX_SCALE, sum_tail_bound, tail_bound
-from release.local import MAX_DRAWS, response_tries
+from release.local import DRAWS_A_SECOND, response_tries
 from release.plan import Block, Plan
 from release.query import Query
 from release.selection import joint_precision
@@ -64,8 +64,10 @@ def _check_block(
         )
 
 
-def check_local_work(plan: Plan, party: str, vector: Integers) -> None:
-    """Refuse, before the run, a table whose local noise would keep the others waiting for minutes."""
+def check_local_work(plan: Plan, party: str, vector: Integers, timeout: float) -> None:
+    """Refuse, before anything is spent, a table whose local noise would pass for its silence."""
+    if not plan.counts_rows:
+        return
     per_row = sum(
         response_tries(block.scale, plan.answers(query))
         if block.method == "response"
@@ -74,10 +76,11 @@ def check_local_work(plan: Plan, party: str, vector: Integers) -> None:
         for block in blocks
         if block.scale
     )
-    if plan.counts_rows and (draws := round(int(vector[-1]) * per_row)) > MAX_DRAWS:
+    if (draws := round(int(vector[-1]) * per_row)) > timeout * DRAWS_A_SECOND:
         raise InputError(
             f'party "{party}": local mode would take {draws:,} draws of noise, {per_row:,.0f} for each '
-            f"row, and the limit is {MAX_DRAWS:,}. Use fewer groups, or another mode."
+            "row, and the others might not wait so long. Set protocol.timeout to "
+            f"{math.ceil(draws / DRAWS_A_SECOND)} or more, or use fewer groups or another mode."
         )
 
 

@@ -33,6 +33,11 @@ class Choice(Statistic):
         return [np.ones(rows.count, dtype=np.int64)]
 
     @property
+    def loss_per_row(self) -> int:
+        """Losses are whole numbers, in steps of one row over this."""
+        return 1
+
+    @property
     @abstractmethod
     def candidates(self) -> str:
         """Say in words what there is to pick from."""
@@ -55,9 +60,9 @@ class Choice(Statistic):
     def from_picks(self, picks: Integers) -> list[Estimate]:
         """Turn positions (pick by group) into estimates. -1 stands for an empty group."""
 
-    @abstractmethod
     def selection_error(self, scale: Fraction) -> float:
         """Return by how many rows a pick misses the best, at most, 95 times in 100."""
+        return self.slack(scale, MISS) / self.loss_per_row
 
     def slack(self, scale: Fraction, miss: float) -> int:
         """Return the excess loss that a pick stays under, but for a chance of `miss`."""
@@ -81,6 +86,10 @@ class Quantile(Choice):
     @property
     def cells_per_group(self) -> int:
         return len(self.edges)
+
+    @property
+    def loss_per_row(self) -> int:
+        return self.q.denominator
 
     @property
     def candidates(self) -> str:
@@ -147,9 +156,6 @@ class Quantile(Choice):
     def expected_error(self, spread: Spread) -> tuple[float, bool]:
         return float(self._margins(spread, 1)[0, round(self.q * (len(self.edges) - 1))]), False
 
-    def selection_error(self, scale: Fraction) -> float:
-        return self.slack(scale, MISS) / self.q.denominator
-
     def _margins(self, spread: Spread, groups: int) -> Floats:
         """Return the margin, in rows, of (rows up to each edge) - q * (all rows)."""
         cells = groups * len(self.edges)
@@ -215,6 +221,3 @@ class Commonest(Choice):
     def expected_error(self, spread: Spread) -> tuple[float, bool]:
         variance = spread.deviations[0][:1] ** 2
         return float(spread.margin_of(2 * variance, 2 * variance**2)[0]), False
-
-    def selection_error(self, scale: Fraction) -> float:
-        return self.slack(scale, MISS)

@@ -26,7 +26,7 @@ _SCHEMA = """
 CREATE TABLE budget (party TEXT NOT NULL, epsilon TEXT NOT NULL, delta TEXT NOT NULL, seal TEXT);
 CREATE TABLE entries (
     run TEXT PRIMARY KEY, title TEXT NOT NULL, epsilon TEXT NOT NULL, delta TEXT NOT NULL,
-    seeded INTEGER NOT NULL, time REAL NOT NULL, held_until REAL
+    neighbours TEXT NOT NULL, seeded INTEGER NOT NULL, time REAL NOT NULL, held_until REAL
 );
 """
 
@@ -37,6 +37,8 @@ class Entry:
     title: str
     epsilon: Fraction
     delta: Fraction
+    # What this ε is for: "add-remove" or "replace".
+    neighbours: str
     seeded: bool = False
     time: float = 0.0
     # None once it is a charge.
@@ -57,6 +59,17 @@ class Balance:
             self.epsilon - sum(entry.epsilon for entry in entries),
             self.delta - sum(entry.delta for entry in entries),
         )
+
+    @property
+    def spent_if_mixed(self) -> Fraction | None:
+        """Charges for both kinds of neighbours hold only against a change of a person's values.
+
+        That is a removal and an addition, so the charges for those count twice.
+        """
+        if len({charge.neighbours for charge in self.charges}) < 2:
+            return None
+        weights = {"add-remove": 2, "replace": 1}
+        return sum((it.epsilon * weights[it.neighbours] for it in self.charges), Fraction(0))
 
 
 @dataclass(frozen=True)
@@ -104,9 +117,9 @@ class Ledger:
             )
             refusal = _refusal(_balance(db), entry)
             if refusal is None:
-                amounts = (str(entry.epsilon), str(entry.delta))
+                amounts = (str(entry.epsilon), str(entry.delta), entry.neighbours)
                 row = (entry.run, entry.title, *amounts, entry.seeded, time.time(), held_until)
-                db.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+                db.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
             return refusal
 
     @contextmanager
@@ -175,8 +188,8 @@ def _seal(db: sqlite3.Connection) -> str:
 def _balance(db: sqlite3.Connection) -> Balance:
     [(party, epsilon, delta)] = db.execute("SELECT party, epsilon, delta FROM budget")
     entries = [
-        Entry(run, title, Fraction(spent), Fraction(its_delta), bool(seeded), *times)
-        for run, title, spent, its_delta, seeded, *times in db.execute(
+        Entry(run, title, Fraction(spent), Fraction(its_delta), neighbours, bool(seeded), *times)
+        for run, title, spent, its_delta, neighbours, seeded, *times in db.execute(
             "SELECT * FROM entries ORDER BY rowid"
         )
     ]

@@ -9,8 +9,9 @@ from protocol.randomness import Randomness
 from release.columns import Integers
 from release.laplace import geometric, laplace
 
-# At one party: a draw for each row in each cell with Laplace noise, and for each try at an answer.
-MAX_DRAWS = 100_000_000
+# A row takes a draw in each cell with Laplace noise, and for each try at an answer. This is under
+# half of what one core makes.
+DRAWS_A_SECOND = 1_000_000
 _DRAWS_AT_ONCE = 2**18
 # A row may take as many tries as there are answers.
 _MOST_ANSWERS = 64
@@ -49,7 +50,7 @@ def response_tries(scale: Fraction, answers: int) -> float:
 def response_is_better(scale: Fraction, answers: int) -> bool:
     """With many answers, Laplace noise of twice this scale in every cell has less variance."""
     edge, other = response_odds(scale, answers)
-    return answers <= _MOST_ANSWERS and other * (1 - other) / edge**2 <= 8 * float(scale) ** 2
+    return answers <= _MOST_ANSWERS and other * (1 - other) <= 8 * (Fraction(edge) * scale) ** 2
 
 
 def laplace_on_each_row(rng: Randomness, scale: Fraction, rows: int, cells: int) -> Integers:

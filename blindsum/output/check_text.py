@@ -5,6 +5,11 @@ from typing import Any
 
 from blindsum.output.terminal import Terminal, figure
 
+_PICKS = (
+    " A pick is measured in rows. Its noise scale is twice its sensitivity over its ε, and a "
+    "quantile splits its ε among three picks: the value and the ends of its interval."
+)
+
 
 def show_forecast(out: Terminal, forecast: Mapping[str, Any]) -> None:
     protocol, privacy = forecast["protocol"], forecast["privacy"]
@@ -24,6 +29,8 @@ def show_forecast(out: Terminal, forecast: Mapping[str, Any]) -> None:
         out.paragraph(
             "Sensitivity is how far one person can move a total, after centring. Reach is how far "
             "one party can move it with false data that still fits the bounds and max_rows."
+            + _PICKS
+            * any(query["totals"][0]["name"] == "pick" for query in forecast["queries"])
         )
     if forecast["queries"] and privacy.epsilon is not None:
         _show_modes(out, forecast)
@@ -47,10 +54,12 @@ def _show_query(out: Terminal, query: Mapping[str, Any]) -> None:
     shown = {key: name for key, name in keys.items() if query["totals"][0][key] is not None}
     rows = ([total["name"], *(figure(total[key]) for key in shown)] for total in query["totals"])
     out.table(["total", *shown.values()], rows, labels=1)
+    if truthful := query["totals"][0].get("truthful"):
+        out.line(f" Each row gives its true answer with probability {truthful:.3g}")
     if error:
-        margin = figure(error["margin"], error["margin"] / 10)
+        margin = _margin(error["margin"])
         if error["divided_by_rows"]:
-            example = figure(error["margin"] / 1000, error["margin"] / 10_000)
+            example = _margin(error["margin"] / 1000)
             margin += f" ÷ the rows in the group (± {example} for 1,000 rows)"
         if error["unit"]:
             margin += " rows of the best candidate"
@@ -64,19 +73,17 @@ def _show_modes(out: Terminal, forecast: Mapping[str, Any]) -> None:
     modes = forecast["queries"][0]["modes"]
     usable = [mode for mode, entry in modes.items() if not entry["refused"]]
     rows = (
-        [
-            _name(query),
-            *(
-                f"± {figure(margin, margin / 10)}"
-                for margin in (query["modes"][mode]["margin"] for mode in usable)
-            ),
-        ]
+        [_name(query), *(f"± {_margin(query['modes'][mode]['margin'])}" for mode in usable)]
         for query in forecast["queries"]
     )
     out.table(["query", *usable], rows, labels=1)
     out.entries(
         {f"not {mode}": entry["refused"] for mode, entry in modes.items() if entry["refused"]}
     )
+
+
+def _margin(margin: float) -> str:
+    return figure(int(margin)) if margin == int(margin) else figure(margin, margin / 10)
 
 
 def _name(query: Mapping[str, Any]) -> str:

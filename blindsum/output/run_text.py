@@ -37,6 +37,7 @@ def show_run(out: Terminal, result: Result, study: Study, broker: str) -> None:
         out.paragraph(f"{result.status.capitalize()}, with no result. {result.reason}", "red")
         _show_attack(out, result)
         _show_budget(out, result)
+        _show_warnings(out, result)
         return
 
     if result.outputs is None:
@@ -49,9 +50,7 @@ def show_run(out: Terminal, result: Result, study: Study, broker: str) -> None:
     _show_budget(out, result)
     if result.simulation.comparison:
         _show_comparison(out, result.simulation.comparison)
-    for warning in result.warnings:
-        out.line()
-        out.paragraph(warning, "yellow")
+    _show_warnings(out, result)
     if result.opened:
         out.heading("What was opened")
         out.entries(
@@ -74,6 +73,12 @@ def show_run(out: Terminal, result: Result, study: Study, broker: str) -> None:
         f"{cost.rounds} rounds, {cost.bytes:,} bytes, {cost.seconds:.2f} s.",
         "dim",
     )
+
+
+def _show_warnings(out: Terminal, result: Result) -> None:
+    for warning in result.warnings:
+        out.line()
+        out.paragraph(warning, "yellow")
 
 
 def _show_budget(out: Terminal, result: Result) -> None:
