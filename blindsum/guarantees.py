@@ -112,9 +112,9 @@ def release_guarantee(study: Study, spent: Privacy | None = None) -> str:
     delta = ", but for a chance of δ = 2^-40" * (study.mode == "joint")
     return (
         f"ε = {float(plan.epsilon):g} for this run, against {change}: an observer's odds about that "
-        f"person move by a factor of at most e^ε = {_odds(plan.epsilon)}{delta}. This assumes that a person has at "
-        f"most {rows} row{'s' * (rows > 1)} at all parties together, which no one can check. Each "
-        f"further run spends ε again. {_trust(study.terms, study.mode, plan.sharers)}"
+        f"person move by a factor of at most e^ε = {_odds(plan.epsilon)}{delta}. This assumes "
+        f"that a person has at most {rows} row{'s' * (rows > 1)} at all parties together, which no one "
+        f"can check. Each further run spends ε again. {_trust(study.terms, study.mode, plan.sharers)}"
     ) + "".join(f" {sentence}" for sentence in _wrapping(study, plan) + _exposure(study))
 
 

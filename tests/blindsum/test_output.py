@@ -27,7 +27,7 @@ def test_exact_mode_claims_no_privacy_and_memory_no_sealing():
 
 
 def test_a_tiny_epsilon_is_not_rounded_to_perfect_privacy():
-    assert "e^ε = 1 + 0.001" in command("check", "salaries", "--set", "release.epsilon=0.001").prose
+    assert "e^ε = 1.001" in command("check", "salaries", "--set", "release.epsilon=0.001").prose
 
 
 def test_json_is_alone_on_stdout_and_warnings_go_to_stderr():
