@@ -13,7 +13,10 @@ from protocol.messages import Malformed, Message, Part, as_bytes, digest, pack, 
 from protocol.randomness import Randomness
 from protocol.statements import ABSENT
 
-_STATEMENTS = ("budget", "holdings", "headers", "complaints", "answers", "disclosures", "finish")
+_STATEMENTS = (
+    *("budget first", "budget", "holdings"),
+    *("headers", "complaints", "answers", "disclosures", "finish"),
+)
 
 
 class Crashing(Strategy):

@@ -14,7 +14,7 @@ from protocol.robust import Robust
 from trials import Trial, plot_of, terms_of
 
 
-def hostile_trial(seed):
+def hostile_trial(seed, workloads=("exact", "curator")):
     choose = random.Random(f"network {seed}")
     terms = terms_of("robust", choose.choice([4, 4, 4, 7]))
     strategy = choose.choice(["observe", "observe", "random", "equivocate", "false-accuse"])
@@ -28,7 +28,7 @@ def hostile_trial(seed):
             return choose.choice([None, choose.uniform(0.4, 3) * terms.timeout])
         return 0
 
-    return Trial(terms, choose.choice(["exact", "curator"]), plot, seed, delay, record=True)
+    return Trial(terms, choose.choice(workloads), plot, seed, delay, record=True)
 
 
 def honest_messages(trial, *steps):
@@ -82,6 +82,16 @@ def test_one_total_is_opened_and_no_honest_share(monkeypatch):
 @pytest.mark.campaign
 def test_one_total_is_opened_and_no_honest_share_over_many_seeds(monkeypatch):
     check(range(24, 400), monkeypatch)
+
+
+@pytest.mark.parametrize("seeds", [10, pytest.param(100, marks=pytest.mark.campaign)])
+def test_a_product_is_right_or_is_not_opened(seeds):
+    finished = set()
+    for seed in range(seeds):
+        trial = hostile_trial(seed, ["products"])
+        trial.assert_safe()
+        finished.add(bool(trial.held))
+    assert finished == {True, False}
 
 
 def test_without_sealing_the_answers_a_lost_parcel_is_published(monkeypatch):

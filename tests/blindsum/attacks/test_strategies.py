@@ -120,6 +120,32 @@ def cheater(protocol, corrupt, **adversary):
     return blindsum.run("cheater", broker="memory", overrides={"protocol.name": protocol, **keys})
 
 
+def noisy_cheater(protocol, mode, strategy):
+    release = {"release.mode": mode, "release.epsilon": 1}
+    keys = {"protocol.name": protocol, "adversary.strategy": strategy, "adversary.target": 500}
+    return blindsum.run("cheater", broker="memory", overrides=release | keys, seed=1)
+
+
+@SLOW
+@pytest.mark.parametrize("mode", ["joint", "local"])
+@pytest.mark.parametrize("strategy", ACTIVE)
+def test_robust_survives_where_the_parties_make_the_noise(strategy, mode):
+    result = noisy_cheater("robust", mode, strategy)
+    assert result.simulation.outcome == "correct"
+    assert {*result.blamed, *result.dropped} <= {"dee"}
+    assert set(result.included) >= {"ana", "bo", "cy"}
+
+
+@pytest.mark.parametrize(
+    ("protocol", "mode", "acted"),
+    [("additive", "distributed", True), ("robust", "joint", True), ("shamir", "exact", False)],
+)
+def test_skip_noise_goes_unnoticed_and_acts_only_where_there_is_noise(protocol, mode, acted):
+    result = noisy_cheater(protocol, mode, "skip-noise")
+    assert (result.status, result.blamed, result.dropped) == ("released", [], [])
+    assert result.simulation.attack.acted == acted
+
+
 @pytest.mark.parametrize(
     ("protocol", "corrupt"),
     [("additive", ["bo"]), ("additive", ["bo", "cy"]), ("robust", ["bo", "cy"])],

@@ -215,12 +215,13 @@ def test_what_a_comparison_opens_is_uniform_whatever_is_compared(monkeypatch):
     assert share_of_ones_in_each_bit() != pytest.approx(0.5, abs=0.1)
 
 
-def test_thirty_one_parties():
+@pytest.mark.parametrize("protocol", ["shamir", pytest.param("robust", marks=pytest.mark.campaign)])
+def test_thirty_one_parties(protocol):
     async def program(mpc, mine):
         total = await mpc.sum(mine, bounds=(0, 30))
         return await mpc.open(await mpc.mul(total, total))
 
-    assert everyones(program, range(31), n=31) == 465**2
+    assert everyones(program, range(31), protocol, n=31) == 465**2
 
 
 # With no -M option, MPyC is one party in one process, and opens no socket.

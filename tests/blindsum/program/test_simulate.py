@@ -220,6 +220,7 @@ def test_a_bad_input_is_refused_without_being_quoted(mine, remedy):
         (lambda mpc: 1, INPUTS, {}, "async def program(mpc, mine)"),
         (total, [1, 2, 3], {}, "map each party's name"),
         (total, {"ana": 1, "bo": 2}, {}, "needs at least 3 parties"),
+        (total, dict.fromkeys("abc", 1), {"protocol": "robust"}, "needs at least 4 parties"),
         (total, INPUTS, {"threshold": 2}, "at most 1"),
         (total, INPUTS, {"adversary": 3}, "adversary: "),
         (lambda mpc, _: mpc.less_than(1, 2), INPUTS, {"protocol": "additive"}, '"shamir"'),
