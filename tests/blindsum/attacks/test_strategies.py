@@ -1,5 +1,7 @@
 import random
+import re
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 
@@ -66,6 +68,12 @@ def test_each_strategy_does_the_same_over_a_broker(strategy, protocol, broker):
 
 def test_every_strategy_is_listed_here():
     assert set(STRATEGIES) - {"skip-noise"} == set(EFFECTS)
+
+
+def test_the_manual_has_the_same_table():
+    manual = (Path(__file__).parents[3] / "docs" / "attacks.md").read_text("utf-8")
+    rows = re.findall(r"^\| `([a-z-]+)` \| .+ \| (.+) \| (.+) \| (.+) \|$", manual, re.MULTILINE)
+    assert {strategy: tuple(effects) for strategy, *effects in rows} == EFFECTS
 
 
 def assert_survived(strategy, n, workload, corrupt):
