@@ -48,7 +48,8 @@ class Report:
 class Performance:
     session: Session
     seconds: float
-    reports: Mapping[int, Report] = field(default_factory=dict)
+    # asyncio formats a finished task's result, which for all of these would take longer than the run.
+    reports: Mapping[int, Report] = field(default_factory=dict, repr=False)
 
 
 @dataclass(frozen=True)
