@@ -32,14 +32,14 @@ def checked_terms(sensitivity: object, epsilon: object) -> tuple[int, Fraction]:
         raise InputError(
             "`sensitivity` must be a whole number, 1 or more: the most one person moves x."
         )
-    if (
-        isinstance(epsilon, bool)
-        or not isinstance(epsilon, Real | Decimal)
-        or not 0 < float(epsilon) <= MAX_EPSILON
-    ):
+    try:
+        # By way of its text, 0.1 is one tenth.
+        cost = Fraction(str(epsilon)) if isinstance(epsilon, Real | Decimal) else Fraction(0)
+    except ValueError:
+        cost = Fraction(0)
+    if not 0 < cost <= MAX_EPSILON:
         raise InputError(f"`epsilon` must be a number above 0, and at most {MAX_EPSILON}.")
-    # By way of its text, 0.1 is one tenth.
-    return int(sensitivity), Fraction(str(epsilon))
+    return int(sensitivity), cost
 
 
 async def with_noise(

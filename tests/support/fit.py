@@ -23,3 +23,19 @@ def fits_laplace(draws, scale):
 
 def same_distribution(first, second, edges):
     return stats.chi2_contingency([tally(first, edges), tally(second, edges)]).pvalue
+
+
+def fits(counts, odds):
+    """Return the p-value of counts under given odds. Rare classes are pooled."""
+    expected = np.asarray(odds) / np.sum(odds) * np.sum(counts)
+    rare = expected < 5
+    pooled = [np.append(it[~rare], it[rare].sum()) for it in (np.asarray(counts), expected)]
+    return stats.chisquare(*(it if rare.any() else it[:-1] for it in pooled)).pvalue
+
+
+def fits_laplace_sum(draws, scale, terms):
+    """A sum of `terms` Laplace draws, whole or not, is a difference of two negative binomials."""
+    reach = np.arange(int(40 * scale * max(terms, 1)) + 1)
+    half = stats.nbinom(terms, -np.expm1(-1 / float(scale))).pmf(reach)
+    counts = np.bincount(draws + reach[-1], minlength=2 * reach.size - 1)
+    return fits(counts, np.convolve(half, half[::-1]))

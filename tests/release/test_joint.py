@@ -1,0 +1,117 @@
+"""Joint noise: its tables against the exact law, and its draws against the tables."""
+
+import asyncio
+from collections import Counter
+from decimal import Decimal, localcontext
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+from fit import fits, fits_laplace
+from protocol import field
+from protocol.randomness import Randomness
+from protocol.sampling import Table, draw
+from release import joint
+from release.choices import Quantile
+from release.columns import Category, Number
+from release.joint import DELTA, Order, joint_noise, tables_for
+from release.query import Query
+from release.selection import joint_precision
+from release.statistics import Mean, Sum
+from releases import Clear, plan_of
+
+
+def law_of(table):
+    """Return the exact odds of each value, from the buckets that the parties really use."""
+    law, size = Counter(), len(table.values)
+    for first, second, *digits in field.decode(table.buckets).T.tolist():
+        odds = Fraction(sum(d << place for place, d in enumerate(digits)), 2**table.precision)
+        law[first] += odds / size
+        law[second] += (1 - odds) / size
+    return law
+
+
+def exactly(fraction):
+    return Decimal(fraction.numerator) / fraction.denominator
+
+
+def distance(law, weights):
+    total = sum(weights.values())
+    gaps = (exactly(law[v]) - w / total for v, w in weights.items())
+    return sum(map(abs, gaps)) / 2
+
+
+def distance_from_exact(order, precision):
+    """Bound the total variation of one draw: that of each table, and the tail that is cut off."""
+    tables, rate = tables_for(order, precision), exactly(1 / order.scale)
+    total, q, step = 0, (-rate).exp(), 1
+    if order.signed:
+        total += distance(law_of(tables.pop()), {0: 1 - q, 1: q, -1: q})
+    for table in tables:
+        # The tables must hold each binary digit once.
+        assert table.values == tuple(range(0, step * len(table.values), step))
+        total += distance(law_of(table), {v: (-rate * v).exp() for v in table.values})
+        step *= len(table.values)
+    return total + (-rate * step).exp()
+
+
+def delta_of(plan, precision):
+    orders = [
+        Order(block.scale, block.size * (3 if block.picks else 1), not block.picks)
+        for block in plan.blocks
+    ]
+    worst = plan.epsilon * (2 if plan.neighbours.exposed else 1)
+    with localcontext(prec=150):
+        spread = sum(order.count * distance_from_exact(order, precision) for order in orders)
+        return (1 + exactly(worst).exp()) * spread
+
+
+PAY, MANY = Number("pay", 0, 2_000_000), Category("g", tuple(map(str, range(1000))))
+PLANS = {
+    "one cell": plan_of("joint", Query("q", Sum(Number("x", 0, 1)))),
+    "many means": plan_of("joint", Query("q", Mean(PAY), (MANY,))),
+    "tiny ε": plan_of("joint", Query("q", Sum(PAY)), epsilon=Fraction(1, 10**9)),
+    "largest ε": plan_of("joint", Query("q", Mean(PAY)), epsilon=100),
+    "a lone person": plan_of("joint", Query("q", Mean(PAY)), epsilon=20, people=(0,)),
+    "quantiles": plan_of("joint", Query("q", Quantile(PAY, Fraction(1, 2), (0, 5, 9)), (MANY,))),
+}
+
+
+@pytest.mark.parametrize("plan", PLANS.values(), ids=PLANS)
+def test_the_tables_are_within_the_stated_delta_and_coarser_ones_are_not(plan):
+    precision = joint_precision(plan)
+    assert delta_of(plan, precision) <= DELTA < delta_of(plan, precision - 12)
+
+
+def test_draws_follow_their_table():
+    table = Table((5, -1, 7, 0), (1, 16, 40, 7), 4)
+    assert law_of(table) == {
+        v: Fraction(w, 64) for v, w in zip(table.values, table.weights, strict=True)
+    }
+    [drawn] = asyncio.run(draw(Clear(Randomness.repeatable(0)), [(table, 30_000)]))
+    counts = [np.sum(field.decode(drawn) == value) for value in table.values]
+    assert sum(counts) == 30_000
+    assert fits(counts, table.weights) > 1e-3
+    assert fits(counts, (2, 15, 40, 7)) < 1e-12
+
+
+def noise(*orders):
+    drawn = asyncio.run(joint_noise(Clear(Randomness.repeatable(orders)), orders, 45))
+    return [field.decode(it) for it in drawn]
+
+
+@pytest.mark.parametrize("scale", [Fraction(1, 2), Fraction(10, 3), Fraction(10**5)], ids=str)
+def test_noise_fits_laplace_and_no_scale_20_percent_off(scale):
+    [drawn] = noise(Order(scale, 4000))
+    assert fits_laplace(drawn, scale) > 1e-3
+    assert max(fits_laplace(drawn, scale * off) for off in (0.8, 1.2)) < 1e-6
+
+
+def test_orders_keep_their_own_law_across_batches(monkeypatch):
+    monkeypatch.setattr(joint, "_PRODUCTS_AT_ONCE", 130_000)
+    orders = Order(Fraction(2), 1001), Order(Fraction(0), 5), Order(Fraction(9), 999, signed=False)
+    signed, none, upper = noise(*orders)
+    assert fits_laplace(signed, 2) > 1e-3
+    assert none.tolist() == [0] * 5
+    assert fits(np.bincount(upper, minlength=200), np.exp(-np.arange(200) / 9)) > 1e-3

@@ -1,0 +1,159 @@
+import sqlite3
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from fractions import Fraction
+from pathlib import Path
+
+import pytest
+
+from protocol.errors import InputError
+from release.ledger import DELTA_BUDGET, Entry, Ledger
+
+# Says when each charge is on disk, as a party would then send its data.
+SPEND_FOREVER = """
+import sys, uuid
+from fractions import Fraction
+from pathlib import Path
+from release.ledger import Entry, Ledger
+ledger = Ledger(Path(sys.argv[1]))
+while True:
+    entry = Entry(uuid.uuid4().hex, "study", Fraction(1, 10**6), Fraction(0), "add-remove")
+    assert not ledger.hold(entry, 60) and not ledger.charge(entry)
+    print(entry.run, flush=True)
+"""
+
+
+def entry(run, epsilon, delta=0, neighbours="add-remove"):
+    return Entry(str(run), "study", Fraction(epsilon), Fraction(delta), neighbours)
+
+
+def edit(path, script):
+    with closing(sqlite3.connect(path)) as db:
+        db.executescript(script)
+
+
+@pytest.fixture
+def ledger(tmp_path):
+    ledger = Ledger(tmp_path / "ana.sqlite")
+    ledger.create("ana", Fraction("0.3"))
+    return ledger
+
+
+def test_delta_runs_out_too_and_no_run_is_charged_twice(ledger):
+    assert ledger.charge(entry(1, "0.1", DELTA_BUDGET)) is None
+    assert "δ" in ledger.charge(entry(2, "0.1", Fraction(1, 2**40)))
+    assert "this very run" in ledger.charge(entry(1, "0.1"))
+    assert ledger.balance().left() == (Fraction("0.2"), 0)
+
+
+def test_a_hold_blocks_others_until_it_is_let_go_but_a_charge_stays(ledger):
+    assert ledger.hold(entry(1, "0.2"), 60) is None
+    assert "held by another run" in ledger.hold(entry(2, "0.2"), 60)
+    ledger.let_go(entry(1, "0.2"))
+    assert ledger.charge(entry(2, "0.2")) is None
+    ledger.let_go(entry(2, "0.2"))
+    ledger.create("ana", Fraction(100))
+    assert ledger.balance().left()[0] == Fraction("0.1")
+
+
+def test_a_run_whose_hold_lapsed_cannot_overspend(ledger):
+    assert ledger.hold(entry(1, "0.2"), -1) is None
+    assert ledger.charge(entry(2, "0.2")) is None
+    assert "has ε = 0.1 left" in ledger.charge(entry(1, "0.2"))
+
+
+def test_charges_at_once_never_overspend(ledger):
+    with ThreadPoolExecutor(8) as pool:
+        refusals = list(pool.map(lambda run: ledger.charge(entry(run, "0.1")), range(16)))
+    assert refusals.count(None) == len(ledger.balance().charges) == 3
+
+
+def test_a_kill_at_any_moment_loses_no_charge_and_breaks_nothing(ledger):
+    announced = set()
+    for kills in range(1, 7):
+        command = [sys.executable, "-c", SPEND_FOREVER, str(ledger.path)]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as child:
+            first = child.stdout.readline()
+            time.sleep(0.0037 * kills)
+            child.kill()
+            assert first
+            announced |= set((first + child.stdout.read()).split())
+        charged = {charge.run for charge in ledger.balance().charges}
+        assert announced <= charged
+        assert len(charged - announced) <= kills
+
+
+def test_a_kill_halfway_through_a_write_is_rolled_back(ledger):
+    ledger.charge(entry(1, "0.1"))
+    before = ledger.path.read_bytes()
+    # With so small a cache, the unfinished changes spill into the file itself.
+    script = (
+        "import sqlite3, sys; db = sqlite3.connect(sys.argv[1]); db.executescript('''"
+        "PRAGMA cache_size = 1; BEGIN; DELETE FROM entries;"
+        "UPDATE budget SET seal = zeroblob(999999)'''); print(flush=True); input()"
+    )
+    pipe = subprocess.PIPE
+    with subprocess.Popen(
+        [sys.executable, "-c", script, ledger.path], stdin=pipe, stdout=pipe
+    ) as it:
+        it.stdout.readline()
+        it.kill()
+    assert ledger.path.read_bytes() != before
+    assert ledger.balance().left()[0] == Fraction("0.2")
+
+
+DAMAGE = {
+    "emptied": lambda path: path.write_bytes(b""),
+    "cut short": lambda path: path.write_bytes(path.read_bytes()[:5000]),
+    "text": lambda path: path.write_text("budget = 100\n" * 50),
+    "a digit flipped": lambda path: path.write_bytes(path.read_bytes().replace(b"3/10", b"9/10")),
+    "a charge lost": lambda path: edit(path, "DELETE FROM entries"),
+    "no budget": lambda path: edit(path, "DELETE FROM budget"),
+    "a table lost": lambda path: edit(path, "DROP TABLE entries"),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE.values(), ids=DAMAGE)
+def test_a_damaged_ledger_is_an_error_and_is_left_as_it_is(ledger, damage):
+    ledger.charge(entry(1, "0.3"))
+    damage(ledger.path)
+    damaged = ledger.path.read_bytes()
+    ledger.create("ana", Fraction(1))
+    with pytest.raises(InputError, match="damaged"):
+        ledger.charge(entry(2, "0.1"))
+    assert ledger.path.read_bytes() == damaged
+
+
+def test_no_flipped_byte_changes_the_balance_unnoticed(ledger):
+    ledger.charge(entry(1, "0.2"))
+    sound = ledger.path.read_bytes()
+    for place in (place for place, byte in enumerate(sound) if byte):
+        ledger.path.write_bytes(sound[:place] + bytes([sound[place] ^ 1]) + sound[place + 1 :])
+        with suppress(InputError):
+            assert ledger.balance().left()[0] == Fraction("0.1")
+
+
+def test_a_lost_ledger_does_not_come_back_and_a_later_format_is_refused(ledger):
+    edit(ledger.path, "PRAGMA user_version = 2")
+    with pytest.raises(InputError, match="Upgrade blindsum"):
+        ledger.balance()
+    ledger.path.unlink()
+    with pytest.raises(InputError, match="cannot use"):
+        ledger.charge(entry(1, "0.1"))
+    assert not ledger.path.exists()
+
+
+def test_a_ledger_of_format_1_still_opens(tmp_path):
+    ledger = Ledger(tmp_path / "old.sqlite")
+    edit(ledger.path, Path(__file__).with_name("ledger-format-1.sql").read_text(encoding="utf-8"))
+    balance = ledger.balance()
+    assert (balance.party, balance.holds) == ("zoë", [])
+    assert [(it.title, it.seeded) for it in balance.charges] == [
+        ("Pay", False),
+        ("Überstunden", True),
+    ]
+    assert balance.left() == (Fraction("2.4"), DELTA_BUDGET - Fraction(1, 2**40))
+    assert ledger.charge(entry(4, "2.4")) is None

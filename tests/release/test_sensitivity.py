@@ -1,0 +1,142 @@
+"""The privacy loss of each statistic in each mode, by brute force over small neighbouring tables."""
+
+from fractions import Fraction
+from functools import reduce
+from itertools import combinations_with_replacement, product
+
+import numpy as np
+import pytest
+
+from protocol import field
+from release.choices import Commonest, Quantile
+from release.columns import Category, Number
+from release.mechanism import uncentred
+from release.query import Query
+from release.sensitivity import Neighbours
+from release.statistics import Count, Mean, Sum
+from releases import plan_of, rows_of
+
+X, SIGNED = Number("x", 1, 4), Number("x", -3, 1)
+# A new statistic needs only a line here. Every value of its columns is tried, so keep them narrow.
+STATISTICS = {
+    "count": Count(),
+    "sum": Sum(X),
+    "signed sum": Sum(SIGNED),
+    "mean": Mean(X),
+    "signed mean": Mean(SIGNED),
+    "median": Quantile(X, Fraction(1, 2), (1, 2, 4)),
+    "low quantile": Quantile(X, Fraction(1, 5), (1, 2, 4)),
+    "high quantile": Quantile(X, Fraction(9, 10), (1, 2, 4)),
+    "mode": Commonest(Category("x", ("a", "b", "c"))),
+}
+NEIGHBOURS = {
+    "add-remove": {},
+    "add-remove, two rows": {"rows_per_person": 2},
+    "replace": {"replace": True},
+    "replace, two rows": {"replace": True, "rows_per_person": 2},
+    "replace, complete": {"replace": True, "complete": True},
+}
+GROUP = Category("g", ("a", "b"))
+EPSILON = 0.75
+each_statistic = pytest.mark.parametrize("statistic", STATISTICS.values(), ids=STATISTICS)
+
+
+def kinds_of_row(plan, complete):
+    """Return the vector of every row that there can be."""
+    domains = {
+        column.name: [
+            *(
+                range(column.low, column.high + 1)
+                if isinstance(column, Number)
+                else range(len(column.labels))
+            ),
+            *[None] * (not complete),
+        ]
+        for column in plan.columns
+    } or {"unread": [0]}
+    rows = (dict(zip(domains, cells, strict=True)) for cells in product(*domains.values()))
+    vectors = [plan.vector([rows_of({name: [row[name]] for name in row})]) for row in rows]
+    return np.unique(vectors, axis=0)
+
+
+def changes(ones, others):
+    return ones[:, None] - others[None]
+
+
+def laplace_loss(plan, moved):
+    """Express each change in terms of the independent draws that would have to hide it."""
+    units = field.encode(np.eye(plan.size, dtype=np.int64))
+    effect = np.array([field.decode(uncentred(plan, unit)) for unit in units])
+    hidden, loss = np.abs(np.rint(moved @ np.linalg.inv(effect))), 0
+    for block in plan.blocks:
+        size = hidden[..., block.cells].sum(axis=-1)
+        loss = loss + (size / float(block.scale) if block.scale else np.where(size, np.inf, 0))
+    return loss
+
+
+def selection_loss(plan, ones, others, table):
+    """A pick's odds move by at most the range of the changes in its losses, over the scale."""
+    [(query, [block])] = plan.layout
+
+    def losses(people):
+        histograms = field.encode(people + table).reshape(-1, query.statistic.cells_per_group)
+        scores = query.statistic.losses(histograms, block.scale)
+        by_pick = reduce(np.maximum, map(field.decode, scores))
+        return by_pick.reshape(len(by_pick), len(people), query.group_count, -1).swapaxes(0, 1)
+
+    moved = changes(losses(ones), losses(others))
+    return np.ptp(moved, axis=-1).sum(axis=(-1, -2)) / float(block.scale)
+
+
+def worst_loss(plan, truly):
+    kinds, block = kinds_of_row(plan, truly.complete), plan.blocks[0]
+    if plan.noise == "local":
+        # Each row is hidden by itself, so a person's rows add up.
+        moved = changes(kinds, kinds)
+        each = 1 / block.scale if block.method == "response" else laplace_loss(plan, moved).max()
+        return float(each) * truly.rows_per_person
+    people = [sum(it) for it in combinations_with_replacement(kinds, truly.rows_per_person)]
+    ones, nobody = np.unique(people, axis=0), np.zeros((1, plan.size), np.int64)
+    others = ones if truly.replace else nobody
+    if block.method != "selection":
+        return laplace_loss(plan, changes(ones, others)).max()
+    # A pick's losses are not linear, so the rest of the table matters too.
+    tables = [nobody[0], *kinds, *np.random.default_rng(0).integers(0, 150, (12, plan.size))]
+    return max(selection_loss(plan, ones, others, table).max() for table in tables)
+
+
+# Joint mode has the curator's plan.
+@pytest.mark.parametrize("mode", ["curator", "distributed", "local"])
+@each_statistic
+def test_no_neighbour_costs_more_than_epsilon(statistic, mode):
+    for keys, by in product(NEIGHBOURS.values(), [(), (GROUP,)]):
+        plan = plan_of(mode, Query("q", statistic, by), epsilon=EPSILON, **keys)
+        loss = worst_loss(plan, plan.neighbours)
+        assert loss <= EPSILON + 1e-9, (keys, by)
+        # Nor is much of ε wasted. Only a public count has no noise to spend it on.
+        assert loss >= EPSILON / 4 or not any(block.scale for block in plan.blocks), (keys, by)
+
+
+@each_statistic
+def test_joint_mode_has_the_curators_scales(statistic):
+    query = Query("q", statistic, (GROUP,))
+    assert plan_of("joint", query).blocks == plan_of("curator", query).blocks
+
+
+@pytest.mark.parametrize("mode", ["curator", "distributed", "local"])
+@each_statistic
+def test_the_check_catches_a_person_with_more_rows_than_declared(statistic, mode):
+    plan = plan_of(mode, Query("q", statistic, (GROUP,)), epsilon=EPSILON)
+    truly = Neighbours(replace=plan.neighbours.replace, rows_per_person=3)
+    assert worst_loss(plan, truly) > 1.2 * EPSILON
+
+
+def test_the_check_catches_an_empty_cell_that_was_promised_away():
+    plan = plan_of("curator", Query("q", Mean(X)), replace=True, complete=True)
+    assert worst_loss(plan, Neighbours(replace=True)) == np.inf
+
+
+def test_a_lone_person_among_tables_loses_twice_epsilon():
+    plan = plan_of("curator", Query("q", Mean(X), (GROUP,)), people=(0,))
+    assert plan.neighbours.exposed == (0,)
+    assert worst_loss(plan, Neighbours(replace=True)) == 2
