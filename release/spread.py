@@ -49,8 +49,9 @@ class Spread:
             return np.array([laplace_margin(self.scales[component])], dtype=np.float64)
         variance = self.deviations[component] ** 2
         margin = self.margin_of(variance, variance**2)
-        # A margin of 0 can cover a whole number, but never one that was corrected.
-        return np.floor(margin + 0.5) if self.whole else np.ceil(margin)
+        # A margin of 0 can cover a whole number, but never one that was corrected. Rounding to the
+        # nearest would cover as little as 94.2% where the noise is under a step wide.
+        return np.floor(margin + np.where(margin < 2, 0.55, 0.5)) if self.whole else np.ceil(margin)
 
 
 def _deviation(scale: float) -> float:

@@ -106,7 +106,7 @@ def test_zeros_from_one_party_do_not_bias_joint_noise(study):
 @pytest.mark.campaign
 @pytest.mark.parametrize("strategy", ["skip-noise", "bad-multiply"])
 def test_no_cheater_biases_joint_noise_under_robust(study, strategy):
-    assert_joint_noise_is_laplace(study, "robust", strategy, 600)
+    assert_joint_noise_is_laplace(study, "robust", strategy, 1200)
 
 
 @pytest.mark.parametrize("protocol", ["shamir", "robust"])

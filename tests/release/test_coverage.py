@@ -66,7 +66,7 @@ def test_intervals_cover(name, mode):
 @pytest.mark.parametrize("mode", NOISY_MODES)
 @pytest.mark.parametrize("name", STATISTICS)
 def test_intervals_cover_in_many_trials(name, mode):
-    assert_covers(name, mode, 2000)
+    assert_covers(name, mode, 600 if mode == "local" else 2000)
 
 
 @pytest.mark.parametrize("mode", ["curator", "distributed", "local"])

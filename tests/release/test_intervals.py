@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from fit import laplace_sum_law
 from protocol import field
 from protocol.randomness import Randomness
 from release.columns import Category, Number
@@ -45,6 +46,14 @@ def test_the_margin_of_two_draws(a, b):
     assert Spread.of_laplace([1e6 * a, 1e6 * b]).margin([1, 1]) / 1e6 == pytest.approx(
         np.quantile(sizes, 0.95), rel=0.01
     )
+
+
+@pytest.mark.parametrize("draws", [1.1, 4 / 3, 2, 5, 50])
+def test_the_margin_of_several_draws_covers_95_percent_however_narrow_the_noise(draws):
+    for scale in np.geomspace(0.1, 3, 120):
+        law = laplace_sum_law(scale, draws)
+        margin = Spread.of_laplace([scale], draws).whole_margin(0)[0]
+        assert law[np.abs(np.arange(law.size) - law.size // 2) <= margin].sum() > 0.9495
 
 
 def test_counts_and_sums_are_covered_95_times_in_100():
