@@ -7,17 +7,29 @@ if TYPE_CHECKING:
     from blindsum.api import run, simulate
     from blindsum.attacks.strategy import Crash, Strategy
     from blindsum.program.mpc import Mpc
+    from blindsum.program.network import Network
     from blindsum.program.secret import Secret
     from blindsum.result import Result
     from protocol.errors import InputError
 
-__all__ = ["Crash", "InputError", "Mpc", "Result", "Secret", "Strategy", "run", "simulate"]
+__all__ = [
+    "Crash",
+    "InputError",
+    "Mpc",
+    "Network",
+    "Result",
+    "Secret",
+    "Strategy",
+    "run",
+    "simulate",
+]
 
 # Every child process imports this package, and most need none of these.
 _HOMES = {
     "run": "blindsum.api",
     "simulate": "blindsum.api",
     "Mpc": "blindsum.program.mpc",
+    "Network": "blindsum.program.network",
     "Secret": "blindsum.program.secret",
     "Strategy": "blindsum.attacks.strategy",
     "Crash": "blindsum.attacks.strategy",

@@ -1,12 +1,14 @@
 """The functions that `import blindsum` offers."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from blindsum.attacks.strategy import Plot
 from blindsum.comparing import compared
+from blindsum.lab.facts import with_collusion
 from blindsum.output.json_text import to_json
 from blindsum.program.loading import ByValue
 from blindsum.program.mpc import Mpc
@@ -17,7 +19,7 @@ from blindsum.scenario.complaints import validated
 from blindsum.scenario.load import Scenario, load_scenario
 from blindsum.scenario.schema import ScenarioKeys
 from blindsum.scenario.terms import build_terms
-from blindsum.simulator.roles import cast
+from blindsum.simulator.roles import Role, cast
 from blindsum.simulator.stage import stage
 from blindsum.study_run import run_study
 from parties.study import Study
@@ -79,47 +81,65 @@ def simulate(
             "adversary": dict(adversary) if isinstance(adversary, Mapping) else adversary,
         },
     )
+    if ":" in protocol:
+        raise InputError("protocol: a program needs a built-in one. Run your own from a scenario.")
     study = Study(build_terms(list(inputs), keys.protocol), "exact", None)
     plot = build_plot(keys.adversary, study, Path(), seed)
     roles = program_roles(study, ByValue(program, "The program"), list(inputs.values()))
-    roles = cast(roles, plot, seed)
     title = getattr(program, "__name__", "program")
-    return judge_program(title, roles, stage(roles, broker), against_ideal=plot is not None)
+    return _run_program(title, roles, plot, broker, seed, against_ideal=plot is not None)
 
 
 def run_scenario(
     scenario: Scenario, broker: str, seed: int | None, explain: bool, ledger: Path | None = None
 ) -> Result:
     plot = build_plot(scenario.adversary, scenario.study, scenario.path.parent, seed)
-    if ledger and (scenario.program or scenario.compared):
+    is_program = scenario.study.plan is None
+    if ledger and (is_program or scenario.compared):
         what = (
-            "A program may open anything"
-            if scenario.program
-            else "release.compare repeats the release"
+            "A program may open anything" if is_program else "release.compare repeats the release"
         )
         raise InputError(f"--ledger: {what}, so no ledger can vouch for it. Run it without one.")
-    if scenario.program is None:
+    if not is_program:
         result = run_study(scenario, plot, broker, seed, explain, ledger)
         if not scenario.compared or result.status != "released":
             return result
         runs: dict[str, Result] = {
             mode: result
             if mode == scenario.study.mode
-            else run_study(replace(scenario, study=study), plot, broker, seed)
+            else run_study(
+                replace(scenario, study=study), plot and replace(plot, effort=0), broker, seed
+            )
             for mode, study in scenario.compared.items()
         }
         return compared(result, runs)
-    if explain:
+    if explain and plot is None:
         raise InputError(
-            "--explain: it follows the totals of queries, and this scenario is a program."
+            "--explain: it follows the totals of queries or an adversary, and this scenario has neither."
         )
-    roles = cast(program_roles(scenario.study, scenario.program, scenario.inputs), plot, seed)
-    result = judge_program(scenario.title, roles, stage(roles, broker), against_ideal=True)
+    roles = program_roles(scenario.study, scenario.program, scenario.inputs)
+    result = _run_program(scenario.title, roles, plot, broker, seed, explained=explain)
     try:
         to_json(result.outputs)
     except (TypeError, ValueError) as error:
         raise InputError(
-            f"{scenario.program.path}: its output cannot be shown: {error}. "
+            f"{scenario.files[1]}: its output cannot be shown: {error}. "
             "Return numbers, text, arrays, lists or dicts."
         ) from None
     return result
+
+
+def _run_program(
+    title: str,
+    plain: Sequence[Role],
+    plot: Plot | None,
+    broker: str,
+    seed: int | None,
+    *,
+    against_ideal: bool = True,
+    explained: bool = False,
+) -> Result:
+    roles = cast(plain, plot, seed, record=bool(plot and plot.effort))
+    performance = stage(roles, broker)
+    result = judge_program(title, roles, performance, against_ideal=against_ideal)
+    return with_collusion(result, plain, performance, plot, explained)

@@ -1,34 +1,21 @@
-"""The `blindsum` command. Each command imports what it needs, so that the others start fast."""
+"""The `blindsum` command."""
 
 import io
 import sys
-from pathlib import Path
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
-from blindsum.output.json_text import to_json
+from blindsum.commands.options import EXIT_STATUS, app
 from blindsum.output.terminal import Terminal
-from protocol.errors import InputError
+from protocol.errors import Abort, InputError
 
-EXIT_STATUS = {"released": 0, "aborted": 3, "refused": 4}
 BAD_INPUT = 2
 
-app = typer.Typer(
-    help="Compute statistics of pooled data that no one has to pool.",
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    # Typer's own tracebacks can print local variables, and those may be private.
-    pretty_exceptions_enable=False,
-)
-
-ScenarioName = Annotated[str, typer.Argument(help="A scenario file, or a built-in name.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
-Settings = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Override a scenario key. May be repeated."),
-]
+# Importing a module registers its commands, and --help lists them in this order.
+for _module in ("studies", "attacks"):
+    import_module(f"blindsum.commands.{_module}")
 
 
 def _show_version(asked: bool) -> None:
@@ -48,136 +35,6 @@ def _options(
     pass
 
 
-@app.command(epilog="Example: blindsum run payroll --set release.epsilon=0.5 --csv pay.csv")
-def run(
-    scenario: ScenarioName,
-    broker: Annotated[
-        str, typer.Option(help="embedded, memory, mosquitto, or a URL like mqtt://host:1883.")
-    ] = "embedded",
-    settings: Settings = None,
-    seed: Annotated[
-        int | None, typer.Option(help="Make the run repeatable, and not private.")
-    ] = None,
-    explain: Annotated[
-        bool, typer.Option("--explain", help="Show this run's own numbers.")
-    ] = False,
-    csv: Annotated[Path | None, typer.Option(help="Also write the released rows here.")] = None,
-    ledger: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Charge the run to the ledgers here.")
-    ] = None,
-    as_json: AsJson = False,
-) -> None:
-    """Run a scenario: one process for each party, over an MQTT broker."""
-    from blindsum.api import run_scenario
-    from blindsum.output.run_text import show_run
-    from blindsum.output.spreadsheet import check_writable, result_table, write_csv
-    from blindsum.scenario.load import load_scenario
-    from blindsum.scenario.overrides import parse_settings
-
-    loaded = load_scenario(scenario, parse_settings(settings or []))
-    if csv is not None:
-        check_writable(csv, loaded.files)
-    result = run_scenario(loaded, broker, seed, explain, ledger)
-
-    errors = Terminal(stderr=True)
-    for warning in result.simulation.warnings + result.warnings * as_json:
-        errors.line(f"warning: {warning}", "yellow")
-    if as_json:
-        print(to_json(result))
-        if result.reason:
-            errors.line(f"{result.status}: {result.reason}", "red")
-    else:
-        show_run(Terminal(), result, loaded.study, broker)
-    if csv is not None and result.status == "released":
-        write_csv(csv, result_table(result))
-    raise typer.Exit(EXIT_STATUS[result.status])
-
-
-@app.command(epilog="Example: blindsum check payroll --error 500 --rows 12000")
-def check(
-    scenario: ScenarioName,
-    settings: Settings = None,
-    error: Annotated[
-        float | None, typer.Option(help="Find the ε that keeps 95% of errors under this.")
-    ] = None,
-    rows: Annotated[
-        int | None, typer.Option(min=1, max=10**15, help="Rows to assume, at all parties together.")
-    ] = None,
-    as_json: AsJson = False,
-) -> None:
-    """Validate a scenario and state its guarantees and errors. Reads no data, spends nothing."""
-    from blindsum.forecast import forecast
-    from blindsum.output.check_text import show_forecast
-    from blindsum.scenario.load import load_scenario
-    from blindsum.scenario.overrides import parse_settings
-
-    report = forecast(load_scenario(scenario, parse_settings(settings or [])), rows, error)
-    if as_json:
-        print(to_json(report))
-    else:
-        show_forecast(Terminal(), report)
-
-
-@app.command(epilog="Example: blindsum scenarios payroll --copy my-study")
-def scenarios(
-    name: Annotated[str | None, typer.Argument(help="A built-in scenario to show or copy.")] = None,
-    copy: Annotated[Path | None, typer.Option(metavar="DIR", help="Copy it here to edit.")] = None,
-    as_json: AsJson = False,
-) -> None:
-    """List the built-in scenarios, show one, or copy one out to edit."""
-    from blindsum.scenario.builtin import builtin_file, builtin_titles, copy_builtin
-
-    if name is None:
-        if copy is not None:
-            raise InputError(
-                "--copy: name the scenario, as in blindsum scenarios payroll --copy DIR."
-            )
-        titles = builtin_titles()
-        if as_json:
-            print(to_json({"scenarios": [{"name": n, "title": t} for n, t in titles.items()]}))
-        else:
-            Terminal().entries(titles)
-    elif copy is None:
-        text = builtin_file(name).read_text(encoding="utf-8")
-        print(to_json({"name": name, "text": text}) if as_json else text.rstrip())
-    else:
-        copied = copy_builtin(name, copy)
-        print(to_json({"name": name, "path": str(copied)}) if as_json else f"Copied to {copied}")
-
-
-@app.command(epilog="Example: blindsum budget ledgers")
-def budget(
-    folder: Annotated[Path, typer.Argument(help="The folder that was given to --ledger.")],
-    as_json: AsJson = False,
-) -> None:
-    """Show each party's ledger: what it has spent, on what, and what is left."""
-    from blindsum.budgets import budget_report
-    from blindsum.output.budget_text import show_budget
-
-    report = budget_report(folder)
-    if as_json:
-        print(to_json(report))
-    else:
-        show_budget(Terminal(), report)
-
-
-@app.command(epilog="Example: blindsum verify result.json")
-def verify(
-    result: Annotated[Path, typer.Argument(help="A result saved from `run --json`.")],
-    as_json: AsJson = False,
-) -> None:
-    """Check the evidence against each party that a result blames. Exits 1 if any fails."""
-    from blindsum.output.verify_text import show_verification
-    from blindsum.verification import verify_file
-
-    report = verify_file(result)
-    if as_json:
-        print(to_json(report))
-    else:
-        show_verification(Terminal(), report)
-    raise typer.Exit(0 if report["proven"] else 1)
-
-
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -188,3 +45,6 @@ def main() -> None:
     except InputError as error:
         Terminal(stderr=True).line(f"error: {error}", "red")
         sys.exit(BAD_INPUT)
+    except Abort as abort:
+        Terminal(stderr=True).line(f"aborted: {abort}", "red")
+        sys.exit(EXIT_STATUS["aborted"])

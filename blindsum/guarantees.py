@@ -42,6 +42,8 @@ def who_sees_what(study: Study, broker: str | None = None) -> dict[str, str]:
         gathered = "each party's masked input"
     else:
         between, gathered = "random shares", "each party's share of the totals"
+    if study.terms.protocol not in ENGINES:
+        between = "whatever your protocol sends it"
     views = {"each party": f"its own input, {between}, and {output}"}
     if curated:
         views["the curator"] = f"{gathered}, and so the exact totals; no single input"
@@ -56,6 +58,8 @@ def protocol_guarantee(study: Study) -> str:
     terms = study.terms
     n, t = terms.n, terms.threshold
     learns = "learns more than its own inputs and what is opened to it imply"
+    if terms.protocol not in ENGINES:
+        return "Nothing: this protocol is your own. Add an [adversary] to see what it gives away."
     if terms.protocol == "additive":
         return (
             f"If all follow the protocol, no coalition {learns}. A party that stops aborts the run. "
@@ -162,6 +166,8 @@ def _trust(terms: Terms, mode: str, sharers: int) -> str:
             return f"{nobody} can read or bias the noise, whatever it does."
         return f"{nobody} can read the noise by following the protocol; a liar can void ε."
     draws = terms.n / sharers
+    if terms.protocol not in ENGINES:
+        return "That holds only if your protocol reveals nothing but the total."
     shares = f"Any {sharers} shares of noise make" if sharers > 1 else "Each share of noise is"
     return (
         f"{shares} a whole draw, so ε holds while at most {t} of the "
@@ -212,7 +218,7 @@ def cautions(study: Study) -> list[str]:
             "With two parties, an exact sum tells each the other's input."
             + (" Here the curator holds that sum." if study.mode == "curator" else "")
         )
-    if terms.protocol != "additive" and terms.min_parties < terms.threshold + 2:
+    if terms.protocol in ("shamir", "robust") and terms.min_parties < terms.threshold + 2:
         found.append(
             f"With min_parties = {terms.min_parties}, a total may hold only one input beside those of "
             f"{terms.threshold} colluders, and an exact total would show it to them."

@@ -13,6 +13,7 @@ import numpy as np
 
 from blindsum.judge import base_result, finishers, plain_number
 from blindsum.program.loading import ByValue
+from blindsum.program.own_protocol import run_protocol
 from blindsum.program.releasing import Spending
 from blindsum.program.running import Finished, Program, run_program
 from blindsum.program.steps import RECIPE_MARK
@@ -36,9 +37,11 @@ class Outputs(dict[str, Any]):
         raise KeyError(f"{name} has no output: {why}")
 
 
-def program_roles(study: Study, program: Program, inputs: Sequence[object]) -> list[Role]:
+def program_roles(study: Study, program: Program | None, inputs: Sequence[object]) -> list[Role]:
+    """Without a program, the study's protocol is the user's own, and runs on the inputs directly."""
+    task = run_protocol if program is None else partial(run_program, program=program)
     return [
-        Role(study, me, partial(run_program, program=program, mine=ByValue(mine, "An input")))
+        Role(study, me, partial(task, mine=ByValue(mine, "An input")))
         for me, mine in enumerate(inputs)
     ]
 

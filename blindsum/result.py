@@ -79,17 +79,26 @@ class Attack(_Keyed):
 
 
 @dataclass(frozen=True, eq=False)
+class Collusion(_Keyed):
+    coalition: list[str]
+    facts: list[str]
+    verdict: str
+    steps: list[Mapping[str, Any]] | None = field(metadata=_OPTIONAL)
+
+
+@dataclass(frozen=True, eq=False)
 class Simulation(_Keyed):
     """The judge's view. It is private: no real party could compute it."""
 
     truth: list[Answer]
     outcome: Literal["correct", "wrong", "aborted"] | None
     leak: str | None
-    recovered: dict[str, dict[str, Amount]]
+    recovered: dict[str, dict[str, Any]]
     seeded: bool
     # What each data owner would be told about its own data.
     warnings: list[str]
     attack: Attack | None = field(default=None, metadata=_OPTIONAL)
+    collusion: Collusion | None = field(default=None, metadata=_OPTIONAL)
     comparison: list[dict[str, Any]] | None = field(default=None, metadata=_OPTIONAL)
     explanation: list[dict[str, Any]] | None = field(default=None, metadata=_OPTIONAL)
 

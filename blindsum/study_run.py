@@ -13,14 +13,18 @@ from blindsum.correctness import dealt_vectors, is_correct
 from blindsum.explain import explain
 from blindsum.guarantees import what_is_opened
 from blindsum.judge import base_result, finishers
+from blindsum.lab.facts import with_collusion
 from blindsum.result import Answer, Result, Row
 from blindsum.scenario.load import Scenario
+from blindsum.simulator.noting import entered
 from blindsum.simulator.roles import Performance, Role, cast
 from blindsum.simulator.stage import stage
 from parties.consent import Account
 from parties.curator import curate
 from parties.party import Released, take_part
-from parties.study import Study
+from parties.study import ENGINES, Study
+from protocol import field
+from protocol.engine import Engine
 from release.capacity import check_local_work
 from release.columns import Integers
 from release.plan import Plan
@@ -53,11 +57,13 @@ def run_study(
     vectors, owner_warnings = read_vectors(scenario, plan)
     accounts, notes = open_accounts(ledger, scenario, seed is not None) if ledger else ([], [])
 
-    roles = cast(study_roles(study, vectors, accounts), plot, seed, explained)
+    record = explained or bool(plot and plot.effort)
+    roles = cast(study_roles(study, vectors, accounts), plot, seed, record)
     performance = stage(roles, broker)
     result = judge_study(scenario.title, plan, vectors, roles, performance)
+    result = with_collusion(result, blank_roles(study), performance, plot, explained)
     simulation = replace(result.simulation, warnings=owner_warnings)
-    if explained and result.status == "released":
+    if explained and result.status == "released" and study.terms.protocol in ENGINES:
         first: Released = next(iter(finishers(roles, performance).values()))
         curator = performance.reports.get(study.terms.curator)
         total = curator.outcome if curator and curator.outcome is not None else first.totals
@@ -82,7 +88,7 @@ def study_roles(
             study,
             me,
             partial(
-                take_part, study=study, vector=vector, account=accounts[me] if accounts else None
+                _take_part, study=study, vector=vector, account=accounts[me] if accounts else None
             ),
         )
         for me, vector in enumerate(vectors)
@@ -90,6 +96,19 @@ def study_roles(
     if study.mode == "curator":
         roles.append(Role(study, study.terms.curator, partial(curate, plan=study.plan)))
     return roles
+
+
+def blank_roles(study: Study) -> list[Role]:
+    """Return roles that hold no data, for a replay to give inputs of its own."""
+    assert study.plan is not None
+    return study_roles(study, [np.zeros(study.plan.size, dtype=np.int64)] * study.terms.n)
+
+
+async def _take_part(
+    engine: Engine, study: Study, vector: Integers, account: Account | None
+) -> Released:
+    vector = field.decode(entered(engine.rng, field.encode(vector)))
+    return await take_part(engine, study, vector, account)
 
 
 def released_rows(plan: Plan, released: Released) -> list[Row]:

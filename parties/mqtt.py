@@ -50,6 +50,8 @@ class MqttWire(Wire):
         self._outbox: asyncio.Queue[tuple[int, bytes]] = asyncio.Queue()
         self._waiting = dict.fromkeys(self._links, 0)
         self._flushing = False
+        # A list put here gathers each recipient and payload, as the broker sees them.
+        self.published: list[tuple[int, bytes]] | None = None
         # aiomqtt needs a selector loop, which is not the default on Windows.
         self._loop = asyncio.SelectorEventLoop()
         self._connection: asyncio.Task[None] | None = None
@@ -138,6 +140,8 @@ class MqttWire(Wire):
     async def _publish(self, client: aiomqtt.Client) -> None:
         while True:
             peer, frame = await self._outbox.get()
+            if self.published is not None:
+                self.published.append((peer, frame))
             try:
                 await client.publish(self._topic(peer, self._me), frame, qos=1)
             finally:

@@ -37,6 +37,9 @@ class Query:
             group | {"candidate": str(cell + 1)} for group in self.groups() for cell in range(cells)
         ]
 
+    def cell_groups(self) -> list[dict[str, str]]:
+        return [group for group in self.groups() for _ in range(self.statistic.cells_per_group)]
+
     def groups(self) -> list[dict[str, str]]:
         """List every declared group, empty or not: leaving one out would reveal that it is empty."""
         names = [column.name for column in self.by]

@@ -29,6 +29,8 @@ class Component:
     decimals: int = 0
     # Noise is added to total - centre * count, which one row moves less than the total itself.
     centre: int = 0
+    # The column, if a row adds just its value.
+    column: str | None = None
 
 
 COUNT = Component("count", 1, 1)
@@ -112,7 +114,8 @@ class Sum(Statistic):
 
     @property
     def components(self) -> tuple[Component, ...]:
-        return (Component("sum", self.column.low, self.column.high, self.column.decimals),)
+        it = self.column
+        return (Component("sum", it.low, it.high, it.decimals, column=it.name),)
 
     def terms(self, rows: Rows) -> Sequence[Integers]:
         return [rows.values[self.column.name]]
@@ -139,7 +142,9 @@ class Mean(Statistic):
     @property
     def components(self) -> tuple[Component, ...]:
         column = self.column
-        return COUNT, Component("sum", column.low, column.high, column.decimals, self.centre)
+        return COUNT, Component(
+            "sum", column.low, column.high, column.decimals, self.centre, column.name
+        )
 
     def terms(self, rows: Rows) -> Sequence[Integers]:
         return [np.ones(rows.count, dtype=np.int64), rows.values[self.column.name]]

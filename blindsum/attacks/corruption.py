@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from blindsum.attacks.strategy import Crash, Strategy
+from blindsum.program.own_protocol import OwnEngine
 from blindsum.simulator.noting import NotingRandomness
 from blindsum.simulator.tap import Tap
 from protocol import field
@@ -22,7 +23,10 @@ from protocol.verifiable import Round
 
 
 def corrupt_engine(seat: Seat, strategy: Strategy) -> Engine:
-    engine = _ENGINES[seat.terms.protocol](replace(seat, net=_Meddler(seat.net, strategy)))
+    kind = _ENGINES.get(seat.terms.protocol) or type(
+        "Own", (_CorruptOwn, strategy.study.engine), {}
+    )
+    engine = kind(replace(seat, net=_Meddler(seat.net, strategy)))
     engine.strategy, strategy.engine = strategy, engine
     if isinstance(seat.rng, NotingRandomness):
         seat.rng.choose = engine.chosen_noise
@@ -119,6 +123,11 @@ class _CorruptAdditive(_Corrupt, Additive):
 
     async def open(self, x: Elements, to: Collection[int] | None = None) -> Elements | None:
         return await super().open(await self.chosen_shares("open", x), to)
+
+
+class _CorruptOwn(_Corrupt, OwnEngine):  # type: ignore[misc]
+    async def play(self, value: Elements | None) -> Elements | None:
+        return await super().play(None if value is None else self.chosen_input(value, None))
 
 
 class _CorruptMajority(_Corrupt, HonestMajority):

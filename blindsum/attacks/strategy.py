@@ -23,6 +23,10 @@ class Plot:
     when: str | int = "after-input"
     target: Decimal | None = None
     seed: int = 0
+    # Whether the broker shows them all that it carries.
+    broker: bool = False
+    # Scales the time that the analysis of their view may take. 0 skips it.
+    effort: float = 1
 
 
 class Crash(BaseException):

@@ -6,10 +6,11 @@ from typing import Any
 
 from blindsum.guarantees import protocol_guarantee, release_guarantee, who_sees_what
 from blindsum.output.budget_text import show_balances
+from blindsum.output.collusion_text import show_collusion
 from blindsum.output.explain_text import show_explanation
 from blindsum.output.json_text import to_json
 from blindsum.output.terminal import Terminal, figure
-from blindsum.result import Answer, Result, Row
+from blindsum.result import Answer, Attack, Result, Row
 from parties.address import Address
 from parties.study import Study
 from protocol.terms import listed
@@ -111,7 +112,7 @@ def _show_participants(out: Terminal, result: Result) -> None:
         entries["blamed"] = (
             f"{offences}. Save the --json result, and `blindsum verify` checks the proof."
         )
-    if not result.checked and result.protocol.name != "additive":
+    if not result.checked and result.protocol.name in ("shamir", "robust"):
         entries["unchecked"] = "an opening had too few spare shares to rule out a lie"
     out.heading("Who took part")
     out.entries(entries)
@@ -119,8 +120,13 @@ def _show_participants(out: Terminal, result: Result) -> None:
 
 def _show_attack(out: Terminal, result: Result) -> None:
     attack = result.simulation.attack
-    if attack is None:
-        return
+    if attack is not None and attack.strategy != "observe":
+        _show_deviations(out, result, attack)
+    if result.simulation.collusion is not None:
+        show_collusion(out, result.simulation.collusion, result.simulation.leak)
+
+
+def _show_deviations(out: Terminal, result: Result, attack: Attack) -> None:
     out.heading(f"The attack: {attack.strategy}, by {listed(attack.corrupt)}")
     entries = {name: _some(acts) for name, acts in attack.acts.items()}
     if attack.note or attack.acted:

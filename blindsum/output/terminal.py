@@ -28,9 +28,9 @@ class Terminal:
     def line(self, text: str = "", style: str = "") -> None:
         self.console.print(_safe(text), style=style)
 
-    def paragraph(self, text: str, style: str = "") -> None:
-        for line in textwrap.wrap(text, self._prose, break_on_hyphens=False):
-            self.line(line, style)
+    def paragraph(self, text: str, style: str = "", indent: int = 0) -> None:
+        for line in textwrap.wrap(text, self._prose - indent, break_on_hyphens=False):
+            self.line(" " * indent + line, style)
 
     def heading(self, text: str) -> None:
         self.line()

@@ -20,6 +20,7 @@ from blindsum.program.integers import (
 from blindsum.program.releasing import Spending, checked_terms, with_noise
 from blindsum.program.secret import Secret, lifted
 from blindsum.program.steps import Steps
+from blindsum.simulator.noting import entered
 from protocol import bits, comparison, field
 from protocol.engine import Engine, Limits, Shape
 from protocol.errors import InputError
@@ -58,7 +59,7 @@ class Mpc:
         engine, declared = self._engine, Bounds.declared(bounds)
         n = engine.terms.n
         of_total = combined("sum", operator.mul, declared, Bounds(1, n))
-        value = _own_input(mine, declared, None)
+        value = _own_input(engine, mine, declared, None)
         if not Bounds.of(field.decode(value)).within(Bounds(-(HALF // n), HALF // n)):
             raise InputError(
                 f"The input does not fit: {n} values over {HALF // n:,} in size could add up past "
@@ -82,7 +83,7 @@ class Mpc:
         engine, declared = self._engine, Bounds.declared(bounds)
         shape = None if shape is None else declared_shape(shape)
         dealers = self._positions(self.parties if senders is None else senders, "senders")
-        value = _own_input(mine, declared, shape) if engine.me in dealers else None
+        value = _own_input(engine, mine, declared, shape) if engine.me in dealers else None
         step = f"share {shape} from" if shape is not None else "share from"
         step += f" {listed(self.parties[dealer] for dealer in dealers)}"
         async with self._step(step + _within(declared)):
@@ -249,7 +250,9 @@ class Mpc:
         return [self.parties.index(name) for name in names]
 
 
-def _own_input(mine: object, declared: Bounds | None, shape: Shape | None) -> Elements:
+def _own_input(
+    engine: Engine, mine: object, declared: Bounds | None, shape: Shape | None
+) -> Elements:
     integers = as_integers(mine, "input")
     if shape not in (None, integers.shape):
         raise InputError(f"The input has shape {integers.shape}, and the program declares {shape}.")
@@ -258,7 +261,8 @@ def _own_input(mine: object, declared: Bounds | None, shape: Shape | None) -> El
             f"The input lies outside its bounds, {declared.low:,} to {declared.high:,}. "
             "Clamp it or widen them."
         )
-    return field.encode(integers)
+    ends = (declared.low, declared.high) if declared else None
+    return entered(engine.rng, field.encode(integers), ends)
 
 
 def _within(bounds: Bounds | None) -> str:

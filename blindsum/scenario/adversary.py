@@ -20,12 +20,14 @@ def build_plot(
         return None
     refuse_repeats("adversary.corrupt", keys.corrupt)
     positions = {fold(name): position for position, name in enumerate(study.roles)}
-    for name in keys.corrupt:
+    # A party that is itself called so comes first.
+    named = [name for name in keys.corrupt if fold(name) in positions or fold(name) != "broker"]
+    for name in named:
         if fold(name) not in positions:
             raise InputError(
                 f'adversary.corrupt: "{name}" takes no part in this run. {suggestion(name, study.roles)}'
             )
-    corrupt = tuple(sorted(positions[fold(name)] for name in keys.corrupt))
+    corrupt = tuple(sorted(positions[fold(name)] for name in named))
     if set(corrupt) >= set(range(study.terms.n)):
         raise InputError("adversary.corrupt: no honest party is left to attack. Leave one out.")
 
@@ -38,6 +40,8 @@ def build_plot(
         raise InputError(
             f'adversary.strategy: there is no "{name}". {suggestion(name, STRATEGIES)}'
         )
+    if not corrupt and name != "observe":
+        raise InputError('adversary.strategy: a broker by itself can only "observe". Add a party.')
     if name == "steer" and keys.target is None:
         raise InputError(
             "adversary.target: steer needs the result to aim for. Add target = 100_000."
@@ -45,4 +49,5 @@ def build_plot(
     seed = next(
         seed for seed in (keys.seed, run_seed, secrets.randbelow(10**9)) if seed is not None
     )
-    return Plot(corrupt, name, source, keys.when, keys.target, seed)
+    broker = len(named) < len(keys.corrupt)
+    return Plot(corrupt, name, source, keys.when, keys.target, seed, broker, float(keys.effort))

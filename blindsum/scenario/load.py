@@ -11,15 +11,15 @@ from pathlib import Path
 from typing import Any
 
 from blindsum.program.loading import InFile
+from blindsum.program.own_protocol import OwnStudy
 from blindsum.scenario.adversary import build_plot
 from blindsum.scenario.builtin import builtin_file
 from blindsum.scenario.complaints import validated
 from blindsum.scenario.holdings import Holding, build_holdings
-from blindsum.scenario.modes import in_mode
 from blindsum.scenario.overrides import override
 from blindsum.scenario.queries import build_plan
-from blindsum.scenario.schema import AdversaryKeys, ScenarioKeys
-from blindsum.scenario.terms import build_terms
+from blindsum.scenario.schema import AdversaryKeys, ProtocolKeys, ScenarioKeys
+from blindsum.scenario.terms import build_study, build_terms
 from parties.study import Mode, Study
 from parties.table import Source, read_text
 from protocol.errors import InputError
@@ -31,6 +31,7 @@ class Scenario:
     path: Path
     title: str
     study: Study
+    protocol: ProtocolKeys
     adversary: AdversaryKeys | None
     # Queries come with the places of their data, and a program with each party's input.
     holdings: Sequence[Holding] = ()
@@ -45,6 +46,7 @@ class Scenario:
     def files(self) -> list[Path]:
         contents = [holding.content for holding in self.holdings]
         programs = [self.program.path] if self.program else []
+        programs += [self.study.source.path] if isinstance(self.study, OwnStudy) else []
         return [
             self.path,
             *programs,
@@ -84,14 +86,18 @@ def _build(path: Path, document: dict[str, Any]) -> Scenario:
         # So that one key switches to exact mode, whatever ε the scenario has.
         release.pop("epsilon", None)
     keys = validated(ScenarioKeys, document)
-    scenario = (
-        _of_queries(path, keys) if keys.program is None else _of_program(path, keys, keys.program)
-    )
+    own_protocol = ":" in keys.protocol.name
+    if own_protocol and keys.program is not None:
+        raise InputError(
+            "program: it needs secret arrays, which your own protocol does not offer. Remove one."
+        )
+    is_program = keys.program is not None or (own_protocol and not keys.query)
+    scenario = _of_program(path, keys) if is_program else _of_queries(path, keys)
     build_plot(scenario.adversary, scenario.study, path.parent, None)
     return scenario
 
 
-def _of_program(path: Path, keys: ScenarioKeys, program: str) -> Scenario:
+def _of_program(path: Path, keys: ScenarioKeys) -> Scenario:
     for_queries = keys.model_fields_set & {"columns", "query", "split"}
     for_queries |= {key for party in keys.party for key in party.model_fields_set} - {
         "name",
@@ -105,10 +111,13 @@ def _of_program(path: Path, keys: ScenarioKeys, program: str) -> Scenario:
         raise InputError(
             f"{min(for_queries)}: that is for queries, and this scenario is a program. Remove it."
         )
-    study = Study(build_terms([party.name for party in keys.party], keys.protocol), "exact", None)
+    terms = build_terms([party.name for party in keys.party], keys.protocol)
+    study = build_study(terms, "exact", None, path.parent)
     return Scenario(
-        *(path, keys.title or path.stem, study, keys.adversary),
-        program=InFile.parse("program", program, path.parent),
+        *(path, keys.title or path.stem, study, keys.protocol, keys.adversary),
+        program=None
+        if keys.program is None
+        else InFile.parse("program", keys.program, path.parent),
         inputs=[party.input for party in keys.party],
     )
 
@@ -119,12 +128,13 @@ def _of_queries(path: Path, keys: ScenarioKeys) -> Scenario:
     plan = build_plan(keys)
     mode, budget = keys.release.mode, keys.release.budget
     compared = {
-        other: Study(terms, other, in_mode(plan, terms, other)) for other in keys.release.compare
+        other: build_study(terms, other, plan, path.parent) for other in keys.release.compare
     }
     return Scenario(
         path,
         keys.title or path.stem,
-        Study(terms, mode, in_mode(plan, terms, mode)),
+        build_study(terms, mode, plan, path.parent),
+        keys.protocol,
         keys.adversary,
         holdings,
         plan_as_given=plan,

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from parties.study import Mode
+from parties.study import ENGINES, Mode
 from protocol.errors import InputError
 from protocol.terms import Terms
 from release.capacity import check_capacity
@@ -11,8 +11,13 @@ from release.plan import Plan
 
 def in_mode(plan: Plan, terms: Terms, mode: Mode) -> Plan:
     """`plan` is as the scenario gives it, with the neighbours that its data allows."""
-    multiplies = terms.protocol != "additive"
+    multiplies = terms.protocol in ("shamir", "robust")
     sharers = terms.min_parties - terms.threshold
+    if mode in ("curator", "joint") and terms.protocol not in ENGINES:
+        raise InputError(
+            f"release.mode: {mode} needs shares of the total, and your own protocol returns it in the "
+            'clear. Use mode "exact", "distributed" or "local".'
+        )
     if mode == "joint" and not multiplies:
         raise InputError(
             "release.mode: joint noise needs products, which additive lacks. Set protocol.name to "

@@ -70,7 +70,7 @@ class SplitKeys(FileKeys):
 
 
 class ProtocolKeys(Section):
-    name: Literal["additive", "shamir", "robust"] = "additive"
+    name: Label = "additive"
     threshold: Annotated[int, Field(ge=1)] | None = None
     min_parties: Annotated[int, Field(ge=2)] | None = None
     timeout: Annotated[Positive, Field(le=86_400)] = Decimal(10)
@@ -117,6 +117,7 @@ class AdversaryKeys(Section):
     when: Annotated[str | int, BeforeValidator(_when)] = "after-input"
     target: Number | None = None
     seed: int | None = None
+    effort: Annotated[Number, Field(ge=0, le=1000)] = Decimal(1)
 
 
 class ScenarioKeys(Section):

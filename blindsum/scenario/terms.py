@@ -1,17 +1,34 @@
 """Settles who takes part, and the thresholds, from a scenario's [protocol]."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
-from blindsum.scenario.complaints import refuse_repeats
+from blindsum.program.loading import InFile
+from blindsum.program.own_protocol import OwnEngine, OwnStudy
+from blindsum.scenario.complaints import refuse_repeats, suggestion
+from blindsum.scenario.modes import in_mode
 from blindsum.scenario.schema import MAX_PARTIES, ProtocolKeys
-from parties.study import ENGINES
+from parties.study import ENGINES, Mode, Study
 from parties.table import fold
 from protocol.errors import InputError
 from protocol.terms import CURATOR, Terms
+from release.plan import Plan
+
+
+def build_study(terms: Terms, mode: Mode, plan: Plan | None, folder: Path) -> Study:
+    """`plan` is as the scenario gives it. `folder` is where a user's own protocol is looked for."""
+    plan = plan and in_mode(plan, terms, mode)
+    if terms.protocol in ENGINES:
+        return Study(terms, mode, plan)
+    return OwnStudy(terms, mode, plan, InFile.parse("protocol.name", terms.protocol, folder))
 
 
 def build_terms(names: Sequence[str], keys: ProtocolKeys) -> Terms:
-    n, per_fault = len(names), ENGINES[keys.name].parties_per_fault
+    if keys.name not in ENGINES and ":" not in keys.name:
+        raise InputError(
+            f'protocol.name: there is no "{keys.name}". {suggestion(keys.name, ENGINES)}'
+        )
+    n, per_fault = len(names), ENGINES.get(keys.name, OwnEngine).parties_per_fault
     if not 2 <= n <= MAX_PARTIES:
         raise InputError(
             f"party: there must be 2 to {MAX_PARTIES} parties, not {n}. Add or remove some."

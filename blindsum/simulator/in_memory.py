@@ -3,6 +3,7 @@
 import asyncio
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
@@ -12,15 +13,37 @@ from blindsum.simulator.stragglers import patience
 from parties.identity import Identity, Session
 from parties.memory import Delay, MemoryNetwork, MemoryWire, VirtualTimeLoop
 from parties.rounds import Rounds
-from protocol.signing import Verified
+from parties.sealing import Seal
+from parties.study import Study
+from protocol.signing import Signer, Verified
 
 
-def run_in_memory(roles: Sequence[Role], delay: Delay | None = None) -> Performance:
+class Company:
+    """The keys of a run. Replays share one, so that only the values differ between them."""
+
+    def __init__(self, study: Study) -> None:
+        self.identities = [Identity() for _ in study.roles]
+        self.session = Session.fresh(study, [identity.public for identity in self.identities])
+        # Parties in one process need not each check the same signature.
+        self._verified: Verified = set()
+
+    def signer(self, me: int) -> Signer:
+        return self.identities[me].signer(self.session, me, self._verified)
+
+    def sealed(self, sender: int, recipient: int, message: bytes) -> bytes:
+        keys = self.session.keys[recipient]
+        seal = Seal(self.identities[sender], self.session.run_id, sender, recipient, keys)
+        return seal.close(message)
+
+
+def run_in_memory(
+    roles: Sequence[Role], delay: Delay | None = None, company: Company | None = None
+) -> Performance:
     loop = VirtualTimeLoop()
 
     def run() -> Performance:
         with asyncio.Runner(loop_factory=lambda: loop) as runner:
-            return runner.run(_perform(roles, MemoryNetwork(delay)))
+            return runner.run(_perform(roles, delay, company or Company(roles[0].study)))
 
     try:
         asyncio.get_running_loop()
@@ -51,24 +74,27 @@ def _on_a_thread(run: Callable[[], Performance], loop: VirtualTimeLoop) -> Perfo
         raise
 
 
-async def _perform(roles: Sequence[Role], network: MemoryNetwork) -> Performance:
-    identities = [Identity() for _ in roles]
-    session = Session.fresh(roles[0].study, [identity.public for identity in identities])
+async def _perform(roles: Sequence[Role], delay: Delay | None, company: Company) -> Performance:
+    published: defaultdict[int, list[tuple[int, bytes]]] = defaultdict(list)
+
+    def overhear(sender: int, recipient: int, message: bytes) -> float | None:
+        published[sender].append((recipient, company.sealed(sender, recipient, message)))
+        return delay(sender, recipient, message) if delay else 0
+
+    network = MemoryNetwork(overhear if roles[0].overheard else delay)
     nets = [Rounds(role.study, role.me, MemoryWire(network, role.me)) for role in roles]
     for net in nets:
         await net.connect()
-    # Parties in one process need not each check the same signature.
-    verified: Verified = set()
     began = time.perf_counter()
     tasks = {
-        asyncio.create_task(
-            role.perform(nets[role.me], identities[role.me].signer(session, role.me, verified))
-        ): role
+        asyncio.create_task(role.perform(nets[role.me], company.signer(role.me))): role
         for role in roles
     }
     reports = await _reports(tasks, nets)
+    for me, report in reports.items():
+        report.published = published[me]
     return Performance(
-        session,
+        company.session,
         time.perf_counter() - began,
         {role.me: reports.get(role.me, Report()) for role in roles},
     )

@@ -23,7 +23,9 @@ async def _play(role: Role, parent: Parent) -> None:
     identity = Identity()
     parent.tell(identity.public)
     session, address = parent.hear()
-    net = Rounds(role.study, role.me, MqttWire(address, identity, session, role.me))
+    wire = MqttWire(address, identity, session, role.me)
+    wire.published = [] if role.overheard else None
+    net = Rounds(role.study, role.me, wire)
     try:
         await net.connect()
     except InputError as error:
@@ -34,6 +36,9 @@ async def _play(role: Role, parent: Parent) -> None:
     telling = asyncio.create_task(tell_progress(net, role.study, parent.tell))
     report = await role.perform(net, identity.signer(session, role.me))
     telling.cancel()
+    if wire.published is not None:
+        await net.flush()
+        report.published = list(wire.published)
     try:
         parent.tell(report)
     except InputError as unsendable:

@@ -9,11 +9,12 @@ from blindsum.attacks.catalogue import strategy_class
 from blindsum.attacks.corruption import corrupt_engine
 from blindsum.attacks.strategy import Crash, Plot
 from blindsum.program.loading import described, located, source_file
-from blindsum.simulator.noting import NotingRandomness
+from blindsum.simulator.noting import Journal, NotingRandomness
 from blindsum.simulator.tap import Record, Recorder
 from parties.identity import Session
 from parties.rounds import Rounds
 from parties.study import Study
+from protocol.channel import Channel
 from protocol.engine import Engine
 from protocol.errors import Abort, InputError
 from protocol.field import Elements
@@ -35,6 +36,9 @@ class Report:
     sent: Sequence[Record] = ()
     received: Sequence[Record] = ()
     perturbed: Sequence[tuple[Elements, Elements]] = ()
+    journal: Journal = field(default_factory=dict)
+    # For a curious broker: each recipient and payload, as the broker got it.
+    published: Sequence[tuple[int, bytes]] = ()
     # How a corrupt role really deviated, and what its strategy needs in order to.
     acts: Sequence[str] = ()
     needs: str = ""
@@ -62,6 +66,9 @@ class Role:
     record: bool = False
     # Given to corrupt roles only.
     plot: Plot | None = None
+    overheard: bool = False
+    # Given the role's channel, returns randomness that a replay controls.
+    scripted: Callable[[Channel], NotingRandomness] | None = None
 
     @property
     def faults_matter(self) -> bool:
@@ -69,16 +76,13 @@ class Role:
         return self.plot is None or self.plot.source is not None
 
     async def perform(self, net: Rounds, keys: Signer) -> Report:
-        rng = (
-            NotingRandomness()
-            if self.seed is None
-            else NotingRandomness.repeatable(self.seed, self.me)
-        )
+        rng = self._randomness(net)
         seat, report = Seat(self.study.terms, net, keys, rng), Report(perturbed=rng.perturbed)
         if self.record:
             recorder = Recorder(net)
             seat = replace(seat, net=recorder)
             report.sent, report.received = recorder.sent, recorder.received
+            rng.journal = report.journal
         try:
             report.outcome = await self._play(seat, report)
             net.leave("It finished without us.", net.silent)
@@ -94,6 +98,13 @@ class Role:
         report.rounds, report.bytes_sent = net.rounds_waited, net.bytes_sent
         report.silent = frozenset(net.silent)
         return report
+
+    def _randomness(self, net: Channel) -> NotingRandomness:
+        if self.scripted is not None:
+            return self.scripted(net)
+        if self.seed is None:
+            return NotingRandomness()
+        return NotingRandomness.repeatable(self.seed, self.me)
 
     async def _play(self, seat: Seat, report: Report) -> object:
         if self.plot is None:
@@ -118,7 +129,11 @@ def cast(
 ) -> list[Role]:
     return [
         replace(
-            role, seed=seed, record=record, plot=plot if plot and role.me in plot.corrupt else None
+            role,
+            seed=seed,
+            record=record,
+            plot=plot if plot and role.me in plot.corrupt else None,
+            overheard=plot is not None and plot.broker,
         )
         for role in roles
     ]

@@ -1,0 +1,118 @@
+"""The commands of the attack lab."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from blindsum.commands.options import AsJson, ScenarioName, Seed, Settings, example, loaded, tell
+from blindsum.output.terminal import Terminal
+from protocol.errors import InputError
+
+
+@example("blindsum sweep salaries --parties 3..10 --picture map.png")
+def sweep(
+    scenario: ScenarioName,
+    parties: Annotated[str, typer.Option(help="A range of numbers of parties.")] = "3..7",
+    protocols: Annotated[
+        str, typer.Option(help="Names, with commas between. Default: all three.")
+    ] = "",
+    strategies: Annotated[
+        str, typer.Option(help='Names, with commas between, or "all". Default: a few.')
+    ] = "",
+    settings: Settings = None,
+    seed: Seed = None,
+    csv: Annotated[Path | None, typer.Option(help="Also write a row for each run here.")] = None,
+    picture: Annotated[
+        Path | None, typer.Option(help="Also draw the map, as .png, .svg or .pdf.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Attack every protocol at every coalition size, and show where each gives way."""
+    from blindsum.lab import sweep as lab
+    from blindsum.output.progress import progress
+    from blindsum.output.spreadsheet import check_writable, write_csv
+    from blindsum.output.sweep_text import show_sweep, sweep_table
+
+    chosen, counts = loaded(scenario, settings), lab.party_counts(parties)
+    if picture is not None and picture.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise InputError(f"--picture {picture}: end the name in .png, .svg or .pdf.")
+    for path in filter(None, (csv, picture)):
+        check_writable(path, chosen.files)
+    with progress("Attacking") as advance:
+        report = lab.sweep(chosen, counts, _names(protocols), _names(strategies), seed, advance)
+    tell(report, as_json, show_sweep)
+    if csv is not None:
+        write_csv(csv, sweep_table(report))
+    if picture is not None:
+        from blindsum.output.sweep_picture import threshold_map
+
+        threshold_map(report).savefig(picture, dpi=130)
+
+
+@example("blindsum audit salaries --noise-scale 0.5")
+def audit(
+    scenario: ScenarioName,
+    trials: Annotated[
+        int | None,
+        typer.Option(min=200, max=2_000_000, help="Releases on each dataset. Default: by cost."),
+    ] = None,
+    noise_scale: Annotated[
+        float, typer.Option(help="Scale the noise, to watch the audit catch a broken mechanism.")
+    ] = 1,
+    settings: Settings = None,
+    seed: Seed = None,
+    as_json: AsJson = False,
+) -> None:
+    """Measure a lower bound on the ε that a study really delivers. Reads no data."""
+    from blindsum.lab import audit as lab
+    from blindsum.output.audit_text import show_audit
+    from blindsum.output.progress import progress
+
+    with progress("Auditing") as advance:
+        report = lab.audit(loaded(scenario, settings), trials, noise_scale, seed, advance)
+    tell(report, as_json, show_audit)
+
+
+@example("blindsum reconstruct --data staff.csv --column salary --above 100000")
+def reconstruct(
+    data: Annotated[
+        Path | None, typer.Option(help="Your own table. Default: a generated column.")
+    ] = None,
+    column: Annotated[str | None, typer.Option(help="The secret column in that table.")] = None,
+    values: Annotated[str, typer.Option(help="That column's two values.")] = "0,1",
+    above: Annotated[
+        float | None, typer.Option(help="For numbers: the secret is whether each is above this.")
+    ] = None,
+    rows: Annotated[int, typer.Option(min=2, max=1000, help="The most rows to attack.")] = 200,
+    queries: Annotated[
+        int | None, typer.Option(min=1, max=4000, help="Counts to ask. Default: two for each row.")
+    ] = None,
+    epsilon: Annotated[float, typer.Option(help="The budget.")] = 1,
+    seed: Seed = None,
+    as_json: AsJson = False,
+) -> None:
+    """Rebuild a secret column from too many accurate answers, then try again under a budget."""
+    from blindsum.lab import reconstruction as lab
+    from blindsum.lab.secret_column import secret_column
+    from blindsum.output.progress import progress
+    from blindsum.output.reconstruct_text import show_reconstruction
+    from protocol.randomness import Randomness
+
+    rng = Randomness() if seed is None else Randomness.repeatable(seed)
+    if data is not None and column is not None:
+        secret, warnings = secret_column(data, column, values, above, rows)
+        title = f'Rebuilding "{column}" in the first {secret.size:,} rows of {data.name}'
+        for warning in warnings:
+            Terminal(stderr=True).line(f"warning: {warning}", "yellow")
+    elif (data, column, above) == (None, None, None):
+        secret, title = rng.below(2, rows), "Rebuilding a generated column"
+    else:
+        raise InputError("To attack your own column, give both --data FILE and --column NAME.")
+    with progress("Solving") as advance:
+        report = lab.reconstruct(secret, queries or 2 * secret.size, epsilon, rng, advance)
+    tell({"title": title, **report}, as_json, show_reconstruction)
+
+
+def _names(text: str) -> list[str]:
+    return list(dict.fromkeys(filter(None, map(str.strip, text.split(",")))))

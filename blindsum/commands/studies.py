@@ -1,0 +1,135 @@
+"""The commands that simulate a study, and look at what one left behind."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from blindsum.commands.options import (
+    EXIT_STATUS,
+    AsJson,
+    ScenarioName,
+    Seed,
+    Settings,
+    example,
+    loaded,
+    tell,
+)
+from blindsum.output.json_text import to_json
+from blindsum.output.terminal import Terminal
+from protocol.errors import InputError
+
+
+@example("blindsum run payroll --set release.epsilon=0.5 --csv pay.csv")
+def run(
+    scenario: ScenarioName,
+    broker: Annotated[
+        str, typer.Option(help="embedded, memory, mosquitto, or a URL like mqtt://host:1883.")
+    ] = "embedded",
+    settings: Settings = None,
+    seed: Seed = None,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Show this run's own numbers.")
+    ] = False,
+    csv: Annotated[Path | None, typer.Option(help="Also write the released rows here.")] = None,
+    ledger: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Charge the run to the ledgers here.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run a scenario: one process for each party, over an MQTT broker."""
+    from blindsum.api import run_scenario
+    from blindsum.output.run_text import show_run
+    from blindsum.output.spreadsheet import check_writable, result_table, write_csv
+
+    chosen = loaded(scenario, settings)
+    if csv is not None:
+        check_writable(csv, chosen.files)
+    result = run_scenario(chosen, broker, seed, explain, ledger)
+
+    errors = Terminal(stderr=True)
+    for warning in result.simulation.warnings + result.warnings * as_json:
+        errors.line(f"warning: {warning}", "yellow")
+    if as_json:
+        print(to_json(result))
+        if result.reason:
+            errors.line(f"{result.status}: {result.reason}", "red")
+    else:
+        show_run(Terminal(), result, chosen.study, broker)
+    if csv is not None and result.status == "released":
+        write_csv(csv, result_table(result))
+    raise typer.Exit(EXIT_STATUS[result.status])
+
+
+@example("blindsum check payroll --error 500 --rows 12000")
+def check(
+    scenario: ScenarioName,
+    settings: Settings = None,
+    error: Annotated[
+        float | None, typer.Option(help="Find the ε that keeps 95% of errors under this.")
+    ] = None,
+    rows: Annotated[
+        int | None, typer.Option(min=1, max=10**15, help="Rows to assume, at all parties together.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Validate a scenario and state its guarantees and errors. Reads no data, spends nothing."""
+    from blindsum.forecast import forecast
+    from blindsum.output.check_text import show_forecast
+
+    report = forecast(loaded(scenario, settings), rows, error)
+    tell(report, as_json, show_forecast)
+
+
+@example("blindsum scenarios payroll --copy my-study")
+def scenarios(
+    name: Annotated[str | None, typer.Argument(help="A built-in scenario to show or copy.")] = None,
+    copy: Annotated[Path | None, typer.Option(metavar="DIR", help="Copy it here to edit.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the built-in scenarios, show one, or copy one out to edit."""
+    from blindsum.scenario.builtin import builtin_file, builtin_titles, copy_builtin
+
+    if name is None:
+        if copy is not None:
+            raise InputError(
+                "--copy: name the scenario, as in blindsum scenarios payroll --copy DIR."
+            )
+        titles = builtin_titles()
+        if as_json:
+            print(to_json({"scenarios": [{"name": n, "title": t} for n, t in titles.items()]}))
+        else:
+            Terminal().entries(titles)
+    elif copy is None:
+        text = builtin_file(name).read_text(encoding="utf-8")
+        print(to_json({"name": name, "text": text}) if as_json else text.rstrip())
+    else:
+        copied = copy_builtin(name, copy)
+        print(to_json({"name": name, "path": str(copied)}) if as_json else f"Copied to {copied}")
+
+
+@example("blindsum budget ledgers")
+def budget(
+    folder: Annotated[Path, typer.Argument(help="The folder that was given to --ledger.")],
+    as_json: AsJson = False,
+) -> None:
+    """Show each party's ledger: what it has spent, on what, and what is left."""
+    from blindsum.budgets import budget_report
+    from blindsum.output.budget_text import show_budget
+
+    report = budget_report(folder)
+    tell(report, as_json, show_budget)
+
+
+@example("blindsum verify result.json")
+def verify(
+    result: Annotated[Path, typer.Argument(help="A result saved from `run --json`.")],
+    as_json: AsJson = False,
+) -> None:
+    """Check the evidence against each party that a result blames. Exits 1 if any fails."""
+    from blindsum.output.verify_text import show_verification
+    from blindsum.verification import verify_file
+
+    report = verify_file(result)
+    tell(report, as_json, show_verification)
+    raise typer.Exit(0 if report["proven"] else 1)

@@ -1,0 +1,1 @@
+"""Attacks on privacy, each run on what the attacker really saw."""

@@ -1,0 +1,218 @@
+"""Measures the ε that a study really delivers against a coalition. It reads no data."""
+
+import math
+import secrets
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from blindsum.attacks.strategy import Plot
+from blindsum.judge import plain_number
+from blindsum.lab.collusion import Laboratory, examine, is_affordable, runs_in
+from blindsum.lab.deduction import Algebra
+from blindsum.lab.lower_bound import Bound, laplace_ratio, lower_bound
+from blindsum.lab.made_up import is_person
+from blindsum.lab.neighbouring import cell_weights, centred, least_vector, neighbours
+from blindsum.lab.repeated import Repeated
+from blindsum.lab.views import holders, pooled_view
+from blindsum.result import FORMAT
+from blindsum.scenario.adversary import build_plot
+from blindsum.scenario.load import Scenario
+from blindsum.simulator.pool import on_all_cores
+from blindsum.simulator.roles import Performance, cast
+from blindsum.simulator.stage import abort_reason, stage
+from blindsum.study_run import blank_roles, study_roles
+from parties.study import Study
+from protocol import field
+from protocol.errors import Abort, InputError
+from release.capacity import check_capacity
+from release.columns import Integers
+from release.intervals import Floats
+from release.plan import Plan
+
+CONFIDENCE = 0.99
+FEWEST_TRIALS, _USUAL_TRIALS = 200, 60_000
+# The traffic that an audit may cause unless more trials are asked for, and that one run may.
+_USUAL_BYTES, _BATCH_BYTES = 1.5e9, 6e7
+# Randomized response takes about as long for one trial at one party as this much traffic.
+_RESPONSE_BYTES = 2e4
+_PILOT_COPIES, _MOST_COPIES = 8, 5000
+_SINGLE_RUNS = 100
+
+
+@dataclass(frozen=True)
+class _Experiment:
+    study: Study
+    plan: Plan
+    plot: Plot
+    target: int
+    noise_scale: Fraction
+    seed: int
+
+    def vectors(self, side: int) -> list[Integers]:
+        vectors = [least_vector(self.plan, party) for party in range(self.study.terms.n)]
+        vectors[self.target] = neighbours(self.plan, self.target)[side]
+        return vectors
+
+    def perform(self, plan: Repeated | None, side: int, batch: int) -> Performance:
+        """Run the real protocol on one neighbour: once, or in all the copies of `plan`."""
+        vectors = self.vectors(side)
+        if plan is None:
+            roles = study_roles(self.study, vectors)
+        else:
+            roles = study_roles(replace(self.study, plan=plan), list(map(plan.repeat, vectors)))
+        seed = (self.seed << 32) + 2 * batch + side
+        return stage(cast(roles, self.plot, seed, record=plan is None), "memory")
+
+    def observe(self, copies: int, side: int, batch: int) -> tuple[Integers | str, int]:
+        """Return the releases less the coalition's own noise, or why there are none, and the bytes."""
+        plan = Repeated.of(self.plan, copies, self.noise_scale)
+        check_capacity(plan, self.study.terms.n)
+        performance = self.perform(plan, side, batch)
+        reports, corrupt = performance.reports, self.plot.corrupt
+        traffic = sum(report.bytes_sent for report in reports.values())
+        honest = [me for me in range(self.study.terms.n) if me not in corrupt]
+        released = next((reports[me].outcome for me in honest if reports[me].outcome), None)
+        if released is None:
+            return abort_reason(performance, honest), traffic
+        totals = field.encode(released.totals)
+        for me in corrupt:
+            for exact, noisy in reports[me].perturbed[:1]:
+                if me == self.study.terms.curator:
+                    totals = exact
+                elif me in released.ending.included:
+                    totals[: plan.size] = field.sub(totals[: plan.size], field.sub(noisy, exact))
+        return plan.separate(field.decode(totals)), traffic
+
+
+def audit(
+    scenario: Scenario,
+    trials: int | None = None,
+    noise_scale: float = 1,
+    seed: int | None = None,
+    advance: Callable[[float], None] = lambda _: None,
+) -> dict[str, Any]:
+    experiment = _experiment(scenario, noise_scale, seed)
+    study, plan, plot = experiment.study, experiment.plan, experiment.plot
+    claim = (None, None) if plan.epsilon is None else study.cost_to(experiment.target)
+    delta = float(claim[1] or 0)
+
+    samples = _releases(experiment, trials, advance)
+    # The attacker is granted every input but the one person's.
+    means = [centred(plan, np.sum(experiment.vectors(side), axis=0)) for side in (0, 1)]
+    leak, from_messages = _messages(experiment)
+    miss = (1 - CONFIDENCE) / (1 + bool(from_messages))
+    bounds = {"release": _bound_from_releases(plan, samples, means, delta, miss)}
+    if from_messages:
+        bounds["messages"] = lower_bound(from_messages, delta, miss)
+    source, bound = max(bounds.items(), key=lambda entry: entry[1].epsilon)
+    claimed = None if claim[0] is None else plain_number(claim[0])
+    return {
+        "format": FORMAT,
+        "title": scenario.title,
+        "protocol": study.terms.protocol,
+        "mode": study.mode,
+        "coalition": [*(study.roles[me] for me in plot.corrupt), *["broker"] * plot.broker],
+        "strategy": plot.name,
+        "target": study.roles[experiment.target],
+        "noise_scale": noise_scale,
+        "epsilon_claimed": claimed,
+        "epsilon_lower_bound": math.floor(bound.epsilon * 1000) / 1000,
+        "confidence": CONFIDENCE,
+        "bayes_factor_claimed": None if claimed is None or claimed > 700 else math.exp(claimed),
+        "bayes_factor_lower_bound": math.floor(math.exp(bound.epsilon) * 1000) / 1000,
+        "violated": claimed is not None and bound.epsilon > claimed,
+        "leak": leak,
+        "trials": len(samples[0]),
+        "test": {
+            "on": source,
+            "trials": bound.trials,
+            "hits": bound.hits,
+            "false_alarms": bound.false_alarms,
+        },
+    }
+
+
+def _experiment(scenario: Scenario, noise_scale: float, seed: int | None) -> _Experiment:
+    study, terms, plan = scenario.study, scenario.study.terms, scenario.study.plan
+    if plan is None:
+        raise InputError(
+            f"{scenario.path}: an audit needs queries, whose neighbours are known. Use `run` with an "
+            "[adversary] for a program."
+        )
+    if not 0.01 <= noise_scale <= 100:
+        raise InputError("--noise-scale: give a number from 0.01 to 100, such as 0.5.")
+    # By default, the largest coalition that the mode claims to stand against.
+    size = terms.n - 1 if study.mode == "local" else terms.threshold
+    plot = build_plot(scenario.adversary, study, scenario.path.parent, seed)
+    plot = plot or Plot(tuple(range(size)), "observe")
+    honest = [party for party in range(terms.n) if party not in plot.corrupt]
+    target = max(honest, key=lambda party: (is_person(plan, party), party))
+    seed = secrets.randbits(128) if seed is None else seed
+    return _Experiment(study, plan, plot, target, Fraction(str(noise_scale)), seed)
+
+
+def _releases(
+    experiment: _Experiment, trials: int | None, advance: Callable[[float], None]
+) -> list[Integers]:
+    pilot, traffic = experiment.observe(_PILOT_COPIES, 0, 0)
+    if isinstance(pilot, str):
+        raise Abort(f"Nothing is released under this attack, so there is nothing to audit. {pilot}")
+    fixed = experiment.observe(1, 0, 0)[1]
+    responses = sum(block.method == "response" for block in experiment.plan.blocks)
+    each = (traffic - fixed) / (_PILOT_COPIES - 1) + 100 * experiment.plan.size
+    each += _RESPONSE_BYTES * responses * experiment.study.terms.n
+    trials = trials or int(np.clip(_USUAL_BYTES / each / 2, FEWEST_TRIALS, _USUAL_TRIALS))
+    batches = math.ceil(trials / np.clip(_BATCH_BYTES // each, 1, _MOST_COPIES))
+    jobs = [
+        partial(experiment.observe, math.ceil(trials / batches), side, batch + 1)
+        for side in (0, 1)
+        for batch in range(batches)
+    ]
+    done = {}
+    for number, (observed, _) in on_all_cores(jobs):
+        if isinstance(observed, str):
+            raise Abort(f"A run of the audit aborted. {observed}")
+        done[number] = observed
+        advance(1 / len(jobs))
+    return [
+        np.vstack([done[side * batches + batch] for batch in range(batches)])[:trials]
+        for side in (0, 1)
+    ]
+
+
+def _bound_from_releases(
+    plan: Plan, samples: Sequence[Integers], means: Sequence[Integers], delta: float, miss: float
+) -> Bound:
+    cells = np.flatnonzero(means[0] != means[1])
+    places = [*cells, *range(plan.size, plan.released_size)]
+    seen = [centred(plan, side)[:, places].astype(np.float64) for side in samples]
+    first, second = (mean[cells].astype(np.float64) for mean in means)
+    ratio = laplace_ratio(first, second, cell_weights(plan)[cells])
+    return lower_bound(seen, delta, miss, [lambda trials: ratio(trials[:, : cells.size])])
+
+
+def _messages(experiment: _Experiment) -> tuple[str | None, list[Floats]]:
+    """Say whether the protocol leaks, and if so, what the view gives away over single runs."""
+    plot, first = experiment.plot, experiment.perform(None, 0, 0)
+    if not is_affordable(experiment.study, first, plot):
+        return None, []
+    lab = Laboratory(blank_roles(experiment.study), holders(plot), runs_in(0.4, first), plot)
+    if not (findings := examine(lab, first, plot)).excess:
+        return findings.leak, []
+    algebra, forms = Algebra(lab.model, plot.corrupt), [it.terms for it in findings.learned]
+    forms = [it for it in forms if any(u.source.owner == experiment.target for u in it)]
+
+    def observed(side: int, run: int) -> Integers:
+        equations = algebra.deduce(pooled_view(experiment.perform(None, side, run), plot))
+        values = (next((it.value for it in equations if it.terms == form), 0) for form in forms)
+        return field.decode(np.fromiter(values, np.uint64))
+
+    return findings.leak, [
+        np.array([observed(side, run) for run in range(_SINGLE_RUNS)], dtype=np.float64)
+        for side in (0, 1)
+    ]

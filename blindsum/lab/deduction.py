@@ -1,0 +1,124 @@
+"""The linear attack: cancel the uniform draws out of a view, and evaluate what is left."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from blindsum.lab.echelon import Echelon, Form
+from blindsum.lab.layout import Flags
+from blindsum.lab.probing import Model
+from blindsum.lab.replay import Source
+from blindsum.lab.views import Sights
+from protocol import field
+from protocol.field import P
+
+# The order of elimination. What the coalition drew or holds itself comes before all of these.
+_RANKS = {"seed": 1, "uniform": 1, "mask": 2, "noise": 3, "input": 4}
+# A mask with this many values hides like a uniform one, but for odds of about 2^-40.
+_WIDE_MASK = 2**60
+
+
+class Unknown(NamedTuple):
+    source: Source
+    position: int
+
+
+Terms = Mapping[Unknown, int]
+
+
+@dataclass(frozen=True)
+class Equation:
+    """The weighted sum of some honest unknowns is `value`, modulo p."""
+
+    terms: Terms
+    value: int
+    # The weight of each row of the view that went into it.
+    recipe: Mapping[int, int]
+    # How many values each small mask among the terms can take.
+    widths: Mapping[Unknown, int]
+
+    def holds_for(self, values: Mapping[Source, np.ndarray]) -> bool:
+        try:
+            total = sum(
+                c * int(values[it.source].flat[it.position]) for it, c in self.terms.items()
+            )
+        except LookupError:
+            return False
+        return bool(total % P == self.value)
+
+
+class Algebra:
+    """A model's linear rows, as forms in numbered unknowns."""
+
+    def __init__(self, model: Model, corrupt: Collection[int]) -> None:
+        self.model, self._corrupt = model, corrupt
+        self._terms: defaultdict[int, dict[Unknown, int]] = defaultdict(dict)
+        for it in model.slopes:
+            for row, position, slope in zip(
+                it.rows.tolist(), it.positions.tolist(), it.slopes.tolist(), strict=True
+            ):
+                self._terms[row][Unknown(it.source, position)] = slope
+        seen = {unknown for terms in self._terms.values() for unknown in terms}
+        self._unknowns = sorted(seen, key=lambda it: (self._rank(it.source), it))
+        self._columns = {unknown: column for column, unknown in enumerate(self._unknowns)}
+
+    def deduce(self, view: Sights) -> list[Equation]:
+        """Return all that follows linearly from a view. Nothing but the view goes in."""
+        vector, present = self.model.layout.read(view)
+        shifted, streams = field.sub(vector, self._constants).tolist(), self.model.base.streams
+        return [
+            Equation(
+                terms,
+                sum(c * shifted[row] for row, c in recipe.items()) % P,
+                recipe,
+                {it: streams[it.source].bound for it in terms if it.source.kind == "mask"},
+            )
+            for terms, recipe in self.consequences(present)
+        ]
+
+    def consequences(self, rows: Flags) -> list[tuple[Terms, Mapping[int, int]]]:
+        """Return a basis of the forms without uniform draws that these rows add up to."""
+        width, echelon = len(self._unknowns), Echelon()
+        for row in np.flatnonzero(rows).tolist():
+            if terms := self._terms.get(row):
+                # The columns past the unknowns record which rows were combined.
+                echelon.add({self._columns[it]: c for it, c in terms.items()} | {width + row: 1})
+        echelon.rows = {
+            lead: row
+            for lead, row in sorted(echelon.rows.items())
+            if lead < width and self._rank(self._unknowns[lead].source) > 1
+        }
+        forms = [echelon.remainder(row, keep=lead) for lead, row in echelon.rows.items()]
+        found = [
+            (
+                {self._unknowns[at]: c for at, c in sorted(form.items()) if at < width},
+                {at - width: c for at, c in sorted(form.items()) if at >= width},
+            )
+            for form in forms
+        ]
+        return [it for it in found if any(unknown.source.kind != "mask" for unknown in it[0])]
+
+    @cached_property
+    def _constants(self) -> field.Elements:
+        zeros = {it: field.zeros(values.size) for it, values in self.model.base.values.items()}
+        return self.model.predict(zeros)
+
+    def _rank(self, source: Source) -> int:
+        if source.owner in self._corrupt:
+            return 0
+        return 1 if self.model.base.streams[source].bound >= _WIDE_MASK else _RANKS[source.kind]
+
+
+def beyond(equations: Iterable[Equation], told: Iterable[Terms]) -> Sequence[Equation]:
+    """Return the equations that say more about inputs or noise than the forms in `told` do."""
+    columns: defaultdict[Unknown, int] = defaultdict(lambda: len(columns))
+
+    def numbered(terms: Terms) -> Form:
+        return {columns[it]: c for it, c in terms.items() if it.source.kind != "mask"}
+
+    span = Echelon(map(numbered, told))
+    return [equation for equation in equations if span.remainder(numbered(equation.terms))]

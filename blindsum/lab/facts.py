@@ -1,0 +1,194 @@
+"""Puts what a coalition worked out into sentences, and the steps behind them into tables."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from blindsum.attacks.strategy import Plot
+from blindsum.lab.collusion import Findings, investigate
+from blindsum.lab.deduction import Equation
+from blindsum.lab.naming import Naming
+from blindsum.lab.replay import Source, Values
+from blindsum.output.terminal import figure
+from blindsum.result import Collusion, Result, Simulation
+from blindsum.simulator.roles import Performance, Role
+from parties.study import Study
+from protocol import field
+from protocol.field import HALF, P
+from protocol.terms import listed
+from release.statistics import exact_amount
+
+_MOST_FACTS, _MOST_EXPLAINED = 12, 4
+
+_VERDICTS = {
+    "protocol": "That is more than a trusted third party would have told: the protocol leaks.",
+    "output": (
+        "A trusted third party would have given this away too: the result itself leaks, and the "
+        "protocol was not found to. Only noise that they cannot remove would prevent it."
+    ),
+    "none": "The whole view was analysed, and it shows no more than the result does.",
+    "none-found": "No leak was found. That is evidence, and no proof.",
+}
+
+
+def with_collusion(
+    result: Result,
+    plain: Sequence[Role],
+    performance: Performance,
+    plot: Plot | None,
+    explained: bool,
+) -> Result:
+    """`plain` holds the roles of the run, with no plot and no ledgers."""
+    if plot is None or result.status == "refused":
+        return result
+    findings, study = investigate(plain, performance, plot), plain[0].study
+    simulation = _with_findings(result.simulation, findings, study, performance, plot, explained)
+    return replace(result, simulation=simulation)
+
+
+def _with_findings(
+    simulation: Simulation,
+    findings: Findings | None,
+    study: Study,
+    performance: Performance,
+    plot: Plot,
+    explained: bool,
+) -> Simulation:
+    shapes = {
+        Source(me, *name): value.shape
+        for me, report in performance.reports.items()
+        for name, value in report.journal.items()
+        if not isinstance(value, bytes)
+    }
+    naming = Naming(study, shapes)
+    coalition = [*(study.roles[me] for me in plot.corrupt), *["broker"] * plot.broker]
+    if findings is None:
+        why = "This run is too large to replay, or never began. A higher adversary.effort allows more."
+        verdict = f"Their view was not analysed. {why * bool(plot.effort)}".strip()
+        return replace(simulation, leak=None, collusion=Collusion(coalition, [], verdict, None))
+
+    members = [*map(naming.owner, plot.corrupt), *["the broker"] * plot.broker]
+    they_learn = f"{listed(members)} learn" + "s" * (len(members) == 1)
+    exact = [it for it in findings.learned if _is_exact(it)]
+    recovered = naming.recovered({next(iter(it.terms)): _signed(it.value) for it in exact})
+    rest = sorted(
+        (it for it in findings.learned if not _is_exact(it)),
+        key=lambda it: it not in findings.excess,
+    )
+    facts = [
+        f"{they_learn} {party}'s {name}: {_shown(value)}"
+        for party, values in recovered.items()
+        for name, value in values.items()
+    ]
+    only = " only" * (findings.leak != "protocol" and not exact)
+    facts += [f"{they_learn}{only} {_sentence(it, naming)}" for it in rest[: _MOST_FACTS + 1]]
+    if (count := len(facts) + max(len(rest) - _MOST_FACTS - 1, 0)) > _MOST_FACTS:
+        facts[_MOST_FACTS:] = [f"and {count - _MOST_FACTS:,} more of the kind"]
+    if findings.distinction:
+        facts.append(f"{listed(members)} can {_distinction(findings, naming)}")
+    steps = [_steps(it, findings, naming) for it in [*exact, *rest][:_MOST_EXPLAINED]]
+    verdict = f"{_VERDICTS[findings.leak]} {_coverage(findings, performance, plot)}".strip()
+    collusion = Collusion(coalition, facts, verdict, steps if explained else None)
+    return replace(simulation, leak=findings.leak, recovered=recovered, collusion=collusion)
+
+
+def _is_exact(equation: Equation) -> bool:
+    return len(equation.terms) == 1 and next(iter(equation.terms)).source.kind == "input"
+
+
+def _signed(element: int) -> int:
+    return element - P if element > HALF else element
+
+
+def _shown(value: Any) -> str:
+    if not isinstance(value, list):
+        return figure(value)
+    return f"[{', '.join([*map(_shown, value[:6]), *['…'] * (len(value) > 6)])}]"
+
+
+def _sentence(equation: Equation, naming: Naming) -> str:
+    """Return, for example, "dee + eli (salary): 120,000"."""
+    terms = sorted(equation.terms.items(), key=lambda term: term[0].source.kind != "input")
+    inputs = [unknown for unknown, _ in terms if unknown.source.kind == "input"]
+    # The first input gets the weight 1.
+    scale = pow(terms[0][1], -1, P)
+    quantities = {naming.quantity(unknown) for unknown in inputs}
+    spelt_out = len(quantities) > 1 or len(inputs) == 1
+    text, ends = "", [_signed(equation.value * scale % P)] * 2
+    masks = {
+        it: _signed(equation.terms[it] * scale % P) * (n - 1) for it, n in equation.widths.items()
+    }
+    if sum(map(abs, masks.values())) < HALF // 2:
+        # Small masks leave a range, which says more than their names would.
+        terms = [term for term in terms if term[0] not in masks]
+        ends[0] -= sum(max(reach, 0) for reach in masks.values())
+        ends[1] -= sum(min(reach, 0) for reach in masks.values())
+    for unknown, coefficient in terms:
+        name, weight = naming.draw(unknown.source), _signed(coefficient * scale % P)
+        if unknown in inputs:
+            name = naming.owner(unknown.source.owner)
+            name += f"'s {naming.quantity(unknown)}" * spelt_out
+        text += f" {'−' if weight < 0 else '+'} {f'{abs(weight):,} × ' * (abs(weight) != 1)}{name}"
+    decimals = naming.cell(inputs[0]).decimals if inputs else 0
+    value = " to ".join(figure(exact_amount(end, decimals)) for end in dict.fromkeys(ends))
+    shared = "" if spelt_out or not inputs else f" ({min(quantities)})"
+    return f"{text.removeprefix(' + ')}{shared}: {value}"
+
+
+def _distinction(findings: Findings, naming: Naming) -> str:
+    assert findings.distinction is not None
+    found, real, other = findings.distinction
+    clue = "a relation among the values received"
+    if found.row is not None:
+        place = findings.layout.place(found.row)
+        clue = naming.sight(place, place in findings.layout.seeds)
+    return (
+        f"tell the true inputs from others with the same result ({listed(_swaps(real, other, naming))}"
+        f"), by {clue}: right in {found.right} of {found.tries} further runs, and "
+        f"{'wrong' if found.guess else 'right'} on this run's view"
+    )
+
+
+def _swaps(real: Values, other: Values, naming: Naming) -> Iterator[str]:
+    for source, value in real.items():
+        pairs = zip(*(field.decode(it).flat for it in (value, other[source])), strict=True)
+        if changed := [(int(was), int(now)) for was, now in pairs if was != now]:
+            yield f"{naming.owner(source.owner)} with {changed[0][1]:,} for {changed[0][0]:,}"
+
+
+def _coverage(findings: Findings, performance: Performance, plot: Plot) -> str:
+    sentences = []
+    if findings.unexplained and findings.leak != "protocol":
+        tested = f"were compared over {findings.test_runs} runs on two inputs with the same result"
+        sentences.append(
+            f"Of the {findings.seen:,} values seen, {findings.unexplained:,} are not linear in the "
+            f"inputs, and {tested if findings.test_runs else 'were not tested'}."
+        )
+    noisy = any(it.source.kind == "noise" for fact in findings.learned for it in fact.terms)
+    if noisy and findings.leak != "protocol":
+        sentences.append(
+            "Whether the noise that is left gives ε is a question for `blindsum audit`."
+        )
+    if plot.broker and findings.leak != "protocol":
+        payloads = sum(len(report.published) for report in performance.reports.values())
+        sentences.append(f"The broker tried to read {payloads:,} sealed payloads.")
+    return " ".join(sentences)
+
+
+def _steps(equation: Equation, findings: Findings, naming: Naming) -> Mapping[str, Any]:
+    layout = findings.layout
+    rows = [
+        {
+            "weight": _signed(weight),
+            "what": naming.sight(layout.place(row), layout.place(row) in layout.seeds),
+            "value": int(findings.view[row]),
+        }
+        for row, weight in equation.recipe.items()
+    ]
+    total = sum(weight * int(findings.view[row]) for row, weight in equation.recipe.items())
+    return {
+        "fact": _sentence(equation, naming),
+        "rows": rows,
+        "constant": _signed((equation.value - total) % P),
+        "total": _signed(equation.value),
+    }

@@ -1,0 +1,113 @@
+"""Says what each unknown stands for, in the words of the scenario."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from blindsum.lab.deduction import Unknown
+from blindsum.lab.made_up import is_person
+from blindsum.lab.replay import Source
+from blindsum.lab.views import PUBLIC, Place
+from parties.study import Study
+from protocol.engine import Shape
+from release.statistics import COUNT, exact_amount
+
+_DRAWS = {
+    "input": "input",
+    "noise": "noise",
+    "mask": "small mask",
+    "uniform": "random draw",
+    "seed": "mask",
+}
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One place in a party's vector."""
+
+    label: str
+    decimals: int = 0
+    # What the place says of a party that is one person: a column's value, or its group if it is 1.
+    column: str | None = None
+    group: Mapping[str, str] | None = None
+
+
+class Naming:
+    def __init__(self, study: Study, shapes: Mapping[Source, Shape]) -> None:
+        self.study, self._shapes = study, shapes
+        self._cells: list[Cell] = []
+        for query, blocks in study.plan.layout if study.plan else ():
+            for block in blocks:
+                component = block.component
+                for labels, group in zip(query.cell_labels(), query.cell_groups(), strict=True):
+                    where = "".join(f", {name} {label}" for name, label in labels.items())
+                    label = f"{component.name} in {query.name}{where}"
+                    counted = group if component == COUNT else None
+                    self._cells.append(Cell(label, component.decimals, component.column, counted))
+
+    def cell(self, unknown: Unknown) -> Cell:
+        source, position = unknown
+        if self.study.plan is not None:
+            return self._cells[position] if position < len(self._cells) else Cell("number of rows")
+        name = "input" + f" {source.nth + 1}" * bool(source.nth)
+        index = np.unravel_index(position, self._shapes[source])
+        return Cell(name + str(list(map(int, index))) * bool(index))
+
+    def quantity(self, unknown: Unknown) -> str:
+        """Return what a party's input is at this place, such as "salary"."""
+        cell, plan = self.cell(unknown), self.study.plan
+        plainly = plan is not None and is_person(plan, unknown.source.owner)
+        return cell.column if plainly and cell.column and ", " not in cell.label else cell.label
+
+    def owner(self, role: int) -> str:
+        return "the " * (role == self.study.terms.curator) + self.study.roles[role]
+
+    def draw(self, source: Source) -> str:
+        return f"{self.owner(source.owner)}'s {_DRAWS[source.kind]}"
+
+    def sight(self, place: Place, is_seed: bool) -> str:
+        if place.kind == "own":
+            number = f" {place.nth + 1}" * (place.step != "input" or bool(place.nth))
+            return f"{self.owner(place.holder)}'s own {_DRAWS[place.step]}{number}"
+        if place.holder == PUBLIC:
+            return "the public result"
+        recipient = place.part if place.kind == "size" else place.holder
+        what = (
+            "the size of what" if place.kind == "size" else "the seed that" if is_seed else "what"
+        )
+        step = f'"{place.step}"' + f" no. {place.nth + 1}" * bool(place.nth)
+        return f"{what} {self.owner(place.sender)} sent {self.owner(recipient)} at {step}"
+
+    def recovered(self, known: Mapping[Unknown, int]) -> dict[str, dict[str, Any]]:
+        """Gather exactly known places by party: a person's values, or a table's totals."""
+        found: dict[str, dict[str, Any]] = {}
+        for source in sorted({unknown.source for unknown in known}):
+            places = {it: value for it, value in sorted(known.items()) if it.source == source}
+            if entries := self._entries(source, places):
+                found.setdefault(self.study.roles[source.owner], {}).update(entries)
+        return found
+
+    def _entries(self, source: Source, places: Mapping[Unknown, int]) -> dict[str, Any]:
+        plan, cells = self.study.plan, {it: self.cell(it) for it in places}
+        if plan is None and len(places) == np.prod(self._shapes[source]):
+            whole = np.reshape(list(places.values()), self._shapes[source])
+            return {cells[min(cells)].label.partition("[")[0]: whole.tolist()}
+        amounts = {it: exact_amount(places[it], cells[it].decimals) for it in places}
+        if plan is not None and is_person(plan, source.owner):
+            values = _personal([(cells[it], amounts[it]) for it in places])
+            if values:
+                return values
+        return {cells[it].label: amounts[it] for it in places}
+
+
+def _personal(places: Sequence[tuple[Cell, Any]]) -> dict[str, Any]:
+    """A person adds to one group only, and to the others zeros."""
+    values: dict[str, Any] = {}
+    for cell, amount in places:
+        if cell.group and amount == 1:
+            values = {**cell.group, **values}
+        elif cell.column and (amount or cell.column not in values):
+            values[cell.column] = amount
+    return values

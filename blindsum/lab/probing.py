@@ -1,0 +1,145 @@
+"""Finds how what was seen depends on the inputs and draws, by changing them and watching.
+
+Nothing here knows any protocol. Most treat each place in a vector alike, so one probe of a whole
+stream is first read as many: place i of an array is taken to depend on place i of the stream. Runs
+with everything drawn afresh then confirm or refute each row. Where that guess fails, each element
+gets a probe of its own, if there is time. A row that still fails counts as not linear.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from blindsum.lab.layout import Flags, Layout
+from blindsum.lab.replay import Replay, Source, Trace, Values
+from protocol import field
+from protocol.field import Elements, P
+from protocol.randomness import Randomness
+from release.columns import Integers
+
+_FEWEST_CONFIRMATIONS, _MOST_CONFIRMATIONS = 3, 16
+
+
+@dataclass(frozen=True)
+class Slopes:
+    """How far each of some rows moves for a step in one position of a source."""
+
+    source: Source
+    rows: Integers
+    positions: Integers
+    slopes: Elements
+
+    def only(self, rows: Flags) -> "Slopes":
+        kept = rows[self.rows]
+        return Slopes(self.source, self.rows[kept], self.positions[kept], self.slopes[kept])
+
+
+class Model:
+    """The affine map from the sources to every row that has one."""
+
+    def __init__(self, replay: Replay, spare_runs: int, *, outputs_only: bool = False) -> None:
+        """Probe all that hides an input directly. Probe the rest if `spare_runs` are enough."""
+        self.replay, self.base = replay, replay.run({}, "base")
+        self.layout = Layout(self.base.sights, self.base.seeds)
+        self.origin = self.layout.read(self.base.sights)[0]
+        self.slopes: list[Slopes] = []
+        # For each source, the positions that can change. A person's count, for one, is always 1.
+        self.free: dict[Source, Flags] = {}
+
+        streams = self.base.streams
+        sources = [it for it in streams if streams[it].values.size and it not in replay.fixed]
+        draws = [it for it in sources if it.kind not in ("input", "noise")]
+        for source in sources:
+            if source.kind in ("input", "noise"):
+                self._probe_whole(source)
+        if outputs_only or len(draws) > spare_runs:
+            draws = [] if outputs_only else self._hiding_inputs(draws)
+            spare_runs = 0
+        for source in draws:
+            self._probe_whole(source)
+
+        count = min(max((spare_runs - len(draws)) // 2, _FEWEST_CONFIRMATIONS), _MOST_CONFIRMATIONS)
+        fresh = [replay.run({}, ("confirm", k)) for k in range(count)]
+        # Whether every run had the same messages, whatever their contents.
+        self.regular = all(trace.sights.keys() == self.base.sights.keys() for trace in fresh)
+        self.linear = self._confirmed(fresh)
+        if self._probe_singly(~self.linear & ~self.layout.opaque, spare_runs):
+            self.linear = self._confirmed(fresh)
+        self.slopes = [slopes.only(self.linear) for slopes in self.slopes]
+
+    def predict(self, values: Values) -> Elements:
+        vector = self.origin.copy()
+        for it in self.slopes:
+            before = self.base.streams[it.source].values
+            after = values.get(it.source, before)
+            if after.size == before.size:
+                steps = field.sub(after.reshape(-1), before)[it.positions]
+                vector[it.rows] = field.add(vector[it.rows], field.mul(it.slopes, steps))
+        return vector
+
+    def sample(self, source: Source, *salt: object) -> Elements:
+        return self.base.streams[source].sample(Randomness.repeatable(source, *salt)).reshape(-1)
+
+    def _response(self, changes: Values) -> Elements:
+        trace = self.replay.run(self.base.values | dict(changes), "base")
+        return field.sub(self.layout.read(trace.sights)[0], self.origin)
+
+    def _probe_whole(self, source: Source) -> None:
+        before = self.base.streams[source].values
+        self.free[source] = done = np.zeros(before.size, dtype=np.bool_)
+        position = self.layout.index % before.size
+        for after in self._valid_values(source, done.all):
+            steps = field.sub(after, before)
+            if (new := (steps != 0) & ~done).any():
+                moved = self._response({source: after})
+                rows = np.flatnonzero((moved != 0) & new[position])
+                inverses = np.array([step and pow(step, -1, P) for step in steps.tolist()], "u8")
+                slopes = field.mul(moved[rows], inverses[position[rows]])
+                self.slopes.append(Slopes(source, rows, position[rows], slopes))
+                done |= new
+
+    def _valid_values(self, source: Source, enough: Callable[[], object]) -> Iterator[Elements]:
+        """A range check would throw out an input that is not valid, and change the whole run."""
+        for attempt in range(min(40 + 8 * self.base.streams[source].values.size, 500)):
+            if enough():
+                return
+            yield self.sample(source, attempt)
+
+    def _hiding_inputs(self, draws: Collection[Source]) -> list[Source]:
+        """Return the early draws that move a row which is linear in the inputs."""
+        changed = {source: self.sample(source, "together") for source in self.free}
+        trace = self.replay.run(self.base.values | changed, "base")
+        carriers = self._confirmed([trace]) & (self.predict(changed) != self.origin)
+        alike: defaultdict[tuple[str, int], list[Source]] = defaultdict(list)
+        for source in draws:
+            if self.base.streams[source].early:
+                alike[source.kind, source.nth].append(source)
+        return [
+            source
+            for group in alike.values()
+            if self._response({it: self.sample(it, "group") for it in group})[carriers].any()
+            for source in group
+        ]
+
+    def _probe_singly(self, failed: Flags, spare_runs: int) -> bool:
+        suspects = {it.source for it in self.slopes if failed[it.rows].any()}
+        if not 0 < sum(self.free[source].sum() for source in suspects) <= spare_runs:
+            return False
+        self.slopes = [slopes.only(~failed) for slopes in self.slopes]
+        for source in sorted(suspects):
+            before = self.base.streams[source].values
+            for position in np.flatnonzero(self.free[source]):
+                unit = (np.arange(before.size) == position).astype(np.uint64)
+                moved = self._response({source: field.add(before, unit)})
+                rows = np.flatnonzero((moved != 0) & failed)
+                self.slopes.append(Slopes(source, rows, np.full(rows.size, position), moved[rows]))
+        return True
+
+    def _confirmed(self, traces: Sequence[Trace]) -> Flags:
+        confirmed = np.ones(self.layout.size, dtype=np.bool_)
+        for trace in traces:
+            vector, present = self.layout.read(trace.sights)
+            confirmed &= present & (vector == self.predict(trace.values))
+        return confirmed

@@ -1,0 +1,161 @@
+"""Runs the real protocol code again, in memory, on inputs and draws of our choosing."""
+
+import io
+import math
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import redirect_stdout
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from blindsum.lab.views import BROKER, PUBLIC, Place, Sights, all_sights
+from blindsum.simulator.in_memory import Company, run_in_memory
+from blindsum.simulator.noting import Kind, NotingRandomness, Sampler
+from blindsum.simulator.roles import Role
+from protocol import field
+from protocol.channel import Channel
+from protocol.field import Elements
+from protocol.randomness import SEED_BYTES, Randomness
+
+# Inputs without declared bounds are sampled from here.
+_UNBOUNDED = (-(2**20), 2**20)
+
+
+class Source(NamedTuple):
+    """One input, one draw, or the stream behind one seed."""
+
+    owner: int
+    kind: Kind
+    nth: int
+
+
+Values = Mapping[Source, Elements]
+
+
+@dataclass(frozen=True)
+class Stream:
+    values: Elements
+    sample: Sampler
+    # Whether it was drawn in the round in which its owner entered an input.
+    early: bool
+    # For a mask, how many values it can take.
+    bound: int = 0
+
+
+@dataclass(frozen=True)
+class Trace:
+    streams: dict[Source, Stream]
+    # With each seed replaced by its stream.
+    sights: Sights
+    seeds: set[Place]
+
+    @property
+    def values(self) -> dict[Source, Elements]:
+        return {source: stream.values for source, stream in self.streams.items()}
+
+
+@dataclass
+class Replay:
+    """The inputs in `roles` only give shapes: each is replaced before the protocol sees it."""
+
+    roles: Sequence[Role]
+    # Whose sights to keep.
+    watched: Collection[int]
+    # Inputs that stay the same in every run: the coalition's own.
+    fixed: Values
+    # Draws a valid vector for a party of a study. A program declares its own bounds.
+    vector_for: Callable[[int, Randomness], Elements] | None = None
+
+    def __post_init__(self) -> None:
+        self._company = Company(self.roles[0].study)
+
+    def run(self, given: Values, salt: object) -> Trace:
+        """All that is not given is drawn afresh, as a function of `salt`."""
+        script = _Script(self, {**given, **self.fixed}, salt, {}, {})
+        roles = [
+            replace(role, record=True, overheard=False, scripted=partial(_Scripted, script))
+            for role in self.roles
+        ]
+        with redirect_stdout(io.StringIO()):
+            performance = run_in_memory(roles, company=self._company)
+        corrupt = [role.me for role in roles if role.plot]
+        trace = Trace(script.streams, {}, set())
+        for place, part in all_sights(performance, corrupt, BROKER in self.watched).items():
+            overheard = BROKER in self.watched and place.kind == "message"
+            if place.holder in self.watched or place.holder == PUBLIC or overheard:
+                if isinstance(part, bytes) and part in script.seeds:
+                    trace.seeds.add(place)
+                    part = script.streams[script.seeds[part]].values
+                trace.sights[place] = part
+        return trace
+
+
+@dataclass(frozen=True)
+class _Script:
+    replay: Replay
+    given: Values
+    salt: object
+    streams: dict[Source, Stream]
+    seeds: dict[bytes, Source]
+
+
+class _Scripted(NotingRandomness):
+    def __init__(self, script: _Script, net: Channel) -> None:
+        super().__init__(Randomness.repeatable(script.salt, net.me).seed())
+        self._script, self._net = script, net
+        self._input_round: int | None = None
+
+    def enter(self, value: Elements, bounds: tuple[int, int] | None = None) -> Elements:
+        self._input_round, vector_for = self._net.round, self._script.replay.vector_for
+        low, high = bounds or _UNBOUNDED
+        shape = value.shape
+
+        def within_bounds(rng: Randomness) -> Elements:
+            return field.encode(low + rng.below(high - low + 1, math.prod(shape))).reshape(shape)
+
+        return self.draw(
+            "input", partial(vector_for, self._net.me) if vector_for else within_bounds
+        )
+
+    def draw(self, kind: Kind, sample: Sampler, bound: int = 0) -> Elements:
+        script, source = self._script, self._next(kind)
+        drawn = sample(Randomness.repeatable(script.salt, source))
+        if source in script.given and script.given[source].size == drawn.size:
+            drawn = script.given[source].reshape(drawn.shape)
+        script.streams[source] = Stream(drawn.flatten(), sample, self._is_early(), bound)
+        self.note(kind, drawn)
+        return drawn.copy()
+
+    def seed(self) -> bytes:
+        script, source = self._script, self._next("seed")
+        script.seeds[seed := Randomness.repeatable(script.salt, source).seed()] = source
+        script.streams[source] = Stream(field.zeros(0), _uniform(0), self._is_early())
+        self.note("seed", seed)
+        return seed
+
+    def expand(self, seed: bytes, shape: int | tuple[int, ...]) -> Elements:
+        script, count = self._script, int(np.prod(shape))
+        if (source := script.seeds.get(seed)) is None:
+            return super().expand(seed, shape)
+        if count > (stream := script.streams[source]).values.size:
+            given = script.given.get(source, stream.values)
+            values = given if given.size >= count else super().expand(seed, count)
+            stream = replace(stream, values=values, sample=_uniform(values.size))
+            script.streams[source] = stream
+        return stream.values[:count].reshape(shape).copy()
+
+    def challenge(self, public_seed: bytes, shape: int | tuple[int, ...]) -> Elements:
+        """Public weights are held fixed, or nothing that they touch would be linear."""
+        return super().challenge(bytes(SEED_BYTES), shape)
+
+    def _next(self, kind: Kind) -> Source:
+        return Source(self._net.me, kind, self.counts[kind])
+
+    def _is_early(self) -> bool:
+        return self._net.round == self._input_round
+
+
+def _uniform(size: int) -> Sampler:
+    return lambda rng: rng.elements(size)
