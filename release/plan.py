@@ -70,17 +70,17 @@ class Plan:
         """Local noise depends on the number of rows, so that is public: the vector ends with it."""
         return self.epsilon is not None and self.noise == "local"
 
-    @property
+    @cached_property
     def size(self) -> int:
         cells = sum(len(query.statistic.components) * query.cell_count for query in self.queries)
         return cells + self.counts_rows
 
-    @property
+    @cached_property
     def released_size(self) -> int:
         """A release is the vector, with zeros for the totals that stay closed, and then the picks."""
         return max([self.size, *(block.picks.stop for block in self.blocks if block.picks)])
 
-    @property
+    @cached_property
     def blocks(self) -> list[Block]:
         return [block for _, blocks in self.layout for block in blocks]
 

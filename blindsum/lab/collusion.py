@@ -16,8 +16,8 @@ from blindsum.lab.lookalikes import lookalikes
 from blindsum.lab.made_up import random_vector
 from blindsum.lab.probing import Model
 from blindsum.lab.replay import Replay, Source, Values
-from blindsum.lab.steadying import follows_from_outputs
-from blindsum.lab.views import PUBLIC, Sights, holders, pooled_view
+from blindsum.lab.steadying import follows_from_release
+from blindsum.lab.views import Sights, holders, pooled_view
 from blindsum.simulator.roles import Performance, Role, cast
 from parties.study import Study
 from protocol.field import Elements
@@ -66,6 +66,10 @@ class Laboratory:
             return self.model
         return Model(self._replay(None), self.spare_runs, outputs_only=True)
 
+    @cached_property
+    def steady(self) -> Flags:
+        return follows_from_release(self.model)
+
     def _replay(self, plot: Plot | None) -> Replay:
         plan = self.roles[0].study.plan
         vector_for = None if plan is None else partial(random_vector, plan)
@@ -110,17 +114,16 @@ def examine(lab: Laboratory, performance: Performance, plot: Plot) -> Findings:
     outputs, own = (_rows(lab.ideal, plot, kind) for kind in ("output", "own"))
     told = [terms for terms, _ in Algebra(lab.ideal, plot.corrupt).consequences(outputs | own)]
     others, more_others = tee(lookalikes(lab.ideal, outputs, inputs, plot.corrupt))
-    excess = beyond(learned, told)
-    if excess and _has_exact_nonlinear_output(lab.ideal, outputs):
-        excess = _ruling_out(excess, truth, others)
+    excess = suspect = beyond(learned, told)
+    if suspect and _has_exact_nonlinear_output(lab.ideal, outputs):
+        excess = _ruling_out(suspect, truth, others)
 
     unexplained = seen & ~model.linear
     replayed = lab.plot is not None or plot.name == "observe"
     whole = replayed and model.regular and len(learned) == len(claims) and not plot.broker
-    whole = whole and view.keys() <= model.layout.rows.keys()
-    if whole and not excess and unexplained.any():
-        public = model.layout.flags([it for it in model.layout.rows if it.holder == PUBLIC])
-        unexplained &= ~follows_from_outputs(model, public, unexplained)
+    whole = whole and not suspect and view.keys() <= model.layout.rows.keys()
+    if whole and unexplained.any() and model.layout.opaque[unexplained].all():
+        unexplained &= ~lab.steady
     whole = whole and not unexplained.any()
     # Where nothing was beyond the outputs, whatever was learned follows from them.
     exposed = any(len(it.terms) == 1 and next(iter(it.terms)).source in inputs for it in learned)

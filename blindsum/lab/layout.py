@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from blindsum.lab.views import Place, Sights
 from protocol.field import Elements, P
-from protocol.messages import Part, digest
+from protocol.messages import Part
 from protocol.randomness import SEED_BYTES, Randomness
 
 Flags = NDArray[np.bool_]
@@ -48,7 +48,9 @@ class Layout:
             if isinstance(part, bytes) and place in self.seeds and len(part) == SEED_BYTES:
                 part = Randomness().expand(part, size)
             elif isinstance(part, bytes):
-                part = np.array([int.from_bytes(digest(part)) % P], dtype=np.uint64)
+                if size == 1:
+                    vector[rows.start], present[rows.start] = hash(part) % P, True
+                continue
             if part is not None and part.size == size:
                 vector[rows], present[rows] = part.reshape(-1), True
         return vector, present

@@ -1,25 +1,27 @@
-"""Shows that some rows, such as a signature on the release, depend on the outputs alone."""
-
-import numpy as np
+"""Shows that some rows, such as a signature on the release, depend on that release alone."""
 
 from blindsum.lab.layout import Flags
 from blindsum.lab.probing import Model
 from blindsum.lab.replay import Values
+from blindsum.lab.views import PUBLIC
 from protocol.field import P
 
 # A row that gave away one fair bit would slip through with odds of 2^-_RUNS.
 _RUNS = 16
 
 
-def follows_from_outputs(model: Model, outputs: Flags, rows: Flags) -> Flags:
-    """Return `rows` if none moves when everything changes but the outputs, and otherwise none."""
-    if not outputs.any() or not model.linear[outputs].all() or not model.layout.opaque[rows].all():
-        return np.zeros_like(rows)
+def follows_from_release(model: Model) -> Flags:
+    """Return the bytes that never move when everything changes but the public release."""
+    layout = model.layout
+    public = layout.flags([place for place in layout.rows if place.holder == PUBLIC])
+    steady: Flags = layout.opaque & ~model.linear & (public.any() and model.linear[public].all())
     for attempt in range(_RUNS):
-        trace = model.replay.run(_with_same_outputs(model, outputs, attempt), ("steady", attempt))
-        if (model.layout.read(trace.sights)[0] != model.origin)[rows | outputs].any():
-            return np.zeros_like(rows)
-    return rows
+        if not steady.any():
+            break
+        trace = model.replay.run(_with_same_outputs(model, public, attempt), ("steady", attempt))
+        same = layout.read(trace.sights)[0] == model.origin
+        steady &= same & same[public].all()
+    return steady
 
 
 def _with_same_outputs(model: Model, outputs: Flags, attempt: int) -> Values:

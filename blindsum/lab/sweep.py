@@ -172,7 +172,7 @@ def _cells(setting: _Setting) -> list[Cell] | str:
         honest = stage(cast(plain, None, setting.seed, record=True), "memory")
     except InputError as refusal:
         return str(refusal)
-    lab, cells = Laboratory(blank, range(terms.n), runs_in(_SPARE_SECONDS, honest)), []
+    lab, cells = Laboratory(blank, range(len(blank)), runs_in(_SPARE_SECONDS, honest)), []
     for plot in setting.plots:
         roles = cast(plain, plot, setting.seed, record=True)
         performance = stage(roles, "memory")

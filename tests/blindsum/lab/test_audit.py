@@ -1,0 +1,90 @@
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+from blindsum.lab import audit as lab
+from blindsum.lab.lower_bound import lower_bound
+from blindsum.lab.repeated import Repeated
+from blindsum.scenario.load import load_scenario
+from commands import command
+from release import mechanism
+
+
+@pytest.fixture
+def audit(monkeypatch):
+    """Audit in this process, where a test can break the mechanism."""
+    monkeypatch.setattr(lab, "on_all_cores", lambda jobs: enumerate(job() for job in jobs))
+
+    def run(scenario, trials=12_000, **keys):
+        overrides = {key.replace("__", "."): value for key, value in keys.items()}
+        return lab.audit(load_scenario(scenario, overrides), trials, seed=3)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("scenario", "keys"),
+    [
+        ("salaries", {}),
+        ("salaries", {"release__mode": "distributed"}),
+        ("salaries", {"release__mode": "local"}),
+        ("skipped-noise", {"adversary__corrupt": ["ana"]}),
+        pytest.param("payroll", {"trials": 60_000}, marks=pytest.mark.campaign),
+        pytest.param(
+            "salaries",
+            {"release__mode": "joint", "protocol__name": "shamir", "trials": 6000},
+            marks=pytest.mark.campaign,
+        ),
+    ],
+)
+def test_a_correct_mechanism_measures_just_under_its_claim(audit, scenario, keys):
+    report = audit(scenario, **keys)
+    assert 0.8 < report["epsilon_lower_bound"] <= report["epsilon_claimed"] == 1
+    assert not report["violated"]
+
+
+def test_randomized_response_measures_just_under_ln_3(audit):
+    assert 0.8 < audit("two-coins", 3000)["epsilon_lower_bound"] < np.log(3)
+
+
+def test_a_sampler_with_half_the_scale_is_caught(audit, monkeypatch):
+    real = mechanism.laplace
+    monkeypatch.setattr(mechanism, "laplace", lambda rng, scale, n: real(rng, scale / 2, n))
+    assert audit("salaries")["epsilon_lower_bound"] > 1.6
+
+
+@pytest.mark.parametrize(
+    ("scenario", "keys", "on"),
+    [
+        ("skipped-noise", {}, "release"),
+        ("skipped-noise", {"adversary__strategy": "observe"}, "release"),
+        ("salaries", {"adversary__corrupt": ["curator"]}, "release"),
+        ("salaries", {"adversary__corrupt": ["ana", "bo"], "protocol__name": "shamir"}, "messages"),
+    ],
+)
+def test_a_coalition_past_the_guarantee_is_caught(audit, scenario, keys, on):
+    report = audit(scenario, 4000, **keys)
+    assert report["violated"]
+    assert report["test"]["on"] == on
+
+
+def test_the_bound_rarely_passes_the_truth():
+    rng, over = np.random.default_rng(0), 0
+    for _ in range(60):
+        samples = [shift + rng.laplace(size=(800, 1)) for shift in (0, 1)]
+        over += lower_bound(samples, 0, 0.05).epsilon > 1
+    assert over <= 3
+
+
+def test_repeating_a_plan_keeps_its_scales_and_its_cells():
+    plan = load_scenario("payroll").study.plan
+    wide, vector = Repeated.of(plan, 5), np.arange(plan.size)
+    assert [block.scale for block in wide.blocks] == [block.scale for block in plan.blocks]
+    assert (wide.separate(wide.repeat(vector)) == vector).all()
+    assert Repeated.of(plan, 5, Fraction(1, 2)).blocks[0].scale == plan.blocks[0].scale / 2
+
+
+def test_the_command_says_when_a_claim_is_violated():
+    assert "VIOLATED" in command("audit", "salaries", "--noise-scale", 0.5, "--trials", 2000).out
+    assert "needs queries" in command("audit", "richest").err

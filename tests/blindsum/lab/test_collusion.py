@@ -1,0 +1,233 @@
+"""The analysis of a coalition's view: what it finds, and that it finds it in the view."""
+
+from dataclasses import replace
+from textwrap import dedent
+
+import numpy as np
+import pytest
+
+import blindsum
+from blindsum.attacks.strategy import Plot
+from blindsum.lab.collusion import Laboratory, examine
+from blindsum.lab.deduction import Algebra
+from blindsum.lab.views import holders, pooled_view
+from blindsum.scenario.load import load_scenario
+from blindsum.simulator.roles import cast
+from blindsum.simulator.stage import stage
+from blindsum.study_run import blank_roles, study_roles
+from commands import command, in_memory
+from parties.sealing import Seal
+
+SALARIES = {"ana": 52_000, "bo": 61_000, "cy": 70_000, "dee": 48_000, "eli": 95_000}
+
+
+def judged(scenario, broker="memory", **keys):
+    overrides = {key.replace("__", "."): value for key, value in keys.items()}
+    return blindsum.run(scenario, broker=broker, overrides=overrides, seed=1).simulation
+
+
+def salaries(*names):
+    return {name: {"salary": SALARIES[name]} for name in names}
+
+
+@pytest.mark.parametrize(
+    ("scenario", "keys", "leak", "recovered"),
+    [
+        ("two-collude", {}, "output", salaries("cy")),
+        ("two-collude", {"release__mode": "curator", "release__epsilon": 1}, "none", {}),
+        ("two-collude", {"protocol__name": "shamir"}, "output", salaries("cy")),
+        ("three-collude", {}, "none", {}),
+        ("past-half", {}, "protocol", salaries("dee", "eli")),
+        ("past-half", {"adversary__corrupt": ["ana", "eli"]}, "none", {}),
+        ("past-third", {}, "protocol", salaries("ana", "bo")),
+        ("curious-curator", {}, "output", salaries("cy")),
+        ("curious-curator", {"adversary__corrupt": ["curator"]}, "none", {}),
+        ("curious-curator", {"adversary__corrupt": ["curator", "bo"]}, "none", {}),
+        ("curious-broker", {}, "none-found", {}),
+        ("skipped-noise", {}, "none", {}),
+        ("reused-mask", {}, "protocol", salaries("bo", "cy", "dee")),
+        ("small-masks", {}, "protocol", {}),
+        ("ring", {}, "protocol", salaries("cy")),
+        ("ring", {"adversary__corrupt": ["bo"]}, "none", {}),
+        ("low-degree", {}, "protocol", salaries("cy", "dee", "eli")),
+        ("low-degree", {"adversary__corrupt": ["bo"]}, "none", {}),
+        ("bare-product", {}, "protocol", {}),
+        ("differencing", {}, "output", {"eli": {"input": 95_000}}),
+        ("differencing", {"program": "differencing.py:noisy"}, "none", {}),
+    ],
+)
+def test_each_lesson_shows_what_its_title_says(scenario, keys, leak, recovered):
+    simulation = judged(scenario, **keys)
+    assert (simulation.leak, simulation.recovered) == (leak, recovered)
+
+
+@pytest.mark.campaign
+def test_colluders_past_the_threshold_read_through_joint_noise():
+    simulation = judged(
+        "two-collude", protocol__name="shamir", release__mode="joint", release__epsilon=1
+    )
+    assert (simulation.leak, simulation.recovered) == ("protocol", salaries("cy"))
+
+
+def test_noise_shares_are_no_inputs_but_show_more_than_the_total():
+    simulation = judged(
+        "past-half", release__mode="distributed", release__epsilon=1, protocol__min_parties=5
+    )
+    assert (simulation.leak, simulation.recovered) == ("protocol", {})
+
+
+def test_facts_and_steps_are_printed_and_the_steps_add_up():
+    assert "learn only dee + eli (salary): 143,000" in in_memory("three-collude").prose
+    printed = in_memory("past-half", "--explain", "--json").json["simulation"]["collusion"]
+    assert "ana, bo and cy learn dee's salary: 48,000" in printed["facts"]
+    step = printed["steps"][0]
+    total = sum(row["weight"] * row["value"] for row in step["rows"]) + step["constant"]
+    assert total % (2**61 - 1) == 48_000
+    assert "How they get dee's salary: 48,000" in in_memory("past-half", "--explain").prose
+
+
+def test_small_masks_give_a_narrow_range_that_holds_the_salary():
+    fact = next(it for it in judged("small-masks").collusion.facts if "dee's salary" in it)
+    low, high = (int(end.replace(",", "")) for end in fact.split(": ")[1].split(" to "))
+    assert low <= 48_000 <= high <= low + 400
+
+
+def test_a_real_broker_gives_the_same_view():
+    simulation = judged("past-half", "embedded", adversary__corrupt=["ana", "bo", "cy", "broker"])
+    assert simulation.recovered == salaries("dee", "eli")
+
+
+def test_without_sealing_the_broker_reads_every_input(monkeypatch):
+    monkeypatch.setattr(Seal, "close", lambda self, frame: b"framing" + frame)
+    simulation = judged("curious-broker")
+    assert (simulation.leak, simulation.recovered) == ("protocol", salaries("ana", "bo", "cy"))
+
+
+def test_a_table_gives_up_its_totals():
+    simulation = judged(
+        "payroll", protocol__name="shamir", adversary__corrupt=["north", "south", "east"]
+    )
+    assert set(simulation.recovered) == {"west", "central"}
+    counts = [v for name, v in simulation.recovered["west"].items() if name.startswith("count")]
+    assert sum(counts) % 1500 == 0 < sum(counts)
+
+
+def test_the_attack_reads_the_view_and_the_judge_refuses_what_is_false():
+    study, plot = load_scenario("past-half").study, Plot((0, 1, 2), "observe")
+    lab = Laboratory(blank_roles(study), holders(plot), 100, plot)
+
+    def run(last):
+        vectors = [np.array([value]) for value in (1, 2, 3, 4, last)]
+        return stage(cast(study_roles(study, vectors), plot, None, record=True), "memory")
+
+    one, other = run(500), run(600)
+    for performance, last in ((one, 500), (other, 600)):
+        equations = Algebra(lab.model, plot.corrupt).deduce(pooled_view(performance, plot))
+        assert [it.value for it in equations] == [4, last]
+    mixed = replace(one.reports[4], journal=other.reports[4].journal)
+    forged = replace(one, reports={**one.reports, 4: mixed})
+    assert [it.value for it in examine(lab, forged, plot).learned] == [4]
+
+
+def test_a_protocol_that_ignores_its_threshold_is_found_out(monkeypatch):
+    from protocol import majority, polynomials
+
+    def too_low(rng, secrets, dealer, n, degree):
+        return polynomials.split(rng, secrets, dealer, n, degree - 1)
+
+    monkeypatch.setattr(majority, "split", too_low)
+    simulation = judged("past-half", adversary__corrupt=["ana", "bo"])
+    assert simulation.recovered == salaries("cy", "dee", "eli")
+
+
+@pytest.fixture
+def own(tmp_path):
+    """Run a user's protocol: a sound masked sum, with `extra` sent along to everyone."""
+
+    def run(extra="0", mask="net.random(mine.shape)", **keys):
+        source = f"""
+            import hashlib
+
+            async def total(net, mine):
+                sent = {{peer: {mask} for peer in net.parties if peer != net.name}}
+                received = await net.exchange("input", sent)
+                await net.exchange("extra", dict.fromkeys(net.parties, {extra}))
+                masked = mine - sum(sent.values()) + sum(received.values())
+                return sum((await net.exchange("open", dict.fromkeys(net.parties, masked))).values())
+        """
+        (tmp_path / "mine.py").write_text(dedent(source))
+        if not (tmp_path / "ring.toml").exists():
+            command("scenarios", "ring", "--copy", tmp_path)
+        return judged(tmp_path / "ring.toml", protocol__name="mine.py:total", **keys)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("keys", "leak"),
+    [
+        ({}, "none"),
+        ({"extra": "net.random() ** 2"}, "none-found"),
+        ({"extra": "mine ** 2"}, "protocol"),
+        ({"extra": "mine // 10_000"}, "protocol"),
+        ({"extra": "int(hashlib.sha256(str(mine).encode()).hexdigest(), 16)"}, "protocol"),
+        ({"extra": "3 * mine + 5"}, "protocol"),
+        ({"mask": "net.random(mine.shape) % 101"}, "protocol"),
+        ({"mask": "mine * 0 + 12345"}, "protocol"),
+        ({"mask": "net.random_below(net.prime, mine.shape)"}, "none"),
+    ],
+)
+def test_a_users_protocol_is_judged_by_what_it_sends(own, keys, leak):
+    simulation = own(**keys)
+    assert (simulation.leak, simulation.outcome) == (leak, "correct")
+
+
+def test_a_users_protocol_can_be_attacked_and_can_fail(own):
+    assert own(adversary__strategy="out-of-range").outcome == "correct"
+    assert own(adversary__strategy="crash").outcome == "aborted"
+    with pytest.raises(blindsum.InputError, match=r"mine.py, line \d+: A message must be integers"):
+        own(extra="0.5")
+    with pytest.raises(blindsum.InputError, match="returns it in the clear"):
+        own(release__mode="curator", release__epsilon=1)
+
+
+async def mean(mpc, mine):
+    return int(await mpc.open(await mpc.sum(mine, bounds=(0, 100)))) / len(mpc.parties)
+
+
+async def opens_too_much(mpc, mine):
+    x, y = await mpc.share(mine, ["ana", "bo"], bounds=(0, 100))
+    return int(await mpc.open(x) > await mpc.open(y))
+
+
+async def product(mpc, mine):
+    x, y = await mpc.share(mine, ["ana", "bo"], bounds=(1, 100))
+    return await mpc.open(await mpc.mul(x, y))
+
+
+async def total_of_a_vector(mpc, mine):
+    [x] = await mpc.share([mine, 2 * mine, 3], ["ana"])
+    return await mpc.open(x.sum())
+
+
+@pytest.mark.parametrize(
+    ("program", "corrupt", "leak", "recovered"),
+    [
+        (mean, ["cy"], "none-found", {}),
+        (mean, ["bo", "cy"], "output", {"ana": {"input": 6}}),
+        (opens_too_much, ["cy"], "protocol", {"ana": {"input": 6}, "bo": {"input": 9}}),
+        (product, ["cy"], "none-found", {}),
+        (product, ["bo", "cy"], "output", {"ana": {"input": 6}}),
+        (total_of_a_vector, ["cy"], "none", {}),
+    ],
+)
+def test_a_program_is_held_to_what_it_returns(program, corrupt, leak, recovered):
+    inputs, adversary = {"ana": 6, "bo": 9, "cy": 3}, {"corrupt": corrupt}
+    run = blindsum.simulate(program, inputs, broker="memory", adversary=adversary, seed=2)
+    assert (run.simulation.leak, run.simulation.recovered) == (leak, recovered)
+
+
+def test_effort_zero_skips_the_analysis_and_says_so():
+    simulation = judged("past-half", adversary__effort=0)
+    assert (simulation.leak, simulation.recovered) == (None, {})
+    assert "not analysed" in simulation.collusion.verdict
