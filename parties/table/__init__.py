@@ -2,9 +2,9 @@
 
 from parties.table.cells import fold
 from parties.table.reader import read_table
-from parties.table.source import Source
+from parties.table.source import Frame, Reading, Source
 from parties.table.tally import Tally
 from parties.table.text import read_text
 from parties.table.values import read_values
 
-__all__ = ["Source", "Tally", "fold", "read_table", "read_text", "read_values"]
+__all__ = ["Frame", "Reading", "Source", "Tally", "fold", "read_table", "read_text", "read_values"]

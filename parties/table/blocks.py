@@ -15,10 +15,10 @@ def read_lines(file: TextIO, size: int, source: Source) -> str:
     """Read `size` characters, and on to the end of that line."""
     text, rest = file.read(size), file.readline(MAX_ROW_CHARS)
     if "\0" in text or "\0" in rest:
-        raise not_text(source.path)
+        raise not_text(source)
     if len(rest) == MAX_ROW_CHARS:
         raise InputError(
-            f"{source.path} has a line of over {MAX_ROW_CHARS:,} characters. "
+            f"{source} has a line of over {MAX_ROW_CHARS:,} characters. "
             "Save it as CSV, with one row to a line."
         )
     return text + rest

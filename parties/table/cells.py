@@ -1,22 +1,36 @@
 """Turn the text of one cell into an integer."""
 
+import json
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
 from difflib import get_close_matches
 
 import numpy as np
 
 from parties.table import numerals
-from parties.table.source import Mark
+from parties.table.source import Mark, Reading
 from parties.table.tally import Tally
+from protocol.errors import InputError
 from release.columns import Category, Column, Integers, Number, Rows
 
 ABSENT = -(2**63)  # stands for a missing cell; no value is this low
 MISSING = frozenset(["", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "\\n"])
 TRUTHS = {"true": 1, "yes": 1, "false": 0, "no": 0}
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060"))
+# What stands in a workbook's cell whose value cannot be known, and why not.
+UNCALCULATED, MERGED = "#UNCALCULATED", "#MERGED"
+_UNKNOWN = {
+    UNCALCULATED: "its formula was never calculated. Recalculate the workbook, and save it.",
+    MERGED: "it is merged with a number above. Unmerge them, and give each row its own.",
+}
+_PLAIN = re.compile(r"-?(\d{1,40}(\.\d*)?|\.\d+)([eE][-+]?\d{1,3})?")
+
+
+class Stored(str):
+    """The text of a cell that was stored as a number: its point is a decimal mark, always."""
 
 
 class BadCell(Exception):
@@ -35,6 +49,11 @@ def quoted(text: str) -> str:
     return f'"{shown}{"…" if len(text.strip()) > 60 else ""}"'
 
 
+def as_key(name: str) -> str:
+    """Write a name as a key in TOML."""
+    return name if re.fullmatch(r"[\w-]+", name, re.ASCII) else json.dumps(name, ensure_ascii=False)
+
+
 def choices(text: str, known: Sequence[str]) -> str:
     """List what `text` could have been, and suggest the nearest."""
     listed = ", ".join(map(quoted, known[:12])) + (", …" if len(known) > 12 else "")
@@ -44,11 +63,15 @@ def choices(text: str, known: Sequence[str]) -> str:
 
 
 class CategoryCells:
-    def __init__(self, column: Category) -> None:
+    def __init__(self, column: Category, spelt: Mapping[str, int] | None = None) -> None:
         self.column = column
         self.positions = {fold(label): position for position, label in enumerate(column.labels)}
+        self.positions.update(spelt or {})
+        self.codes = _codes(self.positions)
 
     def read(self, text: str) -> int:
+        if isinstance(text, Stored) and (code := _code(text)) in self.codes:
+            return self.codes[code]
         folded = fold(text)
         # pandas writes the code 1 as 1.0 once its column has a gap.
         for spelling in (folded, re.sub(r"^(-?\d+)\.0$", r"\1", folded)):
@@ -56,17 +79,25 @@ class CategoryCells:
                 return self.positions[spelling]
         if folded in MISSING:
             return ABSENT
+        name = as_key(self.column.name)
         raise BadCell(
-            f"{quoted(text)} is not one of the categories {choices(text, self.column.labels)} "
-            f"Correct it, or add it to `columns.{self.column.name}.categories`."
+            _UNKNOWN.get(text)
+            or f"{quoted(text)} is not one of the categories {choices(text, self.column.labels)} "
+            f"Correct it, add it to `columns.{name}.categories`, or say which it means with "
+            f"`spellings.{name}` beside `data`."
         )
 
 
 class NumberCells:
     """Reads one column, all of whose cells share a decimal mark and a currency."""
 
-    def __init__(self, column: Number, mark: Mark | None = None) -> None:
+    def __init__(
+        self, column: Number, mark: Mark | None = None, spelt: Mapping[str, int] | None = None
+    ) -> None:
         self.column = column
+        self.spelt = spelt or {}
+        self.codes = _codes(self.spelt)
+        self.spells_numbers = any(map(numerals.marks_of, self.spelt))
         self.mark = mark
         self.witness = ""  # the cell that settled the mark, if the scenario did not
         self.currency = ""
@@ -76,14 +107,16 @@ class NumberCells:
         for text in texts:
             if self.mark:
                 return
-            if not text.isdigit() and len(marks := numerals.marks_of(text)) == 1:
+            if text.isdigit() or isinstance(text, Stored):
+                continue
+            if len(marks := numerals.marks_of(text)) == 1:
                 self.mark, self.witness = marks[0], text
 
     def doubts(self, texts: Sequence[str]) -> list[str]:
         """Speak up if a few cells, maybe typos, made decimals of many that look like 52.000."""
         if not (self.mark and self.witness) or self.column.decimals >= 3:
             return []
-        marked = [text for text in texts if self.mark in text]
+        marked = [text for text in texts if self.mark in text and not isinstance(text, Stored)]
         doubtful = [text for text in marked if len(numerals.marks_of(text)) == 2]
         if 2 * len(doubtful) <= len(marked):
             return []
@@ -94,10 +127,16 @@ class NumberCells:
         ]
 
     def read(self, text: str) -> int:
-        numeral = numerals.parse(text, self.mark or ".")
+        stored = isinstance(text, Stored)
+        if self.spelt and fold(text) in self.spelt:
+            return self.spelt[fold(text)]
+        if self.codes and (code := _code(text)) in self.codes:
+            return self.codes[code]
+        mark = "." if stored else self.mark
+        numeral = numerals.parse(text, mark or ".")
         if numeral is None:
             return self._read_word(text)
-        if self.mark is None and numerals.parse(text, ",") not in (numeral, None):
+        if mark is None and numerals.parse(text, ",") not in (numeral, None):
             raise BadCell(self._ambiguous(text))
         self.currency = self.currency or numeral.currency
         if numeral.currency not in ("", self.currency):
@@ -114,6 +153,8 @@ class NumberCells:
         one: int = 10**self.column.decimals
         if folded in TRUTHS and (self.column.low, self.column.high) == (0, one):
             return TRUTHS[folded] * one
+        if text in _UNKNOWN:
+            raise BadCell(_UNKNOWN[text])
         if not numerals.marks_of(text):
             raise BadCell(f"{quoted(text)} is not a number. {self._remedy(folded)}")
         reason = f"{quoted(self.witness)} in this column" if self.witness else "the key `decimal`"
@@ -141,8 +182,47 @@ class NumberCells:
 Cells = CategoryCells | NumberCells
 
 
-def cells_for(column: Column, mark: Mark | None) -> Cells:
-    return NumberCells(column, mark) if isinstance(column, Number) else CategoryCells(column)
+def cells_for(column: Column, reading: Reading) -> Cells:
+    spelt = spelt_values(column, reading.spellings.get(column.name, {}))
+    if isinstance(column, Number):
+        return NumberCells(column, reading.decimal, spelt)
+    return CategoryCells(column, spelt)
+
+
+def spelt_values(column: Column, spellings: Mapping[str, Sequence[str]]) -> dict[str, int]:
+    """Return the value that each of a party's own spellings stands for, by its folded form."""
+    place, spelt = f"spellings.{as_key(column.name)}", dict[str, int]()
+    for meaning, texts in spellings.items():
+        if isinstance(column, Number):
+            if (numeral := numerals.parse(meaning, ".")) is None:
+                raise InputError(
+                    f"{place}: {quoted(meaning)} is not a number. "
+                    'Put the number first, as in { 1 = "approved" }.'
+                )
+            value = numeral.steps(column.decimals)
+        elif (value := CategoryCells(column).positions.get(fold(meaning), ABSENT)) == ABSENT:
+            raise InputError(
+                f"{place}: {quoted(meaning)} is not one of the categories "
+                f"{choices(meaning, column.labels)} Put the category first, and your spelling after it."
+            )
+        for text in texts:
+            if spelt.setdefault(fold(text), value) != value:
+                raise InputError(f"{place}: {quoted(text)} is given two meanings. Keep one.")
+    return spelt
+
+
+def _code(text: str) -> Decimal | None:
+    return Decimal(text) if _PLAIN.fullmatch(text) else None
+
+
+def _codes(values: Mapping[str, int]) -> dict[Decimal | None, int]:
+    """A stored 1 may be shown as 01 or 1.00, so it matches any one label that equals it."""
+    counts = Counter(map(_code, values))
+    return {
+        code: value
+        for text, value in values.items()
+        if (code := _code(text)) is not None and counts[code] == 1
+    }
 
 
 def to_rows(count: int, read: Mapping[Column, Integers], tally: Tally) -> Rows:

@@ -1,53 +1,63 @@
-"""Split a block into cells with DuckDB, which also converts the plainly written numbers.
+"""Sort a block's cells with DuckDB, which also converts the plainly written numbers.
 
 The user's text and path never enter the SQL: columns go by position, the rest as parameters.
 """
 
-import os
-import re
-import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from parties.table.blocks import MAX_ROW_CHARS, unclosed_quote
 from parties.table.cells import ABSENT, Cells, NumberCells
 from parties.table.layout import Layout
 from parties.table.numerals import money_pattern, plain_pattern
-from parties.table.sieve import ragged, suspect_pattern
-from parties.table.source import Source
-from protocol.errors import InputError
+from parties.table.sieve import suspect_pattern
+from parties.table.source import Mark, Source
 from release.columns import Integers
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-# No cell is ever NULL, since an unquoted one cannot be a line break. So NULL means that the row
-# ended early, and a spare last column that is not NULL means that it went on too long.
-_DIALECT = """
-    auto_detect = false, header = false, delim = $delimiter, quote = '"', escape = '"',
-    new_line = '\\n', comment = '', strict_mode = true, compression = 'none', parallel = false,
-    null_padding = true, nullstr = chr(10), allow_quoted_nulls = false, columns = $columns
-"""
-_END = "#END"  # suspect, as a footnote is, so its text comes back
+Database: TypeAlias = "DuckDBPyConnection"
+Readers = Sequence[tuple[int, Cells]]  # for each column to read, its position and its rules
+
+
+@dataclass(frozen=True)
+class Block:
+    """A query for some rows. It gives each cell as text, in c0, c1, …, and one spare column."""
+
+    query: str
+    parameters: Mapping[str, object] = field(default_factory=dict)
+    # By position, a condition under which the cell was stored as a number and not as text.
+    stored: Mapping[int, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Scanned:
     """A block, with one entry in each array for every row, blank ones included."""
 
+    first_row: int
     count: int
     suspects: dict[int, list[str]]  # all cells of the rows that may not be a person
     unlabelled: NDArray[np.bool_]  # the first cell is empty
     numbers: list[Integers]  # for each column read; ABSENT where only its text tells
     texts: list[NDArray[Any]]
+    stored: list[NDArray[np.bool_]]
 
 
-def connect() -> "DuckDBPyConnection":
+@dataclass(frozen=True)
+class Table:
+    """An open table, of any format."""
+
+    source: Source
+    layout: Layout
+    blocks: Callable[[Readers], Iterator[Scanned]]
+    notes: Sequence[str] = ()
+
+
+def connect() -> Database:
     import duckdb
 
     return duckdb.connect(
@@ -63,47 +73,22 @@ def connect() -> "DuckDBPyConnection":
 
 
 def scan(
-    database: "DuckDBPyConnection",
-    block: str,
-    layout: Layout,
-    columns: Sequence[tuple[int, Cells]],
-    source: Source,
-    first_row: int,
+    database: Database, block: Block, layout: Layout, readers: Readers, first_row: int
 ) -> Scanned:
-    import duckdb
-
-    width = layout.width
-    parameters = {
-        "delimiter": layout.delimiter,
-        "columns": {f"c{position}": "VARCHAR" for position in range(width + 1)},
-        "suspect": suspect_pattern(layout.header),
-    }
-    query = _query(width, len(layout.header), columns)
-
-    def fetch(text: str) -> dict[str, Any]:
-        try:
-            with _nameless_file(_prepared(text)) as path:
-                return database.execute(query, {**parameters, "path": path}).fetchnumpy()
-        except duckdb.Error as error:
-            raise _explain(str(error), width, source, first_row) from None
-
-    found = fetch(block)
-    if found["suspect"][-1:].tolist() != [_END]:
-        # With the quote closed, its row is the last one before ours.
-        count = len(fetch(block + '"')["suspect"]) - 1
-        raise unclosed_quote(source.at(first_row + count - 1))
-    suspect = np.flatnonzero(~np.ma.getmaskarray(found["suspect"][:-1])).tolist()
-    found = {name: np.ma.getdata(array)[:-1] for name, array in found.items()}
-    return Scanned(
-        len(found["suspect"]),
-        {index: found["suspect"][index].split("\0") for index in suspect},
-        found["unlabelled"],
-        [found[f"number{n}"] for n in range(len(columns))],
-        [found[f"text{n}"] for n in range(len(columns))],
+    parameters = {**block.parameters, "suspect": suspect_pattern(layout.header)}
+    found = database.execute(_query(block, layout, readers), parameters).fetchnumpy()
+    suspect = np.flatnonzero(~np.ma.getmaskarray(found["suspect"])).tolist()
+    arrays: dict[str, Any] = {name: np.ma.getdata(array) for name, array in found.items()}
+    numbers, texts, stored = (
+        [arrays[f"{name}{n}"] for n in range(len(readers))] for name in ("number", "text", "stored")
     )
+    suspects = {index: arrays["suspect"][index].split("\0") for index in suspect}
+    count = len(arrays["suspect"])
+    return Scanned(first_row, count, suspects, arrays["unlabelled"], numbers, texts, stored)
 
 
-def _query(width: int, headed: int, columns: Sequence[tuple[int, Cells]]) -> str:
+def _query(block: Block, layout: Layout, readers: Readers) -> str:
+    width, headed = layout.width, len(layout.header)
     cells = [f"c{position}" for position in range(width)]
     first_filled = ", ".join(f"nullif({cell}, '')" for cell in cells)
     suspicions = [
@@ -118,23 +103,21 @@ def _query(width: int, headed: int, columns: Sequence[tuple[int, Cells]]) -> str
     inner = [f"CASE WHEN {' OR '.join(suspicions)} THEN {whole_row} END AS suspect"]
     inner.append("coalesce(c0, '') = '' AS unlabelled")
     outer = ["suspect", "unlabelled"]
-    for n, (position, reader) in enumerate(columns):
-        inner.append(f"c{position} AS text{n}, {_number(f'c{position}', reader)} AS number{n}")
+    for n, (position, reader) in enumerate(readers):
+        cell, stored = f"c{position}", block.stored.get(position, "false")
+        inner.append(f"{cell} AS text{n}, {stored} AS stored{n}")
+        inner.append(f"{_number(cell, stored, reader)} AS number{n}")
         outer.append(f"number{n}, CASE WHEN number{n} = {ABSENT} THEN text{n} END AS text{n}")
-    return f"""
-        SELECT {", ".join(outer)} FROM (
-            SELECT {", ".join(inner)}
-            FROM read_csv($path, {_DIALECT}, max_line_size = {4 * MAX_ROW_CHARS})
-        )
-    """
+        outer.append(f"stored{n}")
+    return f"SELECT {', '.join(outer)} FROM (SELECT {', '.join(inner)} FROM ({block.query}))"
 
 
-def _number(cell: str, reader: Cells) -> str:
-    if not isinstance(reader, NumberCells):
+def _number(cell: str, stored: str, reader: Cells) -> str:
+    if not isinstance(reader, NumberCells) or reader.spells_numbers:
         return f"({ABSENT})::BIGINT"
     mark, decimals = reader.mark, reader.column.decimals
 
-    def steps(text: str) -> str:
+    def steps(text: str, mark: Mark | None) -> str:
         if mark == ",":
             text = f"replace({text}, ',', '.')"
         # A DECIMAL is an integer count of steps, which it prints with a point among the digits.
@@ -146,36 +129,9 @@ def _number(cell: str, reader: Cells) -> str:
         bare = f"replace({bare}, '{dressing}', '')"  # the currency is one from our own list
     money = money_pattern(mark, decimals, reader.currency)
     return f"""CASE
-        WHEN regexp_full_match({cell}, '{plain_pattern(mark, decimals)}') THEN {steps(cell)}
-        WHEN regexp_full_match({cell}, '{money}') THEN {steps(bare)}
+        WHEN {stored} THEN CASE
+            WHEN regexp_full_match({cell}, '{plain_pattern(".", decimals)}') THEN {steps(cell, ".")}
+            ELSE ({ABSENT})::BIGINT END
+        WHEN regexp_full_match({cell}, '{plain_pattern(mark, decimals)}') THEN {steps(cell, mark)}
+        WHEN regexp_full_match({cell}, '{money}') THEN {steps(bare, mark)}
         ELSE ({ABSENT})::BIGINT END"""
-
-
-def _prepared(block: str) -> bytes:
-    """Make sure that DuckDB drops no row unseen.
-
-    It skips empty lines, which would put the row numbers out, so each gets a space. It also stops
-    without an error at a quote that never closes, which a last row of our own reveals.
-    """
-    lines = re.sub(r"\n(?=\n)", "\n ", "\n" + block.removesuffix("\n") + "\n")
-    return f"{lines[1:]}{_END}\n".encode()
-
-
-@contextmanager
-def _nameless_file(data: bytes) -> Iterator[str]:
-    """Lend `data` a path. The file is in no directory, so even a crash leaves nothing behind."""
-    in_memory = hasattr(os, "memfd_create")
-    with os.fdopen(os.memfd_create("rows"), "w+b") if in_memory else tempfile.TemporaryFile() as f:
-        f.write(data)
-        f.seek(0)
-        yield f"/dev/fd/{f.fileno()}"
-
-
-def _explain(error: str, width: int, source: Source, first_row: int) -> InputError:
-    line = re.search(r"CSV Error on Line: (\d+)", error)
-    place = source.at(first_row + int(line[1]) - 1) if line else str(source.path)
-    if "Expected Number of Columns" in error:
-        return ragged(place, "too many cells", width)
-    if "unterminated quote" in error or "Maximum line size" in error:
-        return unclosed_quote(place)
-    return InputError(f"{place} cannot be read as a table. Save it again as CSV.")

@@ -105,7 +105,7 @@ class Sieve:
 
     def _closing_kind(self, row: int, folded: list[str]) -> str | None:
         position, first = next((i, cell) for i, cell in enumerate(folded) if cell)
-        if self.source.keep_totals or first in self.labels.get(position, ()):
+        if self.source.reading.keep_totals or first in self.labels.get(position, ()):
             return None
         rest = folded[position + 1 :]
         if re.fullmatch(_TOTAL, first):

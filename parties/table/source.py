@@ -1,19 +1,48 @@
 """Where a table is, and how to read it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 Mark = Literal[".", ","]
 
 
 @dataclass(frozen=True)
-class Source:
-    """One party's file, and the scenario keys that settle how it is read."""
+class Reading:
+    """How one party's table is to be read. None of it is part of the agreed study."""
 
-    path: Path
     decimal: Mark | None = None
     keep_totals: bool = False  # rows that look like totals or footnotes are people too
+    sheet: str | None = None
+    # Both go by the study's column name: this table's header for it, and for each of the
+    # study's values, the ways in which this table writes it.
+    headers: Mapping[str, str] = field(default_factory=dict)
+    spellings: Mapping[str, Mapping[str, Sequence[str]]] = field(default_factory=dict)
 
-    def at(self, row: int) -> str:
-        return f"{self.path}, row {row}"
+    def header_of(self, name: str) -> str:
+        return self.headers.get(name, name)
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """A pandas or polars data frame, and what to call it in a message."""
+
+    name: str
+    content: Any = field(repr=False)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True)
+class Source:
+    table: Path | Frame
+    reading: Reading = field(default_factory=Reading)
+
+    def __str__(self) -> str:
+        sheet = self.reading.sheet
+        return str(self.table) if sheet is None else f'{self.table}, sheet "{sheet}"'
+
+    def at(self, row: int | None) -> str:
+        return str(self) if row is None else f"{self}, row {row}"

@@ -17,7 +17,7 @@ ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the strictest first
 
 def read_text(path: Path) -> str:
     """Return all of a small file."""
-    with open_text(path, MAX_TEXT_BYTES) as file:
+    with open_bytes(path, MAX_TEXT_BYTES) as raw, as_text(path, raw) as file:
         text = file.read().removeprefix("\ufeff")
     if "\0" in text:
         raise not_text(path)
@@ -25,8 +25,7 @@ def read_text(path: Path) -> str:
 
 
 @contextmanager
-def open_text(path: Path, max_bytes: int) -> Iterator[TextIO]:
-    """Open a file as text whose lines all end in a line feed."""
+def open_bytes(path: Path, max_bytes: int) -> Iterator[BinaryIO]:
     if "\0" in str(path):
         raise InputError(f"{str(path)!r} is not a path. Check the path.")
     try:
@@ -40,21 +39,28 @@ def open_text(path: Path, max_bytes: int) -> Iterator[TextIO]:
                 "Check that it is the right file."
             )
         with path.open("rb") as file:
-            encoding = _encoding(path, file)
-            file.seek(0)
-            with io.TextIOWrapper(file, encoding) as text:
-                yield text
+            yield file
     except FileNotFoundError:
         raise InputError(f"{path} does not exist. Check the path.") from None
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+@contextmanager
+def as_text(path: Path, file: BinaryIO) -> Iterator[TextIO]:
+    """Read `file` from its start, as text whose lines all end in a line feed."""
+    try:
+        encoding = _encoding(path, file)
+        file.seek(0)
+        with io.TextIOWrapper(file, encoding) as text:
+            yield text
     except UnicodeError:
         raise InputError(f"{path} is cut short or mixes encodings. Save it as UTF-8.") from None
 
 
-def not_text(path: Path) -> InputError:
+def not_text(place: object) -> InputError:
     return InputError(
-        f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8 text "
+        f"{place} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8 text "
         '(in a spreadsheet, as "CSV UTF-8").'
     )
 
@@ -62,8 +68,6 @@ def not_text(path: Path) -> InputError:
 def _encoding(path: Path, file: BinaryIO) -> str:
     from charset_normalizer import from_bytes
 
-    if file.read(4) in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-        raise InputError(f'{path} is a workbook or a zip archive. Save the sheet as "CSV UTF-8".')
     file.seek(0)
     # ASCII fits every encoding, so the sample is the first stretch that holds something else.
     while (sample := file.read(SAMPLE_BYTES) + file.readline(SAMPLE_BYTES)) and sample.isascii():

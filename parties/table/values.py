@@ -6,7 +6,7 @@ from decimal import Decimal
 import numpy as np
 
 from parties.table import numerals
-from parties.table.cells import ABSENT, BadCell, NumberCells, cells_for, fold, quoted, to_rows
+from parties.table.cells import ABSENT, BadCell, CategoryCells, NumberCells, fold, quoted, to_rows
 from parties.table.tally import Tally
 from protocol.errors import InputError
 from release.columns import Column, Number, Rows
@@ -36,7 +36,7 @@ def _read(value: object, column: Column) -> int:
         raise BadCell("the value must be one number or one piece of text.")
     text = str(value)
     if not isinstance(column, Number):
-        return cells_for(column, None).read(text)
+        return CategoryCells(column).read(text)
     if isinstance(value, bool):
         text = str(int(value))
     cells = NumberCells(column, None if isinstance(value, str) else ".")

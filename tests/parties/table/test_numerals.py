@@ -3,7 +3,7 @@ from random import Random
 
 import pytest
 
-from parties.table import Source, Tally, blocks, read_table, reader
+from parties.table import Reading, Source, Tally, blocks, delimited, read_table
 from parties.table.numerals import marks_of, parse
 from release.columns import MAX_STEPS, Number
 
@@ -89,7 +89,7 @@ def test_a_table_rounds_as_the_decimal_module_does(tmp_path, mark, decimals):
     path.write_text("id;x\n" + "".join(f"1;{text.replace('.', mark)}\n" for text in texts))
     limit = MAX_STEPS - 1
     column = Number("x", -limit, limit, decimals)
-    [rows] = read_table(Source(path, mark), [column], len(texts), Tally())
+    [rows] = read_table(Source(path, Reading(mark)), [column], len(texts), Tally())
     with localcontext(prec=100, rounding=ROUND_HALF_EVEN):
         exact = [int(Decimal(text).scaleb(decimals).to_integral_value()) for text in texts]
     assert rows.values["x"].tolist() == [max(-limit, min(value, limit)) for value in exact]
@@ -99,7 +99,7 @@ def test_a_table_rounds_as_the_decimal_module_does(tmp_path, mark, decimals):
 @pytest.mark.parametrize(("form", "mark"), [("${}", "."), ("{} €", ","), ("{} kr.", ",")])
 def test_money_is_read_exactly_in_every_block(tmp_path, monkeypatch, form, mark, decimals):
     """DuckDB takes over once the first block has shown the currency."""
-    monkeypatch.setattr(reader, "HEAD_CHARS", 100)
+    monkeypatch.setattr(delimited, "HEAD_CHARS", 100)
     monkeypatch.setattr(blocks, "BLOCK_CHARS", 10_000)
     rng = Random(decimals)
     amounts = [Decimal(rng.randrange(10 ** rng.randint(1, 21))).scaleb(-4) for _ in range(1000)]

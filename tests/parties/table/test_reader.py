@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from parties.table import Source, Tally, blocks, read_table, reader
+from parties.table import Reading, Source, Tally, blocks, delimited, read_table
 from protocol.errors import InputError
 from release.columns import Category, Number
 
@@ -26,7 +26,7 @@ def read(content, columns=(SALARY, CITY), max_rows=10**6, name="north.csv", **ke
     tally = Tally()
     rows = [
         tuple(batch.values[c.name][i] if batch.present[c.name][i] else None for c in columns)
-        for batch in read_table(Source(Path(name), **keys), columns, max_rows, tally)
+        for batch in read_table(Source(Path(name), Reading(**keys)), columns, max_rows, tally)
         for i in range(batch.count)
     ]
     assert tally.rows == len(rows)
@@ -107,7 +107,7 @@ def test_a_row_that_is_no_person_is_left_out_with_a_note(content, note):
         ("", "north.csv is empty"),
         ("\ufeff \n\n", "north.csv is empty"),
         (",,\n", "no column"),
-        (b"PK\x03\x04\x14\x00", "is a workbook"),
+        (b"PK\x03\x04\x14\x00", "is damaged"),
         (b"\x89PNG\r\n\x1a\n\0\0", "is not text"),
         ((CLEAN + "Di,1,Oslo\n" * 9000).encode() + b"\xe9,1,Oslo\n", "mixes encodings"),
     ],
@@ -192,7 +192,7 @@ def test_paths_headers_and_categories_stay_text(tmp_path):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_blocks_may_end_anywhere(monkeypatch, seed):
-    monkeypatch.setattr(reader, "HEAD_CHARS", 1)
+    monkeypatch.setattr(delimited, "HEAD_CHARS", 1)
     monkeypatch.setattr(blocks, "BLOCK_CHARS", 60)
     rng, file = Random(seed), io.StringIO()
     for number in range(40):

@@ -1,0 +1,165 @@
+"""Open a CSV or TSV file."""
+
+import csv
+import glob
+import io
+import os
+import re
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple, TextIO
+
+from parties.table.blocks import (
+    MAX_ROW_CHARS,
+    ends_in_quotes,
+    next_block,
+    read_lines,
+    unclosed_quote,
+)
+from parties.table.layout import SAMPLE_ROWS, Layout, check_width, find_layout
+from parties.table.scan import Block, Database, Readers, Scanned, Table, scan
+from parties.table.sieve import ragged
+from parties.table.source import Source
+from protocol.errors import InputError
+
+DELIMITERS = ",;\t|"
+HEAD_CHARS = 2**18  # the header lies within this much text
+_MARKUP = re.compile(r'\s*(<(\?xml|!doctype|html|table)\b|(\[\s*)?\{\s*")', re.IGNORECASE)
+
+# No cell is ever NULL, since an unquoted one cannot be a line break. So NULL means that the row
+# ended early, and a spare last column that is not NULL means that it went on too long.
+_DIALECT = """
+    auto_detect = false, header = false, delim = $delimiter, quote = '"', escape = '"',
+    new_line = '\\n', comment = '', strict_mode = true, compression = 'none', parallel = false,
+    null_padding = true, nullstr = chr(10), allow_quoted_nulls = false, columns = $columns
+"""
+_END = "#END"  # suspect, as a footnote is, so its text comes back
+
+
+class _Dialect(NamedTuple):
+    delimiter: str
+    layout: Layout
+    first_row: int  # the number of the row under the header
+    start: int  # where in the text that row begins
+
+
+def open_delimited(database: Database, file: TextIO, source: Source, names: Sequence[str]) -> Table:
+    head = read_lines(file, HEAD_CHARS, source).lstrip("\ufeff")
+    dialect = _find_dialect(head, names, source)
+
+    def blocks(readers: Readers) -> Iterator[Scanned]:
+        row, begun = dialect.first_row, head[dialect.start :]
+        while text := next_block(file, dialect.delimiter, source, begun):
+            scanned = _scan_text(database, text, dialect, readers, source, row)
+            yield scanned
+            row, begun = row + scanned.count, ""
+
+    return Table(source, dialect.layout, blocks)
+
+
+def _find_dialect(text: str, names: Sequence[str], source: Source) -> _Dialect:
+    """Choose the delimiter that finds most of `names`, and then that splits rows most evenly."""
+    if not text.strip():
+        raise InputError(f"{source} is empty. It needs at least a header row.")
+    if _MARKUP.match(text):
+        raise InputError(f"{source} holds HTML, XML or JSON. Save the table as CSV or .xlsx.")
+    # Excel obeys a first line like this, and neither shows nor numbers it.
+    hint = re.match(r'"?sep=([^"\n])"?[,;\t]*\n', text, re.IGNORECASE)
+    delimiters, start = (hint[1], hint.end()) if hint else (DELIMITERS, 0)
+
+    def merit(dialect: _Dialect) -> tuple[int, bool, int, int, int]:
+        layout = dialect.layout
+        even = sum(len(row) == layout.width for row in layout.sample)
+        return layout.found(names), len(layout.header) > 1, even, -layout.titles, layout.width
+
+    dialects = [_dialect(text, start, delimiter, names) for delimiter in delimiters]
+    best = max(filter(None, dialects), key=merit, default=None)
+    if best is None:
+        raise InputError(f"{source} has no header row. Save it as CSV with one at the top.")
+    check_width(max(len(best.layout.header), best.layout.width), source)
+    if ends_in_quotes(text[start : best.start], best.delimiter, inside=False):
+        raise unclosed_quote(source.at(best.layout.header_row))
+    return best
+
+
+def _dialect(text: str, start: int, delimiter: str, names: Sequence[str]) -> _Dialect | None:
+    file = io.StringIO(text)
+    file.seek(start)
+    rows, ends = [], []
+    with suppress(csv.Error):  # a broken row ends the sample; reading it later reports it
+        for row in islice(
+            csv.reader(file, delimiter=delimiter, skipinitialspace=True), SAMPLE_ROWS
+        ):
+            rows.append(row)
+            ends.append(file.tell())
+    layout = find_layout(rows, names)
+    if layout is None:
+        return None
+    assert layout.header_row
+    return _Dialect(delimiter, layout, layout.header_row + 1, ends[layout.header_row - 1])
+
+
+def _scan_text(
+    database: Database, text: str, dialect: _Dialect, readers: Readers, source: Source, row: int
+) -> Scanned:
+    import duckdb
+
+    width = dialect.layout.width
+    query = f"FROM read_csv($path, {_DIALECT}, max_line_size = {4 * MAX_ROW_CHARS})"
+    parameters = {
+        "delimiter": dialect.delimiter,
+        "columns": {f"c{position}": "VARCHAR" for position in range(width + 1)},
+    }
+
+    def split(text: str) -> Scanned:
+        try:
+            with _lent_path(_prepared(text)) as path:
+                block = Block(query, {**parameters, "path": path})
+                return scan(database, block, dialect.layout, readers, row)
+        except duckdb.Error as error:
+            raise _explain(str(error), width, source, row) from None
+
+    scanned = split(text)
+    if scanned.suspects.pop(scanned.count - 1, None) != [_END]:
+        # With the quote closed, its row is the last one before ours.
+        raise unclosed_quote(source.at(row + split(text + '"').count - 2))
+    return replace(scanned, count=scanned.count - 1)
+
+
+def _prepared(block: str) -> bytes:
+    """Make sure that DuckDB drops no row unseen.
+
+    It skips empty lines, which would put the row numbers out, so each gets a space. It also stops
+    without an error at a quote that never closes, which a last row of our own reveals.
+    """
+    lines = re.sub(r"\n(?=\n)", "\n ", "\n" + block.removesuffix("\n") + "\n")
+    return f"{lines[1:]}{_END}\n".encode()
+
+
+@contextmanager
+def _lent_path(data: bytes) -> Iterator[str]:
+    """Lend `data` a path. On Linux it stays in memory, so even a crash leaves nothing behind."""
+    if hasattr(os, "memfd_create"):
+        with os.fdopen(os.memfd_create("rows"), "w+b") as file:
+            file.write(data)
+            file.seek(0)
+            yield f"/dev/fd/{file.fileno()}"
+    else:
+        with tempfile.TemporaryDirectory(prefix="blindsum-") as folder:
+            path = Path(folder, "rows")
+            path.write_bytes(data)
+            yield glob.escape(str(path))
+
+
+def _explain(error: str, width: int, source: Source, first_row: int) -> InputError:
+    line = re.search(r"CSV Error on Line: (\d+)", error)
+    place = source.at(first_row + int(line[1]) - 1) if line else str(source)
+    if "Expected Number of Columns" in error:
+        return ragged(place, "too many cells", width)
+    if "unterminated quote" in error or "Maximum line size" in error:
+        return unclosed_quote(place)
+    return InputError(f"{place} cannot be read as a table. Save it again as CSV.")

@@ -1,0 +1,77 @@
+"""Open a pandas or polars data frame, without importing either."""
+
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parties.table.layout import check_width
+from parties.table.scan import Block, Database, Readers, Scanned, Table, scan
+from parties.table.source import Source
+from parties.table.typed import BLOCK_CELLS, layout_under, lend, text_of
+from protocol.errors import InputError
+
+
+def is_frame(value: object) -> bool:
+    return _is_from("pandas", value) or _is_from("polars", value)
+
+
+def open_frame(database: Database, frame: Any, source: Source) -> Table:
+    """Rows are numbered by position, from 0."""
+    in_pandas = _is_from("pandas", frame)
+    # An index with a name is a column, and one of text may hold a label such as "Total".
+    if in_pandas and (any(frame.index.names) or frame.index.dtype.kind not in "iu"):
+        index = ["" if name in frame.columns else name or "" for name in frame.index.names]
+        frame = frame.reset_index(names=index, allow_duplicates=True)
+    header = [_name(name) for name in frame.columns]
+    check_width(len(header), source)
+    if not header:
+        raise InputError(f"{source} has no columns. Give it the columns of the study.")
+    step = max(1, BLOCK_CELLS // len(header))
+
+    def block(start: int) -> Block:
+        if in_pandas:
+            part = frame.iloc[start : start + step]
+            return lend(database, [_from_pandas(column) for _, column in part.items()])
+        return lend(database, [_from_polars(column) for column in frame.slice(start, step)])
+
+    layout = layout_under(header, database, block(0), source)
+
+    def blocks(readers: Readers) -> Iterator[Scanned]:
+        for start in range(0, len(frame), step):
+            yield scan(database, block(start), layout, readers, start)
+
+    return Table(source, layout, blocks)
+
+
+def _is_from(library: str, value: object) -> bool:
+    """Whoever holds a frame has imported its library."""
+    return isinstance(value, getattr(sys.modules.get(library), "DataFrame", ()))
+
+
+def _name(name: object) -> str:
+    return " ".join(map(text_of, name)).strip() if isinstance(name, tuple) else str(text_of(name))
+
+
+# An integer column with gaps goes cell by cell, as an array of it would be one of floats.
+def _from_pandas(column: Any) -> NDArray[Any] | list[str]:
+    kind = column.dtype.kind
+    if kind == "f" or (kind in "iu" and not column.hasnans):
+        return _numbers(column.to_numpy())
+    cells = zip(column.tolist(), column.isna().tolist(), strict=True)
+    return ["" if absent else text_of(cell) for cell, absent in cells]
+
+
+def _from_polars(column: Any) -> NDArray[Any] | list[str]:
+    if column.dtype.is_float() or (str(column.dtype) == "Int64" and not column.has_nulls()):
+        return _numbers(column.to_numpy())
+    return list(map(text_of, column.to_list()))
+
+
+def _numbers(array: NDArray[Any]) -> NDArray[Any] | list[str]:
+    known = array.dtype in (np.float32, np.float64) or (
+        array.dtype.kind in "iu" and array.dtype.isnative
+    )
+    return array if known else list(map(text_of, array))

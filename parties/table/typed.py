@@ -1,0 +1,67 @@
+"""Hand DuckDB cells that have types, as a workbook's and a data frame's do."""
+
+import datetime
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parties.table.cells import Stored
+from parties.table.layout import SAMPLE_ROWS, Layout
+from parties.table.scan import Block, Database
+from parties.table.source import Source
+from protocol.errors import InputError
+
+BLOCK_CELLS = 2**20
+
+
+def text_of(cell: object) -> str:
+    """Write a cell as a CSV file would hold it. A float becomes its shortest decimal."""
+    if isinstance(cell, str):
+        return cell
+    if isinstance(cell, bool | np.bool_):
+        return str(cell).lower()
+    if isinstance(cell, float | int | Decimal | np.floating | np.integer):
+        return Stored(str(cell).removesuffix(".0"))
+    if isinstance(cell, datetime.datetime):
+        return str(cell).removesuffix(" 00:00:00")
+    return "" if cell is None else str(cell)
+
+
+def typed_block(texts: Sequence[str], table: str, **more: Any) -> Block:
+    """Select the SQL expressions `texts` from `table`, with NULL as an empty cell."""
+    cells = [f"coalesce({text}, '') AS c{position}" for position, text in enumerate(texts)]
+    return Block(
+        f"SELECT *, {', '.join(cells)}, NULL::VARCHAR AS c{len(cells)} FROM {table}", **more
+    )
+
+
+def lend(database: Database, columns: Sequence[NDArray[Any] | Sequence[str]]) -> Block:
+    """Each column is an array of numbers, or what `text_of` made of its cells."""
+    arrays: dict[str, NDArray[Any]] = {}
+    stored = {}
+    for position, column in enumerate(columns):
+        if isinstance(column, np.ndarray):
+            arrays[f"v{position}"], stored[position] = np.ascontiguousarray(column), "true"
+            continue
+        arrays[f"v{position}"] = np.array(column, object)
+        if Stored in set(map(type, column)):
+            arrays[f"s{position}"] = np.array([type(cell) is Stored for cell in column])
+            stored[position] = f"s{position}"
+    database.register("lent", arrays)
+    return typed_block([f"v{n}::VARCHAR" for n in range(len(columns))], "lent", stored=stored)
+
+
+def layout_under(header: list[str], database: Database, first: Block, source: Source) -> Layout:
+    """Lay out a table whose format tells its header. Only text needs sampling, for its marks."""
+    if not any(name.strip() for name in header):
+        raise InputError(f"{source} has no named columns. Give it the columns of the study.")
+    cells = [
+        f"CASE WHEN {first.stored.get(position, 'false')} THEN '' ELSE c{position} END"
+        for position in range(len(header))
+    ]
+    query = f"SELECT {', '.join(cells)} FROM ({first.query}) LIMIT {SAMPLE_ROWS}"
+    rows = database.execute(query, first.parameters).fetchall()
+    return Layout(header, None, 0, [list(row) for row in rows])

@@ -1,0 +1,114 @@
+"""Open an .xlsx workbook, and choose its sheet."""
+
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import TYPE_CHECKING, BinaryIO
+from xml.etree.ElementTree import ParseError
+from xml.parsers.expat import ExpatError
+from zipfile import BadZipFile, ZipFile
+
+from parties.table.cells import choices, fold, quoted
+from parties.table.scan import Database, Table
+from parties.table.sheet import sheet_layout, sheet_rows, sheet_table
+from parties.table.sheet_marks import SheetMarks
+from parties.table.source import Source
+from protocol.errors import InputError
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet, CalamineWorkbook
+
+MAX_UNPACKED_BYTES = 2 * 2**30
+MAX_SHEET_CELLS = 100_000_000  # calamine's own limit, which it checks before it allocates
+RESAVE = "Save it as .xlsx or CSV, with no password."
+
+
+def open_workbook(
+    database: Database, file: BinaryIO, source: Source, names: Sequence[str]
+) -> Table:
+    from python_calamine import CalamineWorkbook
+
+    with _explained(source), ZipFile(file) as archive:
+        _check_archive(archive, source)
+        file.seek(0)
+        with CalamineWorkbook.from_filelike(file) as book:
+            sheet, notes = _choose(book, source, names)
+        marks = SheetMarks(archive, sheet.name)
+    source = replace(source, reading=replace(source.reading, sheet=sheet.name))
+    table = sheet_table(database, sheet, marks, source, names)
+    return replace(table, notes=[*notes, *table.notes])
+
+
+def _check_archive(archive: ZipFile, source: Source) -> None:
+    if "xl/workbook.xml" not in archive.namelist():
+        raise InputError(
+            f"{source.table} is an .ods, .xlsb or Numbers file, or a zip archive. {RESAVE}"
+        )
+    unpacked = sum(entry.file_size for entry in archive.infolist())
+    if unpacked > MAX_UNPACKED_BYTES:
+        raise InputError(
+            f"{source.table} unpacks to {unpacked // 2**20:,} MiB, and the limit is "
+            f"{MAX_UNPACKED_BYTES // 2**20:,} MiB. Save the sheet as CSV."
+        )
+    # This also holds each part to the size that it declares, which calamine does not.
+    if archive.testzip():
+        raise BadZipFile
+
+
+def _choose(
+    book: "CalamineWorkbook", source: Source, names: Sequence[str]
+) -> tuple["CalamineSheet", list[str]]:
+    from python_calamine import SheetTypeEnum, SheetVisibleEnum
+
+    sheets = [it for it in book.sheets_metadata if it.typ == SheetTypeEnum.WorkSheet]
+    if (wanted := source.reading.sheet) is not None:
+        for it in sorted(sheets, key=lambda it: it.name != wanted):
+            if fold(it.name) == fold(wanted):
+                return book.get_sheet_by_name(it.name), []
+        raise InputError(
+            f"{source.table} has no sheet {quoted(wanted)}. It has "
+            f"{choices(wanted, [it.name for it in sheets])} Set `sheet` to one of them."
+        )
+
+    filled: list[str] = []
+    fitting: list[CalamineSheet] = []
+    for it in sheets:
+        sheet = book.get_sheet_by_name(it.name)
+        if sheet.start is not None:
+            filled.append(it.name)
+            layout = sheet_layout(sheet_rows(sheet), names)
+            fits = layout and layout.found(names) == len(set(map(fold, names)))
+            if fits and it.visible == SheetVisibleEnum.Visible:
+                fitting = [*fitting[:1], sheet]
+    if not filled:
+        raise InputError(f"{source} is empty. It needs at least a header row.")
+    if len(fitting) != 1 and len(filled) > 1:
+        raise InputError(
+            f"{source} has several sheets: {', '.join(map(quoted, filled))}. "
+            'Set `sheet = "name"` beside `data`, or put all the rows on one.'
+        )
+    sheet = fitting[0] if fitting else book.get_sheet_by_name(filled[0])
+    others = ", ".join(quoted(name) for name in filled if name != sheet.name)
+    note = (
+        f"read sheet {quoted(sheet.name)} and not {others}. Set `sheet` beside `data` to settle it."
+    )
+    return sheet, [note] if others else []
+
+
+@contextmanager
+def _explained(source: Source) -> Iterator[None]:
+    from python_calamine import CalamineError
+
+    damage = (BadZipFile, zlib.error, EOFError, ParseError, ExpatError, LookupError, ValueError)
+    try:
+        yield
+    except InputError:
+        raise
+    except (CalamineError, RuntimeError, *damage) as error:
+        if "Cell limit" in str(error):
+            raise InputError(
+                f"{source} spans more than {MAX_SHEET_CELLS:,} cells. "
+                "Delete any stray cells far from the table, or save the sheet as CSV."
+            ) from None
+        raise InputError(f"{source.table} is damaged or cut short. {RESAVE}") from None
