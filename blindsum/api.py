@@ -29,6 +29,7 @@ from protocol.errors import InputError
 def run(
     scenario: str | PathLike[str],
     *,
+    data: Mapping[str, object] | None = None,
     broker: str = "embedded",
     overrides: Mapping[str, object] | None = None,
     seed: int | None = None,
@@ -37,11 +38,12 @@ def run(
 ) -> Result:
     """Run a scenario file or a built-in scenario, as `blindsum run` does.
 
+    `data` maps a party's name, or "split", to a pandas or polars frame that stands in for its file.
     `overrides` maps dotted keys to values, as --set does. Bad input raises InputError. An abort
     does not raise: the result has `status == "aborted"` and a `reason`.
     """
     return run_scenario(
-        load_scenario(scenario, overrides),
+        load_scenario(scenario, overrides, data),
         broker,
         seed,
         explain,

@@ -1,15 +1,27 @@
 """Where each party's data lies, and reading it into that party's vector."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 
-from blindsum.scenario.complaints import suggestion
+from blindsum.scenario.complaints import refuse_repeats, suggestion
 from blindsum.scenario.schema import FileKeys, PartyKeys, ScenarioKeys
-from parties.table import Source, Tally, fold, read_table, read_values
+from parties.table import (
+    Frame,
+    Reading,
+    Source,
+    Tally,
+    fold,
+    is_frame,
+    read_table,
+    read_values,
+    spelt_values,
+)
 from protocol.errors import InputError
 from release.columns import Integers, Rows
 from release.plan import Plan
@@ -37,60 +49,128 @@ class Holding:
             dealt += rows.count
         if plan.neighbours.complete and (missing := +tally.missing):
             raise InputError(
-                f'{self.content.path}, column "{min(missing)}": it has empty cells, and '
+                f'{self.content}, column "{min(missing)}": it has empty cells, and '
                 "release.complete promises none. Fill them in, or remove that key."
             )
-        return vectors, tally.warnings(str(self.content.path))
+        return vectors, tally.warnings(str(self.content))
 
 
-def build_holdings(keys: ScenarioKeys, folder: Path) -> Sequence[Holding]:
-    if keys.split is None:
-        holdings = [_holding(party, keys, folder) for party in keys.party]
-        _refuse_shared_files(holdings)
-        return holdings
-    if keys.party:
+def build_holdings(
+    keys: ScenarioKeys, folder: Path, frames: Mapping[str, object]
+) -> Sequence[Holding]:
+    """`frames` stand in for `data`, by the party's name or as "split"."""
+    if keys.split is not None and keys.party:
         raise InputError("split: give either [split] or [[party]] sections, not both.")
+    named = _named_frames(frames, ["split"] if keys.split else [it.name for it in keys.party])
+    if keys.split is None:
+        holdings = [_holding(party, keys, folder, named.get(party.name)) for party in keys.party]
+        _refuse_shared_tables(holdings)
+        return holdings
+    if (table := named.get("split") or _file(folder, keys.split.data)) is None:
+        raise InputError('split.data: this key is missing. Add data = "file.csv".')
     owners = tuple(f"p{number + 1}" for number in range(keys.split.parties))
-    return [Holding(owners, _source(folder, keys.split.data, keys.split))]
+    return [Holding(owners, Source(table, build_reading("split.", keys.split, keys.columns)))]
 
 
-def _holding(party: PartyKeys, keys: ScenarioKeys, folder: Path) -> Holding:
+def build_reading(place: str, keys: FileKeys, columns: Collection[str]) -> Reading:
+    """`columns` are the study's names, and `place` is what comes before a key in a message."""
+    fields = keys.model_dump(include=set(FileKeys.model_fields))
+    for key in "headers", "spellings", "missing":
+        refuse_repeats(place + key, fields[key])
+        fields[key] = {
+            _column(place + key, name, columns): value for name, value in fields[key].items()
+        }
+    return Reading(**fields)
+
+
+def check_spellings(holdings: Sequence[Holding], plan: Plan) -> None:
+    """Refuse a spelling of something that the study lacks, without reading any data."""
+    for holding, column in product(holdings, plan.columns):
+        if isinstance(holding.content, Source):
+            try:
+                spelt_values(column, holding.content.reading)
+            except InputError as error:
+                [name, *others] = holding.owners
+                place = "split." if others else f'party "{name}", '
+                raise InputError(f"{place}{error}") from None
+
+
+def _named_frames(frames: Mapping[str, object], names: Sequence[str]) -> dict[str, Frame]:
+    if not isinstance(frames, Mapping):
+        raise InputError(
+            'data: map each party\'s name to its frame, as in {"north": frame}, '
+            'or give {"split": frame}.'
+        )
+    for name, frame in frames.items():
+        if name not in names:
+            raise InputError(f'data: no party is named "{name}". {suggestion(str(name), names)}')
+        if not is_frame(frame):
+            raise InputError(
+                f'data["{name}"]: it is a {type(frame).__name__}. Give a pandas or polars DataFrame.'
+            )
+    return {name: Frame(f'data["{name}"]', frame) for name, frame in frames.items()}
+
+
+def _holding(party: PartyKeys, keys: ScenarioKeys, folder: Path, frame: Frame | None) -> Holding:
     place = f'party "{party.name}"'
     if party.input is not None:
         raise InputError(
             f"{place}, input: that is for a `program`. For queries, give values or data."
         )
-    if party.data is not None and party.values is None:
-        return Holding((party.name,), _source(folder, party.data, party))
-    if party.values is None or party.data is not None:
+    table = frame or _file(folder, party.data)
+    if table is not None and party.values is None:
+        reading = build_reading(f"{place}, ", party, keys.columns)
+        return Holding((party.name,), Source(table, reading))
+    if party.values is None or table is not None:
         raise InputError(
             f'{place}: give one of data = "file.csv" and values = {{ column = value }}.'
         )
+    if for_tables := party.model_fields_set & set(FileKeys.model_fields):
+        raise InputError(
+            f"{place}, {min(for_tables)}: that is for `data`, not `values`. Remove it."
+        )
     for name in party.values:
-        if fold(name) not in map(fold, keys.columns):
-            raise InputError(
-                f'{place}, values: "{name}" is not under [columns]. {suggestion(name, keys.columns)}'
-            )
+        _column(f"{place}, values", name, keys.columns)
     return Holding((party.name,), party.values)
 
 
-def _source(folder: Path, data: str, keys: FileKeys) -> Source:
-    path = folder / os.path.expanduser(data)  # noqa: PTH111 (Path.expanduser raises on ~typo)
-    return Source(path, **keys.model_dump(include=set(FileKeys.model_fields)))
+def _column(place: str, name: str, columns: Collection[str]) -> str:
+    for column in columns:
+        if fold(column) == fold(name):
+            return column
+    raise InputError(f'{place}: "{name}" is not under [columns]. {suggestion(name, columns)}')
 
 
-def _refuse_shared_files(holdings: Sequence[Holding]) -> None:
+def _file(folder: Path, data: str | None) -> Path | None:
+    # Path.expanduser raises on ~typo.
+    return None if data is None else folder / os.path.expanduser(data)  # noqa: PTH111
+
+
+def _refuse_shared_tables(holdings: Sequence[Holding]) -> None:
     """Rows that count twice would give a wrong total, and twice the stated ε."""
-    owners: dict[str, str] = {}
+    users: dict[object, list[tuple[str, str | None]]] = defaultdict(list)
     for holding in holdings:
-        if isinstance(holding.content, Source):
-            name = holding.owners[0]
-            first = owners.setdefault(os.path.normpath(holding.content.path), name)
-            if first != name:
+        if not isinstance(holding.content, Source):
+            continue
+        name, table, sheet = holding.owners[0], holding.content.table, holding.content.reading.sheet
+        sharing = users[_identity(table)]
+        for other, its_sheet in sharing:
+            if sheet is None or its_sheet is None or fold(sheet) == fold(its_sheet):
                 raise InputError(
-                    f'party "{name}", data: "{first}" has the same file, so its rows would count '
-                    "twice. Give each party its own, or deal one file out with [split]."
+                    f'party "{name}", data: "{other}" has the same '
+                    f"{'file' if isinstance(table, Path) else 'frame'}, so its rows would count "
+                    "twice. Give each party its own, or its own `sheet`, or deal it out with [split]."
                 )
+        sharing.append((name, sheet))
+
+
+def _identity(table: Path | Frame) -> object:
+    if isinstance(table, Frame):
+        return id(table.content)
+    try:
+        return os.path.realpath(table)
+    except ValueError:  # no such path can exist, which reading it will say
+        return table
 
 
 def _every(rows: Rows, start: int, step: int) -> Rows:

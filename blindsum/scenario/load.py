@@ -15,7 +15,7 @@ from blindsum.program.own_protocol import OwnStudy
 from blindsum.scenario.adversary import build_plot
 from blindsum.scenario.builtin import builtin_file
 from blindsum.scenario.complaints import validated
-from blindsum.scenario.holdings import Holding, build_holdings
+from blindsum.scenario.holdings import Holding, build_holdings, check_spellings
 from blindsum.scenario.overrides import override
 from blindsum.scenario.queries import build_plan
 from blindsum.scenario.schema import AdversaryKeys, ProtocolKeys, ScenarioKeys
@@ -44,18 +44,20 @@ class Scenario:
 
     @property
     def files(self) -> list[Path]:
-        contents = [holding.content for holding in self.holdings]
+        tables = [it.content.table for it in self.holdings if isinstance(it.content, Source)]
         programs = [self.program.path] if self.program else []
         programs += [self.study.source.path] if isinstance(self.study, OwnStudy) else []
         return [
             self.path,
             *programs,
-            *(content.path for content in contents if isinstance(content, Source)),
+            *(table for table in tables if isinstance(table, Path)),
         ]
 
 
 def load_scenario(
-    scenario: str | PathLike[str], overrides: Mapping[str, object] | None = None
+    scenario: str | PathLike[str],
+    overrides: Mapping[str, object] | None = None,
+    frames: Mapping[str, object] | None = None,
 ) -> Scenario:
     path = Path(scenario)
     is_file = os.path.isfile(path)  # noqa: PTH113 (Path.is_file raises on some bad names)
@@ -66,7 +68,7 @@ def load_scenario(
         document = _parse(text)
         for key, value in (overrides or {}).items():
             override(document, key, value)
-        return _build(path, document)
+        return _build(path, document, {} if frames is None else frames)
     except InputError as error:
         raise InputError(f"{path}, {error}") from None
 
@@ -80,7 +82,7 @@ def _parse(text: str) -> dict[str, Any]:
         ) from None
 
 
-def _build(path: Path, document: dict[str, Any]) -> Scenario:
+def _build(path: Path, document: dict[str, Any], frames: Mapping[str, object]) -> Scenario:
     release = document.get("release")
     if isinstance(release, dict) and release.get("mode") == "exact" and not release.get("compare"):
         # So that one key switches to exact mode, whatever ε the scenario has.
@@ -92,7 +94,9 @@ def _build(path: Path, document: dict[str, Any]) -> Scenario:
             "program: it needs secret arrays, which your own protocol does not offer. Remove one."
         )
     is_program = keys.program is not None or (own_protocol and not keys.query)
-    scenario = _of_program(path, keys) if is_program else _of_queries(path, keys)
+    if is_program and len(frames):
+        raise InputError("data: that is for queries, and this scenario has none. Remove it.")
+    scenario = _of_program(path, keys) if is_program else _of_queries(path, keys, frames)
     build_plot(scenario.adversary, scenario.study, path.parent, None)
     return scenario
 
@@ -122,10 +126,11 @@ def _of_program(path: Path, keys: ScenarioKeys) -> Scenario:
     )
 
 
-def _of_queries(path: Path, keys: ScenarioKeys) -> Scenario:
-    holdings = build_holdings(keys, path.parent)
+def _of_queries(path: Path, keys: ScenarioKeys, frames: Mapping[str, object]) -> Scenario:
+    holdings = build_holdings(keys, path.parent, frames)
     terms = build_terms([owner for holding in holdings for owner in holding.owners], keys.protocol)
     plan = build_plan(keys)
+    check_spellings(holdings, plan)
     mode, budget = keys.release.mode, keys.release.budget
     compared = {
         other: build_study(terms, other, plan, path.parent) for other in keys.release.compare

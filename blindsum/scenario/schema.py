@@ -39,6 +39,7 @@ Number = Annotated[Decimal, BeforeValidator(_number)]
 Positive = Annotated[Number, Field(gt=0)]
 Label = Annotated[str, BeforeValidator(_label)]
 Labels = Annotated[list[Label], BeforeValidator(_list)]
+Spellings = Annotated[list[Label], BeforeValidator(lambda it: it if isinstance(it, list) else [it])]
 
 
 class Section(BaseModel):
@@ -55,6 +56,10 @@ class ColumnKeys(Section):
 class FileKeys(Section):
     decimal: Literal[".", ","] | None = None
     keep_totals: bool = False
+    sheet: Label | None = None
+    headers: dict[str, Label] = Field(default_factory=dict)
+    spellings: dict[str, dict[str, Spellings]] = Field(default_factory=dict)
+    missing: dict[str, Spellings] = Field(default_factory=dict)
 
 
 class PartyKeys(FileKeys):
@@ -65,7 +70,7 @@ class PartyKeys(FileKeys):
 
 
 class SplitKeys(FileKeys):
-    data: str
+    data: str | None = None
     parties: Annotated[int, Field(ge=2, le=MAX_PARTIES)]
 
 

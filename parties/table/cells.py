@@ -11,9 +11,8 @@ from difflib import get_close_matches
 import numpy as np
 
 from parties.table import numerals
-from parties.table.source import Mark, Reading
+from parties.table.source import Mark
 from parties.table.tally import Tally
-from protocol.errors import InputError
 from release.columns import Category, Column, Integers, Number, Rows
 
 ABSENT = -(2**63)  # stands for a missing cell; no value is this low
@@ -83,8 +82,8 @@ class CategoryCells:
         raise BadCell(
             _UNKNOWN.get(text)
             or f"{quoted(text)} is not one of the categories {choices(text, self.column.labels)} "
-            f"Correct it, add it to `columns.{name}.categories`, or say which it means with "
-            f"`spellings.{name}` beside `data`."
+            f"Correct it, add it to `columns.{name}.categories`, or say what it means with "
+            f"`spellings.{name}` or `missing.{name}` beside `data`."
         )
 
 
@@ -107,7 +106,7 @@ class NumberCells:
         for text in texts:
             if self.mark:
                 return
-            if text.isdigit() or isinstance(text, Stored):
+            if text.isdigit() or isinstance(text, Stored) or fold(text) in self.spelt:
                 continue
             if len(marks := numerals.marks_of(text)) == 1:
                 self.mark, self.witness = marks[0], text
@@ -130,14 +129,14 @@ class NumberCells:
         stored = isinstance(text, Stored)
         if self.spelt and fold(text) in self.spelt:
             return self.spelt[fold(text)]
-        if self.codes and (code := _code(text)) in self.codes:
-            return self.codes[code]
         mark = "." if stored else self.mark
         numeral = numerals.parse(text, mark or ".")
         if numeral is None:
             return self._read_word(text)
         if mark is None and numerals.parse(text, ",") not in (numeral, None):
             raise BadCell(self._ambiguous(text))
+        if self.codes and (code := _code(f"{numeral.digits}e{numeral.exponent}")) in self.codes:
+            return self.codes[code]
         self.currency = self.currency or numeral.currency
         if numeral.currency not in ("", self.currency):
             raise BadCell(
@@ -176,39 +175,16 @@ class NumberCells:
             example = f"as {thousands.steps(3)}"
         elif folded.endswith("%"):
             example = "without the % sign, on the scale of the column's bounds"
+        elif not any(map(str.isdigit, folded)):
+            name = as_key(self.column.name)
+            return (
+                "Write it in digits or leave the cell empty, or say what it means with "
+                f"`missing.{name}` or `spellings.{name}` beside `data`."
+            )
         return f"Write it {example}, or leave the cell empty."
 
 
 Cells = CategoryCells | NumberCells
-
-
-def cells_for(column: Column, reading: Reading) -> Cells:
-    spelt = spelt_values(column, reading.spellings.get(column.name, {}))
-    if isinstance(column, Number):
-        return NumberCells(column, reading.decimal, spelt)
-    return CategoryCells(column, spelt)
-
-
-def spelt_values(column: Column, spellings: Mapping[str, Sequence[str]]) -> dict[str, int]:
-    """Return the value that each of a party's own spellings stands for, by its folded form."""
-    place, spelt = f"spellings.{as_key(column.name)}", dict[str, int]()
-    for meaning, texts in spellings.items():
-        if isinstance(column, Number):
-            if (numeral := numerals.parse(meaning, ".")) is None:
-                raise InputError(
-                    f"{place}: {quoted(meaning)} is not a number. "
-                    'Put the number first, as in { 1 = "approved" }.'
-                )
-            value = numeral.steps(column.decimals)
-        elif (value := CategoryCells(column).positions.get(fold(meaning), ABSENT)) == ABSENT:
-            raise InputError(
-                f"{place}: {quoted(meaning)} is not one of the categories "
-                f"{choices(meaning, column.labels)} Put the category first, and your spelling after it."
-            )
-        for text in texts:
-            if spelt.setdefault(fold(text), value) != value:
-                raise InputError(f"{place}: {quoted(text)} is given two meanings. Keep one.")
-    return spelt
 
 
 def _code(text: str) -> Decimal | None:

@@ -17,9 +17,7 @@ MAX_COLUMNS = 20_000
 @dataclass(frozen=True)
 class Layout:
     header: list[str]
-    header_row: (
-        int | None
-    )  # as a spreadsheet numbers it; None if the format has a header of its own
+    header_row: int | None  # as a spreadsheet numbers it; None if the header is not a row
     titles: int  # rows with text above the header
     sample: list[list[str]]  # the first rows below it, without the blank ones
 

@@ -12,7 +12,6 @@ from parties.table.cells import (
     Cells,
     NumberCells,
     Stored,
-    cells_for,
     fold,
     quoted,
     to_rows,
@@ -23,6 +22,7 @@ from parties.table.numerals import marks_of
 from parties.table.scan import Scanned
 from parties.table.sieve import KEEP, Sieve
 from parties.table.source import Source
+from parties.table.spellings import cells_for
 from parties.table.sums import RunningSum
 from parties.table.tally import Tally, counted
 from protocol.errors import InputError

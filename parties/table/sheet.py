@@ -81,7 +81,7 @@ def sheet_rows(
             merged[top].append((column - left, bottom))
 
     carried: dict[int, tuple[str, int]] = {}  # by position: a merged cell's text and last row
-    beyond = repeat([""] * width, max(flaws, default=0) - sheet.end[0])
+    beyond: Iterator[Sequence[object]] = repeat([""] * width, max(flaws, default=0) - sheet.end[0])
     for number, cells in enumerate(chain(sheet.iter_rows(), beyond)):
         row = list(map(text_of, cells[:width]))
         for column, text in flaws.get(number, {}).items():

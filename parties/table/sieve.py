@@ -112,7 +112,7 @@ class Sieve:
             if not any(map(_is_word, rest)):
                 return "totals row"
             self.doubtful = self.doubtful or f"row {row} ({quoted(first)})"
-        if rest or self.width == 1:
+        if rest or self.width == 1 or re.fullmatch(r"#\S+", first):  # such as #123 or #DIV/0!
             return None
         set_apart = self.closing or self.last_blank == row - 1
         if re.fullmatch(_FOOTNOTE, first) or (set_apart and first.count(" ") > 1):

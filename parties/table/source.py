@@ -15,10 +15,11 @@ class Reading:
     decimal: Mark | None = None
     keep_totals: bool = False  # rows that look like totals or footnotes are people too
     sheet: str | None = None
-    # Both go by the study's column name: this table's header for it, and for each of the
-    # study's values, the ways in which this table writes it.
+    # These go by the study's column name: this table's header for it, its ways of writing each
+    # of the study's values, and its ways of writing that there is none.
     headers: Mapping[str, str] = field(default_factory=dict)
     spellings: Mapping[str, Mapping[str, Sequence[str]]] = field(default_factory=dict)
+    missing: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     def header_of(self, name: str) -> str:
         return self.headers.get(name, name)

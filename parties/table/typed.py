@@ -20,7 +20,7 @@ BLOCK_CELLS = 2**20
 def text_of(cell: object) -> str:
     """Write a cell as a CSV file would hold it. A float becomes its shortest decimal."""
     if isinstance(cell, str):
-        return cell
+        return cell if cell.isascii() else cell.encode(errors="replace").decode()  # lone surrogates
     if isinstance(cell, bool | np.bool_):
         return str(cell).lower()
     if isinstance(cell, float | int | Decimal | np.floating | np.integer):

@@ -5,14 +5,12 @@ from random import Random
 
 import pytest
 
-from parties.table import Reading, Source, Tally, blocks, delimited, read_table
+from parties.table import blocks, delimited
 from protocol.errors import InputError
 from release.columns import Category, Number
+from tables import CITY, PEOPLE, SALARY, rows_of
 
-SALARY = Number("salary", -100_00, 300_000_00, 2)
-CITY = Category("city", ("Oslo", "Zürich"))
 CLEAN = "name,salary,city\nAna,52000.50,Zürich\nBo,-7,Oslo\nCy,1200,Oslo\n"
-PEOPLE = [(5200050, 1), (-700, 0), (120000, 0)]
 
 
 @pytest.fixture(autouse=True)
@@ -21,16 +19,8 @@ def in_empty_folder(tmp_path, monkeypatch):
 
 
 def read(content, columns=(SALARY, CITY), max_rows=10**6, name="north.csv", **keys):
-    """Return the rows as tuples, with None for a missing cell, and the tally."""
     Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    tally = Tally()
-    rows = [
-        tuple(batch.values[c.name][i] if batch.present[c.name][i] else None for c in columns)
-        for batch in read_table(Source(Path(name), Reading(**keys)), columns, max_rows, tally)
-        for i in range(batch.count)
-    ]
-    assert tally.rows == len(rows)
-    return rows, tally
+    return rows_of(Path(name), columns, max_rows, **keys)
 
 
 SAME = {
@@ -94,6 +84,7 @@ def test_a_row_that_is_no_person_is_left_out_with_a_note(content, note):
         ("salary;city\n52.000;Oslo\n", 'set `decimal = ","` if "." separates thousands'),
         (CLEAN.replace("salary", "salery"), 'Did you mean "salery"?'),
         (CLEAN.replace("name", "Salary"), '"salary" appears twice, in columns 1 and 2'),
+        (CLEAN + ",#REF!,\n", 'row 5, column "salary": "#REF!" is not a number'),
         (CLEAN + "Di,1\n", "row 5 has 2 cells, where the table has 3 columns"),
         (CLEAN + "Di\n", "row 5 has 1 cell"),
         (CLEAN + "Di,52,000,\n", "row 5 has too many cells"),
@@ -209,3 +200,27 @@ def test_blocks_may_end_anywhere(monkeypatch, seed):
 
 def test_a_bare_count_notes_a_row_of_units():
     assert "If it holds units" in read(CLEAN.replace("Ana", ",EUR,\nAna"), [])[1].notes[0]
+
+
+def test_a_party_has_its_own_headers_and_spellings():
+    content = "Payroll\nOrt;Lohn\nZH;52000,50\nzurich;-7\nOslo;offen\n?;-\n"
+    keys = {
+        "headers": {"salary": "lohn", "city": "Ort"},
+        "spellings": {"city": {"zürich": ["ZH", "Zurich"]}, "salary": {"0": ["-"]}},
+        "missing": {"salary": ["offen"], "city": ["?"]},
+    }
+    assert read(content, **keys)[0] == [(5200050, 1), (-700, 1), (None, 0), (0, None)]
+    with pytest.raises(InputError, match=r'row 7, column "lohn".*`missing.salary`'):
+        read(content + "Oslo;geheim\n", **keys)
+
+
+def test_a_spelling_outranks_the_label_that_it_looks_like():
+    gender = Category("gender", ("F", "M"))
+    spanish = {"gender": {"F": ["M"], "M": ["H"]}}
+    assert read("gender,n\nM,1\nH,1\n", [gender], spellings=spanish)[0] == [(0,), (1,)]
+
+
+def test_a_code_for_missing_is_matched_by_its_value_under_the_decimal_mark():
+    content = "salary;n\n9;1\n9,00;1\n9.000;1\n"
+    rows, _ = read(content, [SALARY], decimal=",", missing={"salary": ["9"]})
+    assert rows == [(None,), (None,), (9000_00,)]

@@ -1,0 +1,146 @@
+"""Parquet files and data frames, whose cells have types."""
+
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from parties.table import Frame, frames, parquet
+from protocol.errors import InputError
+from release.columns import Category, Number
+from tables import PEOPLE, SALARY, rows_of
+
+STAFF = {
+    "name": ["Ana", "Bo", "Cy"],
+    "salary": [52000.5, -7.0, 1200.0],
+    "city": ["Zürich", "Oslo", "Oslo"],
+}
+
+
+@pytest.fixture(params=["pandas", "polars", "parquet"])
+def table(request, tmp_path):
+    def make(columns):
+        if request.param == "pandas":
+            frame = pd.DataFrame({name: pd.array(cells) for name, cells in columns.items()})
+            return Frame("north", frame)
+        if request.param == "polars":
+            return Frame("north", pl.DataFrame(columns))
+        with (tmp_path / "no[r]th*.parquet").open("wb") as file:
+            pl.DataFrame(columns).write_parquet(file, row_group_size=7)
+        return tmp_path / "no[r]th*.parquet"
+
+    return make
+
+
+def test_a_typed_table_gives_the_clean_result(table):
+    rows, tally = rows_of(table(STAFF))
+    assert (rows, tally.notes) == (PEOPLE, [])
+    assert rows_of(table(STAFF), [])[1].rows == 3
+
+
+@pytest.mark.parametrize(
+    ("cells", "steps"),
+    [
+        ([52.125, 2.675, 1e-7, 1e22, None], [52_12, 2_68, 0, 300_000_00, None]),
+        ([1.0, float("nan")], [1_00, None]),
+        ([Decimal("52.135"), None], [52_14, None]),
+        ([52_000, None], [52_000_00, None]),
+        (["52.000", "1,5", None], [52_000_00, 1_50, None]),
+    ],
+)
+def test_numbers_of_every_type_are_read_exactly(table, cells, steps):
+    rows, _ = rows_of(
+        table({"id": list(range(len(cells))), "salary": cells}), [SALARY], decimal=","
+    )
+    assert [value for [value] in rows] == steps
+
+
+def test_a_long_integer_beside_a_gap_keeps_its_digits(table):
+    rows, _ = rows_of(table({"id": [1, 2], "n": [2**53 + 1, None]}), [Number("n", 0, 2**54)])
+    assert rows == [(2**53 + 1,), (None,)]
+
+
+def test_truths_and_codes(table):
+    columns = [Number("hired", 0, 1), Category("grade", ("01", "02"))]
+    assert rows_of(table({"hired": [True, False], "grade": [2.0, 1.0]}), columns)[0] == [
+        (1, 1),
+        (0, 0),
+    ]
+
+
+def test_every_row_is_read_once_across_blocks(table, monkeypatch):
+    monkeypatch.setattr(frames, "BLOCK_CELLS", 10)
+    monkeypatch.setattr(parquet, "BLOCK_ROWS", 10)
+    assert rows_of(table({"salary": list(range(30))}), [SALARY])[0] == [
+        (100 * n,) for n in range(30)
+    ]
+
+
+def test_a_row_of_nulls_is_accounted_for(table):
+    rows, tally = rows_of(table({"salary": [1, None]}), [SALARY])
+    assert rows == [(100,), (None,)]
+    rows, tally = rows_of(table({"salary": [1, None], "city": ["Oslo", None]}))
+    assert rows == [(100, 0)]
+    assert tally.notes[0].startswith("left out 1 blank row")
+
+
+def test_an_error_names_the_row(table):
+    source = table({**STAFF, "salary": [1.0, 2.0, float("inf")]})
+    row = 2 if isinstance(source, Frame) else 3
+    with pytest.raises(InputError, match=f'row {row}, column "salary": "inf" is not a number'):
+        rows_of(source)
+
+
+def test_headers_that_differ_only_in_case_are_refused(table):
+    with pytest.raises(InputError, match="appears twice"):
+        rows_of(table({**STAFF, "Salary": [1, 2, 3]}))
+
+
+def test_a_table_with_no_rows(table):
+    assert rows_of(table({"salary": [], "city": []}))[0] == []
+
+
+def test_only_a_workbook_has_sheets(table):
+    with pytest.raises(InputError, match="Remove `sheet`"):
+        rows_of(table(STAFF), sheet="May")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda it: it.set_index("city"),
+        lambda it: it.set_index(["name", "city"]),
+        lambda it: it.set_index("city", drop=False),
+        lambda it: it.set_axis([7, 7, 0]),
+        lambda it: it.astype({"salary": np.float32, "city": "category"}),
+        lambda it: it.astype({"salary": "category"}),
+        lambda it: it.astype(object),
+        lambda it: it.assign(since=pd.Timestamp(0), tags=[[1], [], None], note="a\0\ud800"),
+        lambda it: it.rename(columns={"name": 0}),
+    ],
+)
+def test_pandas_as_people_leave_it(change):
+    assert rows_of(Frame("north", change(pd.DataFrame(STAFF))))[0] == PEOPLE
+
+
+def test_a_totals_row_added_in_pandas_is_left_out():
+    frame = pd.DataFrame(STAFF)
+    frame.loc["Total"] = frame.sum(numeric_only=True)
+    rows, tally = rows_of(Frame("north", frame))
+    assert (rows, tally.notes) == (PEOPLE, ["left out 1 totals row (row 3)."])
+
+
+def test_nested_parquet_columns_do_not_shift_the_others(tmp_path):
+    nested = {"home": [{"salary": 1, "city": [2]}] * 3, **STAFF}
+    pl.DataFrame(nested).write_parquet(tmp_path / "north.parquet")
+    assert rows_of(tmp_path / "north.parquet")[0] == PEOPLE
+
+
+def test_damaged_parquet_is_refused(tmp_path):
+    path = tmp_path / "north.parquet"
+    pl.DataFrame(STAFF).write_parquet(path)
+    path.write_bytes(path.read_bytes()[:-20])
+    with pytest.raises(InputError, match="cannot be read as Parquet"):
+        rows_of(path)
