@@ -25,6 +25,7 @@ _UNKNOWN = {
     UNCALCULATED: "its formula was never calculated. Recalculate the workbook, and save it.",
     MERGED: "it is merged with a number above. Unmerge them, and give each row its own.",
 }
+_MAX_KNOWN = 64  # the scan tries them one by one
 _PLAIN = re.compile(r"-?(\d{1,40}(\.\d*)?|\.\d+)([eE][-+]?\d{1,3})?")
 
 
@@ -67,8 +68,16 @@ class CategoryCells:
         self.positions = {fold(label): position for position, label in enumerate(column.labels)}
         self.positions.update(spelt or {})
         self.codes = _codes(self.positions)
+        self.known: dict[str, int] = {}  # exact texts seen so far, which the scan then looks up
 
     def read(self, text: str) -> int:
+        value = self._read(text)
+        # The scan cannot tell a stored number from its text, so both must mean the same.
+        if len(self.known) < _MAX_KNOWN and self.positions.get(fold(text)) == value:
+            self.known[str(text)] = value
+        return value
+
+    def _read(self, text: str) -> int:
         if isinstance(text, Stored) and (code := _code(text)) in self.codes:
             return self.codes[code]
         folded = fold(text)
@@ -96,7 +105,13 @@ class NumberCells:
         self.column = column
         self.spelt = spelt or {}
         self.codes = _codes(self.spelt)
-        self.spells_numbers = any(map(numerals.marks_of, self.spelt))
+        # The scan leaves these numbers as text, since they may be codes for something else.
+        self.coded_steps = {
+            numeral.steps(column.decimals)
+            for text in self.spelt
+            for mark in numerals.marks_of(text)
+            if (numeral := numerals.parse(text, mark))
+        }
         self.mark = mark
         self.witness = ""  # the cell that settled the mark, if the scenario did not
         self.currency = ""

@@ -1,7 +1,7 @@
 """Open a Parquet file."""
 
 import glob
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from parties.table.source import Source
 from parties.table.typed import layout_under, typed_block
 from protocol.errors import InputError
 
-BLOCK_ROWS = 2**18
+BLOCK_CELLS = 2**22
 _FILE = "read_parquet($path, hive_partitioning = false, binary_as_string = true)"
 
 
@@ -25,11 +25,13 @@ def open_parquet(database: Database, path: Path, source: Source) -> Table:
         described = database.execute(f"FROM {_FILE} LIMIT 0", file).description
         kinds = [str(column[1]) for column in described]
 
-    def block(start: int) -> Block:
+    step = BLOCK_CELLS // max(len(kinds), 16)
+
+    def block(start: int, used: Container[int] = ()) -> Block:
         names = ", ".join(f"v{position}" for position in range(len(kinds)))
         return typed_block(
-            [_text(f"v{position}", kind) for position, kind in enumerate(kinds)],
-            f"(FROM {_FILE} AS file({names}) LIMIT {BLOCK_ROWS} OFFSET {start})",
+            [_text(f"v{at}", kind, at in used) for at, kind in enumerate(kinds)],
+            f"{_FILE} AS file({names}) WHERE file_row_number BETWEEN {start} AND {start + step - 1}",
             parameters=file,
             stored={position: "true" for position, kind in enumerate(kinds) if _is_number(kind)},
         )
@@ -38,10 +40,11 @@ def open_parquet(database: Database, path: Path, source: Source) -> Table:
         layout = layout_under(header, database, block(0), source)
 
     def blocks(readers: Readers) -> Iterator[Scanned]:
-        start, count = 0, BLOCK_ROWS
-        while count == BLOCK_ROWS:
+        start, count = 0, step
+        used = {position for position, _ in readers}
+        while count == step:
             with _explained(source):
-                scanned = scan(database, block(start), layout, readers, start + 1)
+                scanned = scan(database, block(start, used), layout, readers, start + 1)
             yield scanned
             start, count = start + scanned.count, scanned.count
 
@@ -67,8 +70,10 @@ def _is_number(kind: str) -> bool:
     )
 
 
-def _text(value: str, kind: str) -> str:
+def _text(value: str, kind: str, used: bool) -> str:
     """DuckDB writes a decimal exactly, and a float as its shortest decimal."""
+    if _is_number(kind) and not used:  # all that matters is that the cell holds some number
+        return f"CASE WHEN {value} IS NOT NULL THEN '0' END"
     if kind.startswith("TIMESTAMP"):
         return f"regexp_replace({value}::VARCHAR, ' 00:00:00$', '')"
     return f"{value}::VARCHAR"

@@ -1,4 +1,4 @@
-"""Sort a block's cells with DuckDB, which also converts the plainly written numbers.
+"""Sort a block's cells with DuckDB, which also converts plain numbers and known labels.
 
 The user's text and path never enter the SQL: columns go by position, the rest as parameters.
 """
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from parties.table.cells import ABSENT, Cells, NumberCells
+from parties.table.cells import ABSENT, CategoryCells, Cells, NumberCells
 from parties.table.layout import Layout
 from parties.table.numerals import money_pattern, plain_pattern
 from parties.table.sieve import suspect_pattern
@@ -76,6 +76,10 @@ def scan(
     database: Database, block: Block, layout: Layout, readers: Readers, first_row: int
 ) -> Scanned:
     parameters = {**block.parameters, "suspect": suspect_pattern(layout.header)}
+    for n, (_, reader) in enumerate(readers):
+        if isinstance(reader, CategoryCells):
+            parameters[f"known{n}"] = list(reader.known)
+            parameters[f"meanings{n}"] = list(reader.known.values())
     found = database.execute(_query(block, layout, readers), parameters).fetchnumpy()
     suspect = np.flatnonzero(~np.ma.getmaskarray(found["suspect"])).tolist()
     arrays: dict[str, Any] = {name: np.ma.getdata(array) for name, array in found.items()}
@@ -106,23 +110,25 @@ def _query(block: Block, layout: Layout, readers: Readers) -> str:
     for n, (position, reader) in enumerate(readers):
         cell, stored = f"c{position}", block.stored.get(position, "false")
         inner.append(f"{cell} AS text{n}, {stored} AS stored{n}")
-        inner.append(f"{_number(cell, stored, reader)} AS number{n}")
-        outer.append(f"number{n}, CASE WHEN number{n} = {ABSENT} THEN text{n} END AS text{n}")
-        outer.append(f"stored{n}")
+        if isinstance(reader, NumberCells):
+            inner.append(f"{_amount(cell, stored, reader)} AS found{n}")
+            number = _steps(f"found{n}", reader)
+        else:
+            inner.append(f"list_position($known{n}::VARCHAR[], {cell}) AS found{n}")
+            number = f"($meanings{n}::BIGINT[])[found{n}]"
+        outer.append(f"coalesce({number}, ({ABSENT})::BIGINT) AS number{n}, stored{n}")
+        outer.append(f"CASE WHEN number{n} = {ABSENT} THEN text{n} END AS text{n}")
     return f"SELECT {', '.join(outer)} FROM (SELECT {', '.join(inner)} FROM ({block.query}))"
 
 
-def _number(cell: str, stored: str, reader: Cells) -> str:
-    if not isinstance(reader, NumberCells) or reader.spells_numbers:
-        return f"({ABSENT})::BIGINT"
+def _amount(cell: str, stored: str, reader: NumberCells) -> str:
+    """Convert a cell to a DECIMAL, or to NULL if it is not plainly written."""
     mark, decimals = reader.mark, reader.column.decimals
 
-    def steps(text: str, mark: Mark | None) -> str:
+    def exact(text: str, mark: Mark | None) -> str:
         if mark == ",":
             text = f"replace({text}, ',', '.')"
-        # A DECIMAL is an integer count of steps, which it prints with a point among the digits.
-        exact = f"{text}::DECIMAL(18, {decimals})"
-        return f"replace({exact}::VARCHAR, '.', '')::BIGINT" if decimals else f"{exact}::BIGINT"
+        return f"{text}::DECIMAL(18, {decimals})"
 
     bare = cell
     for dressing in filter(None, ["." if mark == "," else ",", " ", reader.currency]):
@@ -130,8 +136,19 @@ def _number(cell: str, stored: str, reader: Cells) -> str:
     money = money_pattern(mark, decimals, reader.currency)
     return f"""CASE
         WHEN {stored} THEN CASE
-            WHEN regexp_full_match({cell}, '{plain_pattern(".", decimals)}') THEN {steps(cell, ".")}
-            ELSE ({ABSENT})::BIGINT END
-        WHEN regexp_full_match({cell}, '{plain_pattern(mark, decimals)}') THEN {steps(cell, mark)}
-        WHEN regexp_full_match({cell}, '{money}') THEN {steps(bare, mark)}
-        ELSE ({ABSENT})::BIGINT END"""
+            WHEN regexp_full_match({cell}, '{plain_pattern(".", decimals)}') THEN {exact(cell, ".")} END
+        WHEN regexp_full_match({cell}, '{plain_pattern(mark, decimals)}') THEN {exact(cell, mark)}
+        WHEN regexp_full_match({cell}, '{money}') THEN {exact(bare, mark)} END"""
+
+
+def _steps(amount: str, reader: NumberCells) -> str:
+    decimals, steps = reader.column.decimals, f"{amount}::BIGINT"
+    if decimals:
+        # Where the product would overflow, the steps are the printed digits without their point.
+        steps = f"""CASE WHEN abs({amount}) < {10 ** (18 - 2 * decimals)}
+            THEN ({amount} * {10**decimals})::BIGINT
+            ELSE replace({amount}::VARCHAR, '.', '')::BIGINT END"""
+    if reader.coded_steps:
+        codes = ", ".join(map(str, reader.coded_steps))
+        steps = f"CASE WHEN {steps} NOT IN ({codes}) THEN {steps} END"
+    return steps

@@ -72,7 +72,7 @@ def test_truths_and_codes(table):
 
 def test_every_row_is_read_once_across_blocks(table, monkeypatch):
     monkeypatch.setattr(frames, "BLOCK_CELLS", 10)
-    monkeypatch.setattr(parquet, "BLOCK_ROWS", 10)
+    monkeypatch.setattr(parquet, "BLOCK_CELLS", 160)
     assert rows_of(table({"salary": list(range(30))}), [SALARY])[0] == [
         (100 * n,) for n in range(30)
     ]
@@ -133,7 +133,7 @@ def test_a_totals_row_added_in_pandas_is_left_out():
 
 
 def test_nested_parquet_columns_do_not_shift_the_others(tmp_path):
-    nested = {"home": [{"salary": 1, "city": [2]}] * 3, **STAFF}
+    nested = {"home": [{"salary": 1, "city": [2]}] * 3, "file_row_number": [-1] * 3, **STAFF}
     pl.DataFrame(nested).write_parquet(tmp_path / "north.parquet")
     assert rows_of(tmp_path / "north.parquet")[0] == PEOPLE
 
