@@ -29,8 +29,9 @@ def _errors(run: Result) -> list[dict[str, Any]]:
     for row, truth in zip(run.results, run.simulation.truth, strict=True):
         if not (isinstance(row.value, str | None) or isinstance(truth.value, str | None)):
             misses[row.query].append((float(row.value) - float(truth.value)) ** 2)
-        if row.interval and None not in row.interval:
-            margins[row.query].append((float(row.interval[1]) - float(row.interval[0])) / 2)
+        low, high = row.interval or (None, None)
+        if low is not None and high is not None:
+            margins[row.query].append((float(high) - float(low)) / 2)
     return [
         {
             "query": query,

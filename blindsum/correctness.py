@@ -22,7 +22,8 @@ def dealt_vectors(
     """Return what each party should have shared: its vector, with any noise of its own."""
     own = [performance.reports[party].perturbed for party in range(study.terms.n)]
     return [
-        field.decode(it[0][1]) if it else vector for it, vector in zip(own, vectors, strict=True)
+        vector + field.decode(field.sub(it[0][1], it[0][0])) if it else vector
+        for it, vector in zip(own, vectors, strict=True)
     ]
 
 

@@ -92,8 +92,13 @@ def _query(
     if plan.epsilon is not None:
         margin, per_row = _margin(plan, parties, rows, query, blocks)
         unit = "rows" if isinstance(query.statistic, Choice) else None
-        entry["epsilon"] = float(sum(block.epsilon for block in blocks))
-        entry["error"] = {"margin": margin, "divided_by_rows": per_row, "unit": unit}
+        entry["epsilon"] = float(plan.epsilon_of(query))
+        entry["error"] = {
+            "margin": margin,
+            "divided_by_rows": per_row,
+            "unit": unit,
+            "note": query.statistic.error_note,
+        }
         entry["modes"] = {
             mode: {"margin": None, "refused": its}
             if isinstance(its, str)
@@ -144,11 +149,13 @@ def _total(plan: Plan, query: Query, blocks: Sequence[Block], block: Block) -> d
     component, noisy = block.component, plan.epsilon is not None
     entry = {
         "name": component.name,
-        "sensitivity": exact_amount(block.sensitivity, component.decimals),
+        "sensitivity": exact_amount(block.sensitivity * component.grid, component.decimals),
         "epsilon": float(block.epsilon) if noisy else None,
-        "scale": float(block.scale / 10**component.decimals) if noisy else None,
+        "scale": float(block.scale * component.grid / 10**component.decimals) if noisy else None,
         # How far a party can move this total with false data that is still within the bounds.
-        "party_reach": exact_amount(reach(plan, blocks, block), component.decimals),
+        "party_reach": exact_amount(
+            reach(plan, blocks, block) * component.grid, component.decimals
+        ),
     }
     if block.method == "response":
         truthful = sum(response_odds(block.scale, plan.answers(query)))

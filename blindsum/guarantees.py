@@ -10,9 +10,10 @@ from blindsum.result import Privacy
 from parties.study import ENGINES, Study
 from protocol.terms import Terms, listed
 from release.choices import Choice, Commonest
+from release.fairness import Fairness
 from release.plan import Plan
 from release.readout import spread_of
-from release.statistics import Mean
+from release.statistics import Mean, exact_amount
 
 _NOISES = {
     "curator": "with the curator's Laplace noise",
@@ -85,8 +86,9 @@ def protocol_guarantee(study: Study) -> str:
         f"parties get the right result over {floor} or none, and no honest party is blamed; {t + 1} "
         f"together learn every input. The run finishes if {finishing}. "
         "A party can still enter false data that fits the bounds, or veto a run under a ledger."
-        + " All but secrecy also rests on an honest curator."
-        * (study.mode == "curator")
+        + " A holder of columns that stops or cheats before its rows are shared aborts the run."
+        * bool(study.plan and study.plan.holders)
+        + " All but secrecy also rests on an honest curator." * (study.mode == "curator")
     )
 
 
@@ -181,7 +183,7 @@ def _trust(terms: Terms, mode: str, sharers: int) -> str:
 
 def what_is_opened(plan: Plan) -> list[dict[str, Any]]:
     """List, for each query, the values that the parties get to see for each group."""
-    entries = []
+    entries: list[dict[str, Any]] = []
     for query, blocks in plan.layout:
         statistic, method = query.statistic, blocks[0].method
         values = [f"a {block.component.name}" for block in blocks]
@@ -192,6 +194,8 @@ def what_is_opened(plan: Plan) -> list[dict[str, Any]]:
             how += " (the count is public, and has none)"
         if method == "response":
             how = "by randomized response"
+        if isinstance(statistic, Fairness):
+            values[-1] += f" for each combination of {listed(it.name for it in statistic.columns)}"
         if isinstance(statistic, Choice):
             values = [f"a histogram of {statistic.candidates}"]
         if isinstance(statistic, Choice) and method == "selection":
@@ -203,7 +207,9 @@ def what_is_opened(plan: Plan) -> list[dict[str, Any]]:
                 else "picked inside the computation, with no noise"
             )
         entries.append({"query": query.name, "values": values, "method": how})
-    if plan.counts_rows:
+        if coarse := [block.component for block in blocks if block.component.grid > 1]:
+            entries[-1]["rounding"] = {it.name: exact_amount(it.grid, it.decimals) for it in coarse}
+    if plan.counts_rows or plan.holders:
         entries.append(
             {"query": "(every query)", "values": ["the number of rows"], "method": "with no noise"}
         )

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal
 
 from release.statistics import Amount
@@ -30,16 +30,25 @@ class _Keyed(Mapping[str, Any]):
 
 
 @dataclass(frozen=True, eq=False)
+class Contrast(_Keyed):
+    value: Amount | str | None
+    interval: list[Amount | None] | None
+
+
+@dataclass(frozen=True, eq=False)
 class Answer(_Keyed):
     query: str
     group: dict[str, str]
     measure: str | None
     value: Amount | str | None
+    _: KW_ONLY
+    difference: Contrast | None = field(default=None, metadata=_OPTIONAL)
+    ratio: Contrast | None = field(default=None, metadata=_OPTIONAL)
 
 
 @dataclass(frozen=True, eq=False)
 class Row(Answer):
-    interval: list[Amount] | None
+    interval: list[Amount | None] | None
     too_small: bool
 
 
@@ -114,6 +123,8 @@ class Result(_Keyed):
     outputs: dict[str, Any] | None = field(default=None, metadata=_OPTIONAL)
     # For each query: which totals or picks were opened, and how they were protected.
     opened: list[dict[str, Any]] | None = field(default=None, metadata=_OPTIONAL)
+    # What a reader of the results should know, such as a trade-off that they show.
+    remarks: list[dict[str, str]] | None = field(default=None, metadata=_OPTIONAL)
     privacy: Privacy
     budget: list[dict[str, Any]] | None = field(default=None, metadata=_OPTIONAL)
     protocol: Protocol

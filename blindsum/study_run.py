@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from blindsum.answers import released_answers, true_answers
 from blindsum.attacks.strategy import Plot
 from blindsum.budgets import balances, open_accounts
 from blindsum.correctness import dealt_vectors, is_correct
@@ -14,7 +15,7 @@ from blindsum.explain import explain
 from blindsum.guarantees import what_is_opened
 from blindsum.judge import base_result, finishers
 from blindsum.lab.facts import with_collusion
-from blindsum.result import Answer, Result, Row
+from blindsum.result import Result
 from blindsum.scenario.load import Scenario
 from blindsum.simulator.noting import entered
 from blindsum.simulator.roles import Performance, Role, cast
@@ -25,10 +26,11 @@ from parties.party import Released, take_part
 from parties.study import ENGINES, Study
 from protocol import field
 from protocol.engine import Engine
+from protocol.errors import InputError
 from release.capacity import check_local_work
 from release.columns import Integers
+from release.joining import plainly_joined, row_count_complaint
 from release.plan import Plan
-from release.readout import read_plain, read_release
 
 
 def read_vectors(scenario: Scenario, plan: Plan) -> tuple[list[Integers], list[str]]:
@@ -41,6 +43,11 @@ def read_vectors(scenario: Scenario, plan: Plan) -> tuple[list[Integers], list[s
         warnings += its_warnings
     for name, vector in zip(scenario.study.terms.names, vectors, strict=True):
         check_local_work(plan, name, vector, scenario.study.terms.timeout)
+    if plan.holders:
+        names = scenario.study.terms.names
+        counts = {name: len(it) for name, it in zip(names, vectors, strict=True) if it.ndim == 2}
+        if complaint := row_count_complaint(plan, counts):
+            raise InputError(f"{scenario.path}: {complaint}")
     return vectors, warnings
 
 
@@ -54,6 +61,10 @@ def run_study(
 ) -> Result:
     study, plan = scenario.study, scenario.study.plan
     assert plan is not None
+    if explained and plot is None and (plan.holders or study.terms.protocol not in ENGINES):
+        raise InputError(
+            "--explain: it follows a built-in sum or an adversary, and this has neither."
+        )
     vectors, owner_warnings = read_vectors(scenario, plan)
     accounts, notes = open_accounts(ledger, scenario, seed is not None) if ledger else ([], [])
 
@@ -61,9 +72,10 @@ def run_study(
     roles = cast(study_roles(study, vectors, accounts), plot, seed, record)
     performance = stage(roles, broker)
     result = judge_study(scenario.title, plan, vectors, roles, performance)
-    result = with_collusion(result, blank_roles(study), performance, plot, explained)
+    result = with_collusion(result, blank_roles(study, vectors), performance, plot, explained)
     simulation = replace(result.simulation, warnings=owner_warnings)
-    if explained and result.status == "released" and study.terms.protocol in ENGINES:
+    plain_sum = study.terms.protocol in ENGINES and not plan.holders
+    if explained and result.status == "released" and plain_sum:
         first: Released = next(iter(finishers(roles, performance).values()))
         curator = performance.reports.get(study.terms.curator)
         total = curator.outcome if curator and curator.outcome is not None else first.totals
@@ -98,10 +110,9 @@ def study_roles(
     return roles
 
 
-def blank_roles(study: Study) -> list[Role]:
-    """Return roles that hold no data, for a replay to give inputs of its own."""
-    assert study.plan is not None
-    return study_roles(study, [np.zeros(study.plan.size, dtype=np.int64)] * study.terms.n)
+def blank_roles(study: Study, vectors: Sequence[Integers]) -> list[Role]:
+    """Return roles with only the shapes of the data, for a replay to give inputs of its own."""
+    return study_roles(study, list(map(np.zeros_like, vectors)))
 
 
 async def _take_part(
@@ -109,20 +120,6 @@ async def _take_part(
 ) -> Released:
     vector = field.decode(entered(engine.rng, field.encode(vector)))
     return await take_part(engine, study, vector, account)
-
-
-def released_rows(plan: Plan, released: Released) -> list[Row]:
-    return [
-        Row(
-            query.name,
-            group,
-            None,
-            it.value,
-            list(it.interval) if it.interval else None,
-            it.too_small,
-        )
-        for query, group, it in read_release(plan, released.totals, len(released.ending.included))
-    ]
 
 
 def judge_study(
@@ -139,20 +136,23 @@ def judge_study(
         return result
 
     first = next(iter(held.values()))
+    if plan.holders:
+        # The judge takes the joined totals as the first holder's, and the others' as zeros.
+        joined, holder = plainly_joined(plan, vectors), min(first.ending.included)
+        vectors = [joined * (party == holder) for party in range(study.terms.n)]
     plain = np.sum([vectors[party] for party in first.ending.included], axis=0)
     correct = is_correct(study, vectors, held, performance)
     simulation = replace(
         result.simulation,
-        truth=[
-            Answer(query.name, group, None, it.value)
-            for query, group, it in read_plain(plan, plain)
-        ],
+        truth=true_answers(plan, plain),
         outcome=None if correct is None else "correct" if correct else "wrong",
     )
+    rows, remarks = released_answers(plan, first)
     split = any(not np.array_equal(released.totals, first.totals) for released in held.values())
     return replace(
         result,
-        results=released_rows(plan, first),
+        results=rows,
+        remarks=remarks,
         opened=what_is_opened(plan),
         warnings=result.warnings
         + split * ["The honest parties hold different results. This is the first's."],

@@ -11,8 +11,10 @@ from protocol.engine import Ending, Engine
 from protocol.field import Elements
 from protocol.majority import HonestMajority
 from release.columns import Integers
+from release.joining import joined_totals
 from release.limits import input_limits
 from release.mechanism import with_local_noise, with_noise_share
+from release.plan import Plan
 from release.selection import released_jointly
 
 _OWN_NOISE = {"distributed": with_noise_share, "local": with_local_noise}
@@ -30,13 +32,19 @@ class Released:
 async def take_part(
     engine: Engine, study: Study, vector: Integers, account: Account | None = None
 ) -> Released:
+    """`vector` holds our totals or, where parties hold different columns, a line for each row."""
     plan, value = study.plan, field.encode(vector)
     assert plan is not None
     if account is not None:
         await pay(engine, study, account)
-    if study.mode in _OWN_NOISE:
-        value = engine.rng.perturb(value, partial(_OWN_NOISE[study.mode], plan))
-    share = await engine.total(value, input_limits(plan))
+    if not plan.holders:
+        share = await _with_own_noise(engine, study.mode, plan, value)
+    else:
+        assert isinstance(engine, HonestMajority)
+        share = await joined_totals(engine, plan, value)
+        if study.mode in _OWN_NOISE:
+            noise = await _with_own_noise(engine, study.mode, plan, field.zeros(plan.size))
+            share = field.add(share, noise)
 
     to_open = share
     if study.mode in ("exact", "joint") and isinstance(engine, HonestMajority):
@@ -49,3 +57,10 @@ async def take_part(
     assert totals is not None
     ending = await engine.finish()
     return Released(field.decode(totals), engine.checked, ending, (share, to_open))
+
+
+async def _with_own_noise(engine: Engine, mode: str, plan: Plan, value: Elements) -> Elements:
+    """Return our share of the sum of every party's value, with the noise that each adds itself."""
+    if mode in _OWN_NOISE:
+        value = engine.rng.perturb(value, partial(_OWN_NOISE[mode], plan))
+    return await engine.total(value, input_limits(plan))

@@ -18,7 +18,16 @@ from release.columns import Column, Integers, Number, Rows
 from release.intervals import MISS, Floats
 from release.sensitivity import Neighbours
 from release.spread import Spread
-from release.statistics import COUNT, Amount, Component, Estimate, Statistic, Totals, exact_amount
+from release.statistics import (
+    COUNT,
+    Amount,
+    Axis,
+    Component,
+    Estimate,
+    Statistic,
+    Totals,
+    exact_amount,
+)
 
 
 class Choice(Statistic):
@@ -84,8 +93,8 @@ class Quantile(Choice):
         return (self.column,)
 
     @property
-    def cells_per_group(self) -> int:
-        return len(self.edges)
+    def axes(self) -> tuple[Axis, ...]:
+        return (Axis(self.column, len(self.edges), self._candidate_of),)
 
     @property
     def loss_per_row(self) -> int:
@@ -97,8 +106,8 @@ class Quantile(Choice):
         shown = edges if len(edges) <= 6 else [*edges[:3], "…", edges[-1]]
         return f"the {len(edges):,} values {', '.join(shown)}"
 
-    def cell_of(self, rows: Rows) -> Integers:
-        return np.searchsorted(self.edges, rows.values[self.column.name]).astype(np.int64)
+    def _candidate_of(self, values: Integers) -> Integers:
+        return np.searchsorted(self.edges, values).astype(np.int64)
 
     def losses(self, histogram: Elements, scale: Fraction) -> list[Elements]:
         """An edge loses by the rows that it falls short of the rank, or that the last one passed it.
@@ -185,15 +194,12 @@ class Commonest(Choice):
         return (self.column,)
 
     @property
-    def cells_per_group(self) -> int:
-        return len(self.column.labels)
+    def axes(self) -> tuple[Axis, ...]:
+        return (Axis.of_labels(self.column),)
 
     @property
     def candidates(self) -> str:
         return f"the {self.cells_per_group:,} labels of {self.column.name}"
-
-    def cell_of(self, rows: Rows) -> Integers:
-        return self.column.group_of(rows.values[self.column.name])
 
     def losses(self, histogram: Elements, scale: Fraction) -> list[Elements]:
         return [field.sub(field.element(0), histogram)[None]]

@@ -25,6 +25,15 @@ class Number:
     decimals: int = 0
     bins: tuple[int, ...] = ()
 
+    @property
+    def centre(self) -> int:
+        return (self.low + self.high) // 2
+
+    @property
+    def radius(self) -> int:
+        """How far a value can lie from the centre."""
+        return self.high - self.centre
+
     def amount(self, steps: int) -> Decimal:
         """Return what a whole number of steps stands for, exactly."""
         return Decimal(f"{steps}E-{self.decimals}")

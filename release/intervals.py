@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 
 MISS = 0.05
+# The 95% margin of normal noise, in standard deviations. That of Laplace noise is wider.
+_LEAST_Z = 1.96
 
 
 def laplace_margin(scale: float) -> int:
@@ -43,6 +45,23 @@ def ratio_interval(
         np.where(none_pass, lows, first_passing(lows, highs)),
         np.where(none_pass, highs, first_passing(highs, lows)),
     )
+
+
+def fieller(
+    variances: Floats, at_estimate: Floats, slope: Floats, margin: float
+) -> tuple[float | None, float | None]:
+    """Bound the error t of an estimate, where t is noise that itself depends on the truth.
+
+    t is the sum of independent terms with these `variances`, each weighted by at_estimate + t * slope.
+    `margin` is its 95% margin at t = 0. Return the ends of all t within their own margin, or no ends
+    if the noise grows as fast as t does.
+    """
+    a, c, b = (variances @ x for x in (at_estimate**2, at_estimate * slope, slope**2))
+    z2 = margin**2 / a if a else 0.0
+    if (room := 1 - max(z2, _LEAST_Z**2) * b) <= 0:
+        return None, None
+    reach = math.sqrt((z2 * c) ** 2 + room * z2 * a)
+    return float((z2 * c - reach) / room), float((z2 * c + reach) / room)
 
 
 def _bisect(

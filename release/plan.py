@@ -1,5 +1,6 @@
 """All of a study's queries as one vector of integers, with the ε and the noise of each part."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -60,6 +61,8 @@ class Plan:
     sharers: int = 1
     # Whether a pick can be made without opening the histogram behind it.
     selects: bool = False
+    # Where parties hold different columns about the same people: the names that each party holds.
+    holders: tuple[tuple[str, ...], ...] = ()
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -86,7 +89,7 @@ class Plan:
 
     @cached_property
     def layout(self) -> tuple[tuple[Query, tuple[Block, ...]], ...]:
-        """Split ε among the queries by weight, then evenly among the totals that need noise.
+        """Split ε among the queries by weight, then among the totals that need noise.
 
         Queries and components add up (sequential composition). A component's groups share its ε,
         because its sensitivity covers all of them at once.
@@ -112,6 +115,12 @@ class Plan:
             layout.append((query, tuple(blocks)))
         return tuple(layout)
 
+    def epsilon_of(self, query: Query) -> Fraction:
+        """Return what a query's noise spends."""
+        blocks = next(blocks for its, blocks in self.layout if its is query)
+        spent = {it.component.family or it.component.name: it.epsilon for it in blocks}
+        return sum(spent.values(), Fraction(0))
+
     def answers(self, query: Query) -> int:
         """How many answers a row can give under randomized response: a cell, or "missing"."""
         return query.cell_count + (not self.neighbours.complete)
@@ -136,14 +145,18 @@ class Plan:
         # A query that reads no column cannot find a cell missing.
         neighbours = self.neighbours if query.columns else replace(self.neighbours, complete=True)
         size, components = query.cell_count, query.statistic.components
-        sensitivities = [neighbours.sensitivity(component, size) for component in components]
-        share = epsilon / max(sum(map(bool, sensitivities)), 1)
+        members = Counter(it.family or it.name for it in components)
+        sensitivities = [
+            neighbours.sensitivity(it, size * members[it.family or it.name]) for it in components
+        ]
+        noisy = (it for it, moved in zip(components, sensitivities, strict=True) if moved)
+        share = epsilon / (sum({it.family or it.name: it.weight for it in noisy}.values()) or 1)
         return [
             Block(
                 component,
                 slice(start + k * size, start + (k + 1) * size),
                 moved,
-                share * bool(moved),
+                share * component.weight * bool(moved),
             )
             for k, (component, moved) in enumerate(zip(components, sensitivities, strict=True))
         ]

@@ -1,6 +1,7 @@
 """A statistic asked of each group."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import product
@@ -8,7 +9,7 @@ from itertools import product
 import numpy as np
 
 from release.columns import Column, Integers, Rows
-from release.statistics import Statistic
+from release.statistics import Axis, Statistic
 
 
 @dataclass(frozen=True)
@@ -17,10 +18,16 @@ class Query:
     statistic: Statistic
     by: tuple[Column, ...] = ()
     weight: Fraction = Fraction(1)
+    # Some of the `by` columns, each with a label. A group is compared with the one that has these.
+    reference: tuple[tuple[str, str], ...] = ()
 
     @property
     def columns(self) -> tuple[Column, ...]:
         return (*self.statistic.columns, *self.by)
+
+    @property
+    def axes(self) -> tuple[Axis, ...]:
+        return (*map(Axis.of_labels, self.by), *self.statistic.axes)
 
     @property
     def group_count(self) -> int:
@@ -31,11 +38,8 @@ class Query:
         return self.group_count * self.statistic.cells_per_group
 
     def cell_labels(self) -> list[dict[str, str]]:
-        if (cells := self.statistic.cells_per_group) == 1:
-            return self.groups()
-        return [
-            group | {"candidate": str(cell + 1)} for group in self.groups() for cell in range(cells)
-        ]
+        cells = list(map(self.statistic.cell_label, range(self.statistic.cells_per_group)))
+        return [group | cell for group in self.groups() for cell in cells]
 
     def cell_groups(self) -> list[dict[str, str]]:
         return [group for group in self.groups() for _ in range(self.statistic.cells_per_group)]
@@ -51,11 +55,15 @@ class Query:
         usable = np.ones(rows.count, dtype=np.bool_)
         for column in self.columns:
             usable &= rows.present[column.name]
-        group = np.zeros(rows.count, dtype=np.int64)
-        for column in self.by:
-            group = group * len(column.labels) + column.group_of(rows.values[column.name])
-        cell = group * self.statistic.cells_per_group + self.statistic.cell_of(rows)
+        cell = cell_of(self.axes, rows)
         totals = np.zeros((len(self.statistic.components), self.cell_count), dtype=np.int64)
         for total, terms in zip(totals, self.statistic.terms(rows), strict=True):
             np.add.at(total, cell[usable], terms[usable])
         return totals
+
+
+def cell_of(axes: Iterable[Axis], rows: Rows) -> Integers:
+    cell = np.zeros(rows.count, dtype=np.int64)
+    for axis in axes:
+        cell = cell * axis.size + axis.index(rows.values[axis.column.name])
+    return cell

@@ -7,6 +7,7 @@ import numpy as np
 
 from release.choices import Choice
 from release.columns import Integers
+from release.contrasts import with_contrasts
 from release.intervals import Floats
 from release.local import response_odds
 from release.plan import Block, Plan
@@ -35,7 +36,7 @@ def read_release(plan: Plan, released: Integers, contributors: int) -> Iterator[
                 plan, query, blocks, contributors, rows, totals[0].astype(np.float64)
             )
             estimates = statistic.estimate(totals, spread)
-        yield from ((query, *pair) for pair in zip(query.groups(), estimates, strict=True))
+        yield from _readings(query, estimates, independent=first.method != "response")
 
 
 def read_plain(plan: Plan, totals: Integers) -> Iterator[Reading]:
@@ -44,7 +45,15 @@ def read_plain(plan: Plan, totals: Integers) -> Iterator[Reading]:
         estimates = query.statistic.estimate(
             np.array([totals[block.cells] for block in blocks]), None
         )
-        yield from ((query, *pair) for pair in zip(query.groups(), estimates, strict=True))
+        yield from _readings(query, estimates, independent=True)
+
+
+def _readings(query: Query, estimates: Sequence[Estimate], independent: bool) -> Iterator[Reading]:
+    if query.reference:
+        estimates = with_contrasts(query, estimates, independent)
+    groups = query.groups()
+    each = len(estimates) // len(groups)
+    return ((query, groups[at // each], estimate) for at, estimate in enumerate(estimates))
 
 
 def spread_of(
@@ -56,7 +65,7 @@ def spread_of(
         return Spread.of_laplace([float(block.scale) for block in blocks], draws)
     edge, other = response_odds(blocks[0].scale, plan.answers(query))
     truth, own = edge + other, np.clip(counts, 0, rows)
-    if isinstance(query.statistic, Choice):
+    if query.statistic.axes:
         # A row that is in one cell is in no other. This bounds any contrast of cells all the same.
         variance = own * truth + (rows - own) * other
     else:

@@ -37,6 +37,14 @@ class Spread:
             sum(variances, np.zeros(1)), sum((v**2 for v in variances), np.zeros(1))
         )
 
+    def variances(self, cells: int) -> Floats:
+        """Return the variance of each component's noise in each cell."""
+        return np.broadcast_to(self.deviations**2, (len(self.deviations), cells))
+
+    def margin_of_terms(self, variances: Floats) -> Floats:
+        """Return the margin of a sum of independent terms, whose variances are on the last axis."""
+        return self.margin_of(variances.sum(axis=-1), (variances**2).sum(axis=-1))
+
     def margin_of(self, variance: Floats, squared_variances: Floats) -> Floats:
         """Take a sum of unequal terms as a sum of equal ones with the same variance and kurtosis."""
         # At a large ε the variance is so small that its square would be zero.

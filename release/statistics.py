@@ -2,9 +2,10 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,12 @@ class Component:
     centre: int = 0
     # The column, if a row adds just its value.
     column: str | None = None
+    # Its part of the query's ε, against the other components' weights.
+    weight: Fraction = Fraction(1)
+    # A row adds to only one component of a family, so they share their ε as groups do.
+    family: str | None = None
+    # A row's term was divided by this and rounded, so that the total fits the field.
+    grid: int = 1
 
 
 COUNT = Component("count", 1, 1)
@@ -39,9 +46,27 @@ COUNT = Component("count", 1, 1)
 @dataclass(frozen=True)
 class Estimate:
     value: Amount | str | None
-    interval: tuple[Amount, Amount] | None = None
-    # Judged from the noisy count alone, so the mark itself gives nothing away.
+    # An end that is None is unbounded.
+    interval: tuple[Amount | None, Amount | None] | None = None
+    # Judged from noisy totals alone, so the mark itself gives nothing away.
     too_small: bool = False
+    measure: str | None = None
+    # Against the query's reference group, if it has one.
+    difference: "Estimate | None" = None
+    ratio: "Estimate | None" = None
+
+
+@dataclass(frozen=True)
+class Axis:
+    """Sorts rows into `size` cells by their value in one column."""
+
+    column: Column
+    size: int
+    index: Callable[[Integers], Integers]
+
+    @classmethod
+    def of_labels(cls, column: Column) -> "Axis":
+        return cls(column, len(column.labels), column.group_of)
 
 
 class Statistic(ABC):
@@ -56,12 +81,30 @@ class Statistic(ABC):
         """The totals to gather. COUNT, where there is one, comes first."""
 
     @property
-    def cells_per_group(self) -> int:
-        return 1
+    def axes(self) -> tuple[Axis, ...]:
+        """What splits each group further into cells."""
+        return ()
 
-    def cell_of(self, rows: Rows) -> Integers:
-        """Return which of its group's cells each row adds to."""
-        return np.zeros(rows.count, dtype=np.int64)
+    @property
+    def cells_per_group(self) -> int:
+        return math.prod(axis.size for axis in self.axes)
+
+    @property
+    def term_columns(self) -> tuple[Column, ...]:
+        """The columns that `terms` reads."""
+        return () if self.axes else self.columns
+
+    @property
+    def error_note(self) -> str | None:
+        """What `expected_error` is the error of, and assumes, where that is not plain."""
+        return None
+
+    def cell_label(self, cell: int) -> dict[str, str]:
+        return {"candidate": str(cell + 1)} if self.axes else {}
+
+    def remarks(self, groups: Sequence[str], estimates: Sequence[Estimate]) -> list[str]:
+        """Return what a reader of these estimates should be told."""
+        return []
 
     @abstractmethod
     def terms(self, rows: Rows) -> Sequence[Integers]:
@@ -69,7 +112,7 @@ class Statistic(ABC):
 
     @abstractmethod
     def estimate(self, totals: Totals, spread: Spread | None) -> list[Estimate]:
-        """Turn totals (component by cell) into one estimate a group. Exact ones have no `spread`."""
+        """Turn totals (component by cell) into estimates, group by group. Exact ones have no `spread`."""
 
     @abstractmethod
     def expected_error(self, spread: Spread) -> tuple[float, bool]:
@@ -91,12 +134,7 @@ class Count(Statistic):
 
     def estimate(self, totals: Totals, spread: Spread | None) -> list[Estimate]:
         return [
-            replace(
-                it,
-                too_small=it.interval is not None
-                and it.interval[0] <= 0
-                and it.interval[0] < it.interval[1],
-            )
+            replace(it, too_small=bool(it.interval) and _reaches_zero(*it.interval or ()))
             for it in _plain_totals(totals[0], spread, decimals=0)
         ]
 
@@ -137,14 +175,11 @@ class Mean(Statistic):
 
     @property
     def centre(self) -> int:
-        return (self.column.low + self.column.high) // 2
+        return self.column.centre
 
     @property
     def components(self) -> tuple[Component, ...]:
-        column = self.column
-        return COUNT, Component(
-            "sum", column.low, column.high, column.decimals, self.centre, column.name
-        )
+        return COUNT, centred_sum("sum", self.column)
 
     def terms(self, rows: Rows) -> Sequence[Integers]:
         return [np.ones(rows.count, dtype=np.int64), rows.values[self.column.name]]
@@ -191,12 +226,30 @@ class Mean(Statistic):
         return spread.margin([offset, 1.0]) + 0.5
 
 
+def centred_sum(name: str, column: Number, weight: Fraction = Fraction(1)) -> Component:
+    return Component(
+        name, column.low, column.high, column.decimals, column.centre, column.name, weight
+    )
+
+
 def exact_amount(steps: int, decimals: int) -> Amount:
     """Return steps * 10^-decimals as an int or a float, or as a Decimal if a float would round."""
     if not decimals:
         return steps
     exact = Decimal(f"{steps}E-{decimals}")
     return float(exact) if Decimal(repr(float(exact))) == exact else exact
+
+
+def centred_totals(components: Sequence[Component], totals: Totals) -> Floats:
+    """Take each centre off in whole numbers: as a float, a large sum rounds by more than its noise."""
+    exact = totals.astype(object)
+    return np.array(
+        [row - it.centre * exact[0] for it, row in zip(components, exact, strict=True)], float
+    )
+
+
+def _reaches_zero(low: Any, high: Any) -> bool:
+    return bool(low <= 0 and low < high)
 
 
 def _plain_totals(totals: Totals, spread: Spread | None, decimals: int) -> list[Estimate]:

@@ -144,6 +144,11 @@ def _experiment(scenario: Scenario, noise_scale: float, seed: int | None) -> _Ex
             f"{scenario.path}: an audit needs queries, whose neighbours are known. Use `run` with an "
             "[adversary] for a program."
         )
+    if plan.holders:
+        raise InputError(
+            f"{scenario.path}: an audit needs whole rows at each party. Remove `holds` and give each "
+            "party `data`: it reads none."
+        )
     if not 0.01 <= noise_scale <= 100:
         raise InputError("--noise-scale: give a number from 0.01 to 100, such as 0.5.")
     # By default, the largest coalition that the mode claims to stand against.
@@ -201,7 +206,12 @@ def _messages(experiment: _Experiment) -> tuple[str | None, list[Floats]]:
     plot, first = experiment.plot, experiment.perform(None, 0, 0)
     if not is_affordable(experiment.study, first, plot):
         return None, []
-    lab = Laboratory(blank_roles(experiment.study), holders(plot), runs_in(0.4, first), plot)
+    lab = Laboratory(
+        blank_roles(experiment.study, experiment.vectors(0)),
+        holders(plot),
+        runs_in(0.4, first),
+        plot,
+    )
     if not (findings := examine(lab, first, plot)).excess:
         return findings.leak, []
     algebra, forms = Algebra(lab.model, plot.corrupt), [it.terms for it in findings.learned]

@@ -1,5 +1,6 @@
 """Runs the attacks on a coalition's real view, and judges them. Only the judge sees the truth."""
 
+import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -15,7 +16,7 @@ from blindsum.lab.layout import Flags, Layout
 from blindsum.lab.lookalikes import lookalikes
 from blindsum.lab.made_up import random_vector
 from blindsum.lab.probing import Model
-from blindsum.lab.replay import Replay, Source, Values
+from blindsum.lab.replay import Replay, Source, TooCostly, Values
 from blindsum.lab.steadying import follows_from_release
 from blindsum.lab.views import Sights, holders, pooled_view
 from blindsum.simulator.roles import Performance, Role, cast
@@ -23,8 +24,8 @@ from parties.study import Study
 from protocol.field import Elements
 
 # At effort 1, roughly: the seconds for each optional stage, and for the probes that must be made.
-_SPARE_SECONDS, _MOST_SECONDS = 2, 30
-_MOST_ELEMENTS = 1_000_000
+_SPARE_SECONDS, _MOST_SECONDS = 2, 12
+_MOST_ELEMENTS = 100_000
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ class Laboratory:
     # The plot to replay. Without one, the equations of an honest run are tried on the view.
     plot: Plot | None = None
     fixed: Values = field(default_factory=dict)
+    most_runs: float = math.inf
 
     @cached_property
     def model(self) -> Model:
@@ -73,7 +75,9 @@ class Laboratory:
     def _replay(self, plot: Plot | None) -> Replay:
         plan = self.roles[0].study.plan
         vector_for = None if plan is None else partial(random_vector, plan)
-        return Replay(cast(self.roles, plot, None), self.watched, self.fixed, vector_for)
+        return Replay(
+            cast(self.roles, plot, None), self.watched, self.fixed, vector_for, self.most_runs
+        )
 
 
 def runs_in(seconds: float, performance: Performance) -> int:
@@ -88,7 +92,7 @@ def is_affordable(study: Study, performance: Performance, plot: Plot) -> bool:
     """Whether the run is small enough to replay as often as it takes, at the plot's effort."""
     inputs = [value.size for it, value in _truth(performance).items() if it.kind == "input"]
     elements = sum(inputs) * study.terms.n * (len(plot.corrupt) + 1)
-    probes = len(inputs) * (study.terms.threshold + 2)
+    probes = len(inputs) * (study.terms.threshold + 2) + 10
     most_probes = runs_in(_MOST_SECONDS * plot.effort, performance)
     return 0 < probes < most_probes and elements <= _MOST_ELEMENTS * plot.effort
 
@@ -99,7 +103,12 @@ def investigate(roles: Sequence[Role], performance: Performance, plot: Plot) -> 
     truth = _truth(performance)
     own = {it: x for it, x in truth.items() if it.kind == "input" and it.owner in plot.corrupt}
     spare_runs = runs_in(_SPARE_SECONDS * plot.effort, performance)
-    return examine(Laboratory(roles, holders(plot), spare_runs, plot, own), performance, plot)
+    most_runs = runs_in((_MOST_SECONDS + 3 * _SPARE_SECONDS) * plot.effort, performance)
+    lab = Laboratory(roles, holders(plot), spare_runs, plot, own, most_runs)
+    try:
+        return examine(lab, performance, plot)
+    except TooCostly:
+        return None
 
 
 def examine(lab: Laboratory, performance: Performance, plot: Plot) -> Findings:

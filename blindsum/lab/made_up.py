@@ -9,6 +9,7 @@ from protocol.field import Elements
 from protocol.randomness import Randomness
 from release.columns import Column, Integers, Number, Rows
 from release.plan import Plan
+from release.separate import own_rows
 
 _MOST_ROWS = 2000
 
@@ -25,12 +26,15 @@ def is_person(plan: Plan, party: int) -> bool:
     return party in plan.neighbours.people
 
 
-def random_vector(plan: Plan, party: int, rng: Randomness) -> Elements:
+def random_vector(plan: Plan, party: int, shape: tuple[int, ...], rng: Randomness) -> Elements:
     """Return the vector of a random table that this party could validly hold."""
     most = 1 if is_person(plan, party) else min(plan.max_rows, 8 + 4 * plan.size, _MOST_ROWS)
-    count = 1 + int(rng.below(most, 1)[0])
+    count = shape[0] if plan.holders else 1 + int(rng.below(most, 1)[0])
     values = {
         column.name: ends(column)[0] + rng.below(ends(column)[1] - ends(column)[0] + 1, count)
         for column in plan.columns
     }
+    if plan.holders:
+        held = {name: values[name] for name in plan.holders[party] if name in values}
+        return field.encode(own_rows(plan, party, [full_rows(count, held)]) if held else [])
     return field.encode(plan.vector([full_rows(count, values)]))

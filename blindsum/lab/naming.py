@@ -12,6 +12,8 @@ from blindsum.lab.replay import Source
 from blindsum.lab.views import PUBLIC, Place
 from parties.study import Study
 from protocol.engine import Shape
+from release.plan import Plan
+from release.separate import parts_at
 from release.statistics import COUNT, exact_amount
 
 _DRAWS = {
@@ -43,17 +45,35 @@ class Naming:
                 component = block.component
                 for labels, group in zip(query.cell_labels(), query.cell_groups(), strict=True):
                     where = "".join(f", {name} {label}" for name, label in labels.items())
-                    label = f"{component.name} in {query.name}{where}"
+                    label = f"{component.name} in {query.name}{where}" + f" ÷ {component.grid}" * (
+                        component.grid > 1
+                    )
                     counted = group if component == COUNT else None
                     self._cells.append(Cell(label, component.decimals, component.column, counted))
 
     def cell(self, unknown: Unknown) -> Cell:
         source, position = unknown
-        if self.study.plan is not None:
+        if (plan := self.study.plan) is not None and plan.holders:
+            return self._in_row(plan, unknown)
+        if plan is not None:
             return self._cells[position] if position < len(self._cells) else Cell("number of rows")
         name = "input" + f" {source.nth + 1}" * bool(source.nth)
         index = np.unravel_index(position, self._shapes[source])
         return Cell(name + str(list(map(int, index))) * bool(index))
+
+    def _in_row(self, plan: Plan, unknown: Unknown) -> Cell:
+        row, place = divmod(unknown.position, self._shapes[unknown.source][1])
+        for part in parts_at(plan, unknown.source.owner):
+            if place < part.width:
+                break
+            place -= part.width
+        layer, axes = part.layers[place // part.places], [part.query.axes[at] for at in part.axes]
+        at = np.unravel_index(place % part.places, [axis.size for axis in axes]) if axes else ()
+        where = "".join(
+            f", {it.column.name} {it.column.labels[k] if len(it.column.labels) == it.size else k}"
+            for it, k in zip(axes, at, strict=True)
+        )
+        return Cell(f"{layer.name} in row {row + 1}{where}", layer.decimals)
 
     def quantity(self, unknown: Unknown) -> str:
         """Return what a party's input is at this place, such as "salary"."""

@@ -7,7 +7,7 @@ gets a probe of its own, if there is time. A row that still fails counts as not 
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +20,7 @@ from protocol.randomness import Randomness
 from release.columns import Integers
 
 _FEWEST_CONFIRMATIONS, _MOST_CONFIRMATIONS = 3, 16
+_MOST_SAMPLES = 200
 
 
 @dataclass(frozen=True)
@@ -88,24 +89,33 @@ class Model:
 
     def _probe_whole(self, source: Source) -> None:
         before = self.base.streams[source].values
-        self.free[source] = done = np.zeros(before.size, dtype=np.bool_)
+        self.free[source] = np.zeros(before.size, dtype=np.bool_)
         position = self.layout.index % before.size
-        for after in self._valid_values(source, done.all):
-            steps = field.sub(after, before)
-            if (new := (steps != 0) & ~done).any():
-                moved = self._response({source: after})
-                rows = np.flatnonzero((moved != 0) & new[position])
-                inverses = np.array([step and pow(step, -1, P) for step in steps.tolist()], "u8")
-                slopes = field.mul(moved[rows], inverses[position[rows]])
-                self.slopes.append(Slopes(source, rows, position[rows], slopes))
-                done |= new
+        for after, new in self._changes(source):
+            moved = self._response({source: after})
+            rows = np.flatnonzero((moved != 0) & new[position])
+            steps = field.sub(after, before).tolist()
+            inverses = np.array([step and pow(step, -1, P) for step in steps], dtype=np.uint64)
+            slopes = field.mul(moved[rows], inverses[position[rows]])
+            self.slopes.append(Slopes(source, rows, position[rows], slopes))
+            self.free[source] |= new
 
-    def _valid_values(self, source: Source, enough: Callable[[], object]) -> Iterator[Elements]:
-        """A range check would throw out an input that is not valid, and change the whole run."""
-        for attempt in range(min(40 + 8 * self.base.streams[source].values.size, 500)):
-            if enough():
-                return
-            yield self.sample(source, attempt)
+    def _changes(self, source: Source) -> list[tuple[Elements, Flags]]:
+        """Return values that between them change every position that can, and which each adds."""
+        before, changes = self.base.streams[source].values, []
+        merged = before
+        for attempt in range(min(40 + 8 * before.size, _MOST_SAMPLES)):
+            after = self.sample(source, attempt)
+            if (new := (after != before) & (merged == before)).any():
+                changes.append((after, new))
+                merged = np.where(new, after, merged)
+            if (merged != before).all():
+                break
+        study = self.replay.roles[0].study
+        # A range check would throw out a patchwork of valid inputs, and so change the whole run.
+        if len(changes) < 2 or study.engine.liars(study.terms):
+            return changes
+        return [(merged, merged != before)]
 
     def _hiding_inputs(self, draws: Collection[Source]) -> list[Source]:
         """Return the early draws that move a row which is linear in the inputs."""

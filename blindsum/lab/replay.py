@@ -56,6 +56,10 @@ class Trace:
         return {source: stream.values for source, stream in self.streams.items()}
 
 
+class TooCostly(Exception):
+    """The replays have used up the runs that they were allowed."""
+
+
 @dataclass
 class Replay:
     """The inputs in `roles` only give shapes: each is replaced before the protocol sees it."""
@@ -66,13 +70,18 @@ class Replay:
     # Inputs that stay the same in every run: the coalition's own.
     fixed: Values
     # Draws a valid vector for a party of a study. A program declares its own bounds.
-    vector_for: Callable[[int, Randomness], Elements] | None = None
+    vector_for: Callable[[int, tuple[int, ...], Randomness], Elements] | None = None
+
+    runs_left: float = math.inf
 
     def __post_init__(self) -> None:
         self._company = Company(self.roles[0].study)
 
     def run(self, given: Values, salt: object) -> Trace:
         """All that is not given is drawn afresh, as a function of `salt`."""
+        if self.runs_left < 1:
+            raise TooCostly
+        self.runs_left -= 1
         script = _Script(self, {**given, **self.fixed}, salt, {}, {})
         roles = [
             replace(role, record=True, overheard=False, scripted=partial(_Scripted, script))
@@ -116,7 +125,7 @@ class _Scripted(NotingRandomness):
             return field.encode(low + rng.below(high - low + 1, math.prod(shape))).reshape(shape)
 
         return self.draw(
-            "input", partial(vector_for, self._net.me) if vector_for else within_bounds
+            "input", partial(vector_for, self._net.me, shape) if vector_for else within_bounds
         )
 
     def draw(self, kind: Kind, sample: Sampler, bound: int = 0) -> Elements:

@@ -70,6 +70,11 @@ def sweep(
     own = scenario.protocol.name not in ENGINES
     protocols = protocols or ([scenario.protocol.name] if own else list(ENGINES))
     plan = scenario.study.plan
+    if plan is not None and plan.holders:
+        raise InputError(
+            f"{scenario.path}: a sweep varies the parties, and here each holds its own columns. Use "
+            "`run` with an [adversary]."
+        )
     inputs = scenario.inputs if plan is None else read_vectors(scenario, plan)[0]
     plots = _plots(scenario, strategies, seed)
     settings, skipped = [], []
@@ -167,7 +172,7 @@ def _cells(setting: _Setting) -> list[Cell] | str:
     if study.plan is None:
         plain = blank = program_roles(study, setting.program, setting.inputs)
     else:
-        plain, blank = study_roles(study, setting.inputs), blank_roles(study)
+        plain, blank = study_roles(study, setting.inputs), blank_roles(study, setting.inputs)
     try:
         honest = stage(cast(plain, None, setting.seed, record=True), "memory")
     except InputError as refusal:

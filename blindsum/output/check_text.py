@@ -64,6 +64,8 @@ def _show_query(out: Terminal, query: Mapping[str, Any]) -> None:
         if error["unit"]:
             margin += " rows of the best candidate"
         out.line(f" Error, 95 times in 100: within ± {margin}")
+        if error["note"]:
+            out.paragraph(f"That is {error['note']}.", indent=1)
 
 
 def _show_modes(out: Terminal, forecast: Mapping[str, Any]) -> None:

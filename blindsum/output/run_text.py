@@ -1,16 +1,16 @@
 """A run's result, for a reader."""
 
 from collections.abc import Mapping, Sequence
-from itertools import groupby
 from typing import Any
 
 from blindsum.guarantees import protocol_guarantee, release_guarantee, who_sees_what
+from blindsum.output.answers_text import opened_sentence, show_answers
 from blindsum.output.budget_text import show_balances
 from blindsum.output.collusion_text import show_collusion
 from blindsum.output.explain_text import show_explanation
 from blindsum.output.json_text import to_json
 from blindsum.output.terminal import Terminal, figure
-from blindsum.result import Answer, Attack, Result, Row
+from blindsum.result import Attack, Result
 from parties.address import Address
 from parties.study import Study
 from protocol.terms import listed
@@ -42,7 +42,7 @@ def show_run(out: Terminal, result: Result, study: Study, broker: str) -> None:
         return
 
     if result.outputs is None:
-        _show_answers(out, result)
+        show_answers(out, result)
     else:
         out.heading("What each honest party returned")
         out.entries({name: to_json(output) for name, output in result.outputs.items()})
@@ -54,9 +54,7 @@ def show_run(out: Terminal, result: Result, study: Study, broker: str) -> None:
     _show_warnings(out, result)
     if result.opened:
         out.heading("What was opened")
-        out.entries(
-            {it["query"]: f"{listed(it['values'])}, {it['method']}" for it in result.opened}
-        )
+        out.entries({it["query"]: opened_sentence(it) for it in result.opened})
     out.heading("Who saw what")
     out.entries(
         who_sees_what(study, broker)
@@ -136,28 +134,3 @@ def _show_deviations(out: Terminal, result: Result, attack: Attack) -> None:
 
 def _some(acts: Sequence[str], most: int = 4) -> str:
     return "; ".join(acts[:most]) + f"; and {len(acts) - most} more" * (len(acts) > most)
-
-
-def _show_answers(out: Terminal, result: Result) -> None:
-    noisy = result.privacy.mode != "exact"
-    compared = noisy or result.simulation.outcome == "wrong"
-    pairs = zip(result.results, result.simulation.truth, strict=True)
-    for query, group in groupby(pairs, key=lambda pair: pair[0].query):
-        rows = list(group)
-        by = list(rows[0][0].group)
-        # A mode is a label, and has no interval.
-        ranged = rows[0][0].interval is not None
-        header = [*by, "released", *["95% interval"] * ranged, *["exact"] * compared]
-        out.heading(query)
-        out.table(header, (_cells(row, truth, compared) for row, truth in rows), labels=len(by))
-    if any(row.too_small for row in result.results):
-        out.line()
-        out.line("* Too few rows to trust at this ε.")
-
-
-def _cells(row: Row, truth: Answer, compared: bool) -> Sequence[str]:
-    margin = float(row.interval[1]) / 2 - float(row.interval[0]) / 2 if row.interval else None
-    cells = [*row.group.values(), "* " * row.too_small + figure(row.value, margin)]
-    if row.interval:
-        cells.append(" to ".join(figure(end, margin) for end in row.interval))
-    return cells + [figure(truth.value, margin)] * compared

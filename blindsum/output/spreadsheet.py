@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from blindsum.result import Result
+from blindsum.result import Contrast, Result
 from protocol.errors import InputError
 
 
@@ -27,6 +27,8 @@ def result_table(result: Result) -> list[Sequence[object]]:
     """The released rows only: the simulator's exact answers never go into this file."""
     by = list(dict.fromkeys(name for row in result.results for name in row.group))
     before, after = ["query"], ["measure", "value", "low", "high", "too_small"]
+    contrasts = ["difference", "ratio"] * any(row.ratio is not None for row in result.results)
+    after += [f"{name}{end}" for name in contrasts for end in ("", "_low", "_high")]
     header = [f"group {name}" if name in before + after else name for name in by]
     return [
         before + header + after,
@@ -34,10 +36,15 @@ def result_table(result: Result) -> list[Sequence[object]]:
             [
                 *(row.query, *(row.group.get(name) for name in by), row.measure, row.value),
                 *(*(row.interval or (None, None)), row.too_small),
+                *(cell for name in contrasts for cell in _with_ends(row.get(name))),
             ]
             for row in result.results
         ),
     ]
+
+
+def _with_ends(contrast: Contrast | None) -> Sequence[object]:
+    return [None] * 3 if contrast is None else [contrast.value, *(contrast.interval or [None] * 2)]
 
 
 def write_csv(path: Path, table: Iterable[Sequence[object]]) -> None:

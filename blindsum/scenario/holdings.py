@@ -2,8 +2,8 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 
@@ -24,7 +24,9 @@ from parties.table import (
 )
 from protocol.errors import InputError
 from release.columns import Integers, Rows
+from release.joining import row_count_complaint
 from release.plan import Plan
+from release.separate import columns_at, own_rows
 
 
 @dataclass(frozen=True)
@@ -33,20 +35,26 @@ class Holding:
 
     owners: tuple[str, ...]
     content: Source | Mapping[str, object]
+    # Its owner's position, where parties hold different columns.
+    position: int | None = None
 
     def vectors(self, plan: Plan, scenario: Path) -> tuple[list[Integers], list[str]]:
         """Return each owner's vector, and the warnings that are for the owners alone."""
         tally, count = Tally(), len(self.owners)
         if not isinstance(self.content, Source):
+            if self.position is not None:
+                return [np.zeros(0, dtype=np.int64)], []
             place = f'{scenario}, party "{self.owners[0]}"'
             rows = read_values(place, self.content, plan.columns, tally)
             return [plan.vector([rows])], tally.warnings(place)
-        vectors = [np.zeros(plan.size, dtype=np.int64) for _ in self.owners]
-        dealt = 0
-        for rows in read_table(self.content, plan.columns, count * plan.max_rows, tally):
-            for owner, vector in enumerate(vectors):
-                vector += plan.vector([_every(rows, (owner - dealt) % count, count)])
-            dealt += rows.count
+        if self.position is None:
+            batches = read_table(self.content, plan.columns, count * plan.max_rows, tally)
+            vectors = _dealt(plan, batches, count)
+        else:
+            batches = read_table(
+                self.content, columns_at(plan, self.position), plan.max_rows, tally
+            )
+            vectors = [own_rows(plan, self.position, _at_most(plan, self.content, batches))]
         if plan.neighbours.complete and (missing := +tally.missing):
             raise InputError(
                 f'{self.content}, column "{min(missing)}": it has empty cells, and '
@@ -64,6 +72,9 @@ def build_holdings(
     named = _named_frames(frames, ["split"] if keys.split else [it.name for it in keys.party])
     if keys.split is None:
         holdings = [_holding(party, keys, folder, named.get(party.name)) for party in keys.party]
+        if any(party.holds for party in keys.party):
+            # Nothing counts twice here, so holders may read their columns from one file.
+            return [replace(holding, position=at) for at, holding in enumerate(holdings)]
         _refuse_shared_tables(holdings)
         return holdings
     if (table := named.get("split") or _file(folder, keys.split.data)) is None:
@@ -119,8 +130,14 @@ def _holding(party: PartyKeys, keys: ScenarioKeys, folder: Path, frame: Frame | 
         )
     table = frame or _file(folder, party.data)
     if table is not None and party.values is None:
+        if not party.holds and any(other.holds for other in keys.party):
+            raise InputError(
+                f"{place}, holds: others hold only some columns. List this party's too."
+            )
         reading = build_reading(f"{place}, ", party, keys.columns)
         return Holding((party.name,), Source(table, reading))
+    if party.values is None and not party.holds and any(other.holds for other in keys.party):
+        return Holding((party.name,), {})
     if party.values is None or table is not None:
         raise InputError(
             f'{place}: give one of data = "file.csv" and values = {{ column = value }}.'
@@ -171,6 +188,24 @@ def _identity(table: Path | Frame) -> object:
         return os.path.realpath(table)
     except ValueError:  # no such path can exist, which reading it will say
         return table
+
+
+def _dealt(plan: Plan, batches: Iterable[Rows], owners: int) -> list[Integers]:
+    vectors, dealt = [np.zeros(plan.size, dtype=np.int64) for _ in range(owners)], 0
+    for rows in batches:
+        for owner, vector in enumerate(vectors):
+            vector += plan.vector([_every(rows, (owner - dealt) % owners, owners)])
+        dealt += rows.count
+    return vectors
+
+
+def _at_most(plan: Plan, source: Source, batches: Iterable[Rows]) -> Iterator[Rows]:
+    """Stop before more rows are in memory than could be joined."""
+    count = 0
+    for rows in batches:
+        if complaint := row_count_complaint(plan, {str(source): (count := count + rows.count)}):
+            raise InputError(f"{source}: {complaint}")
+        yield rows
 
 
 def _every(rows: Rows, start: int, step: int) -> Rows:

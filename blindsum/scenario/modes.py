@@ -18,6 +18,15 @@ def in_mode(plan: Plan, terms: Terms, mode: Mode) -> Plan:
             f"release.mode: {mode} needs shares of the total, and your own protocol returns it in the "
             'clear. Use mode "exact", "distributed" or "local".'
         )
+    if plan.holders and not multiplies:
+        raise InputError(
+            'protocol.name: columns at different parties are joined by products. Use "shamir" or '
+            '"robust", and if there are too few parties for that, add some that hold no data.'
+        )
+    if plan.holders and mode == "local":
+        raise InputError(
+            'release.mode: local noise needs a whole row at one party. Use mode "joint" or "curator".'
+        )
     if mode == "joint" and not multiplies:
         raise InputError(
             "release.mode: joint noise needs products, which additive lacks. Set protocol.name to "

@@ -67,6 +67,7 @@ class PartyKeys(FileKeys):
     data: str | None = None
     values: dict[str, Any] | None = None
     input: Any = None
+    holds: Annotated[Labels, Field(min_length=1)] | None = None
 
 
 class SplitKeys(FileKeys):
@@ -94,8 +95,16 @@ class ReleaseKeys(Section):
 
 class QueryKeys(Section):
     name: Label
-    statistic: Literal["count", "sum", "mean", "quantile", "mode"]
+    statistic: Literal[
+        "count", "sum", "mean", "quantile", "mode", "variance", "ratio", "regression", "fairness"
+    ]
     column: Label | None = None
+    per: Label | None = None
+    on: Annotated[Labels, Field(min_length=1)] | None = None
+    decision: Label | None = None
+    outcome: Label | None = None
+    score: Label | None = None
+    reference: Annotated[dict[str, Label], Field(min_length=1)] | None = None
     q: Annotated[Number, Field(gt=0, lt=1)] | None = None
     grid: Positive | None = None
     by: Labels = Field(default_factory=list)

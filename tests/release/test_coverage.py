@@ -9,31 +9,46 @@ import pytest
 from protocol.randomness import Randomness
 from release.choices import Commonest, Quantile
 from release.columns import Category, Number, Rows
+from release.fairness import Fairness
 from release.query import Query
+from release.ratio import Ratio
 from release.readout import read_plain, read_release
+from release.regression import Regression
 from release.statistics import Count, Mean, Sum
+from release.variance import Variance
 from releases import NOISY_MODES, plan_of, released
 
-PAY = Number("pay", 0, 1000)
+PAY, HOURS = Number("pay", 0, 1000, bins=(0, 300, 1000)), Number("hours", 0, 40)
+HIRED, ABLE = Category("hired", ("no", "yes")), Number("able", 0, 1)
 # How a table draws each column.
-COLUMNS = {"pay": lambda rng, rows: rng.gamma(4, 80, rows).clip(0, 1000)}
+COLUMNS = {
+    "pay": lambda rng, rows: rng.gamma(4, 80, rows).clip(0, 1000),
+    "hours": lambda rng, rows: rng.integers(0, 41, rows),
+    "hired": lambda rng, rows: rng.random(rows) < 0.4,
+    "able": lambda rng, rows: rng.random(rows) < 0.6,
+}
 # A new statistic needs only a line here, with the most that its intervals should cover.
 STATISTICS = {
     "count": (Count(), 0.98),
     "sum": (Sum(PAY), 0.96),
     "mean": (Mean(PAY), 0.97),
+    "variance": (Variance(PAY, 10**6), 0.98),
+    "ratio": (Ratio(PAY, HOURS), 0.97),
+    "regression": (Regression(PAY, (HOURS, HIRED), 10**6), 0.97),
+    "fairness": (Fairness(HIRED, ABLE), 0.98),
+    "fairness with a score": (Fairness(HIRED, ABLE, PAY), 0.97),
     # Its ends are candidates, and so cover more than they must.
     "median": (Quantile(PAY, Fraction(1, 2), (0, 200, 280, 290, 300, 310, 400, 1000)), 1),
 }
 PARTIES = 3
 
 
-def readings(statistic, mode, trials, epsilon=1, rows=600):
+def readings(statistic, mode, trials, epsilon=1, rows=600, reference=(), groups=None, seed=0):
     """Yield each noisy estimate with the exact one. Each group of each run is a trial."""
     # Every row adds local noise to every group, so few groups keep that mode useful.
-    groups = 4 if mode == "local" else 200
+    groups = groups or (4 if mode == "local" else 200)
     by = Category("g", tuple(map(str, range(groups))))
-    plan = plan_of(mode, Query("q", statistic, (by,)), epsilon=epsilon)
+    plan = plan_of(mode, Query("q", statistic, (by,), reference=reference), epsilon=epsilon)
     draw, count = np.random.default_rng(0), rows * groups // PARTIES
     vectors = []
     for _ in range(PARTIES):
@@ -41,16 +56,23 @@ def readings(statistic, mode, trials, epsilon=1, rows=600):
         values["g"] = draw.integers(0, groups, count)
         vectors.append(plan.vector([Rows(count, values, dict.fromkeys(values, np.True_))]))
     truths = [reading[-1] for reading in read_plain(plan, sum(vectors))]
-    rng = Randomness.repeatable(mode)
+    rng = Randomness.repeatable(mode, *[seed] * bool(seed))
     for _ in range(-(-trials // groups)):
         noisy = read_release(plan, released(plan, vectors, rng), PARTIES)
         yield from zip((reading[-1] for reading in noisy), truths, strict=True)
 
 
+def holds(estimate, truth):
+    low, high = estimate.interval
+    return (low is None or low <= truth.value) and (high is None or truth.value <= high)
+
+
 def assert_covers(name, mode, trials):
     statistic, most = STATISTICS[name]
-    pairs = list(readings(statistic, mode, trials))
-    share = np.mean([it.interval[0] <= truth.value <= it.interval[1] for it, truth in pairs])
+    # These need more ε for their intervals to be bounded, and so to be put to the test.
+    epsilon = (200 if mode == "local" else 4) if name in ("variance", "ratio", "regression") else 1
+    pairs = list(readings(statistic, mode, trials, epsilon))
+    share = np.mean([holds(it, truth) for it, truth in pairs])
     print(f"{name}, {mode}: {share:.1%} of {len(pairs):,}")
     chance = 3 * np.sqrt(0.95 * 0.05 / trials)
     assert 0.95 - chance <= share <= most + chance
@@ -69,13 +91,29 @@ def test_intervals_cover_in_many_trials(name, mode):
     assert_covers(name, mode, 600 if mode == "local" else 2000)
 
 
+@pytest.mark.parametrize(
+    ("name", "mode"), [("mean", "curator"), ("count", "local"), ("sum", "curator")]
+)
+def test_contrasts_with_a_reference_group_cover(name, mode):
+    statistic, pairs = STATISTICS[name][0], []
+    # The groups of one run share their reference's noise, so many runs are needed.
+    for run in range(60):
+        found = readings(statistic, mode, 1, rows=600, reference=(("g", "0"),), groups=5, seed=run)
+        pairs += list(found)[1:]
+    for key in ("difference", "ratio"):
+        share = np.mean([holds(getattr(it, key), getattr(truth, key)) for it, truth in pairs])
+        assert 0.91 <= share <= (1 if mode == "local" else 0.99)
+
+
 @pytest.mark.parametrize("mode", ["curator", "distributed", "local"])
 @pytest.mark.parametrize("name", STATISTICS)
 def test_empty_groups_and_extreme_epsilons_give_only_numbers(name, mode):
     for epsilon, rows in [(1, 0), (Fraction(1, 10**6), 3), (800, 0), (800, 3), (10**100, 3)]:
         for it, _ in readings(STATISTICS[name][0], mode, 1, epsilon, rows):
             value, (low, high), *_ = astuple(it)
+            low, high = -np.inf if low is None else low, np.inf if high is None else high
             assert not np.isnan(np.array([low, high, value or 0], float)).any()
+            assert value is None or np.isfinite(float(value))
             assert low <= high
             assert value is None or low <= value <= high
 

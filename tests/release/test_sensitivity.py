@@ -10,13 +10,18 @@ import pytest
 from protocol import field
 from release.choices import Commonest, Quantile
 from release.columns import Category, Number
+from release.fairness import Fairness
 from release.mechanism import uncentred
 from release.query import Query
+from release.ratio import Ratio
+from release.regression import Regression
 from release.sensitivity import Neighbours
 from release.statistics import Count, Mean, Sum
+from release.variance import Variance
 from releases import plan_of, rows_of
 
 X, SIGNED = Number("x", 1, 4), Number("x", -3, 1)
+BITS = Number("d", 0, 1), Number("o", 0, 1)
 # A new statistic needs only a line here. Every value of its columns is tried, so keep them narrow.
 STATISTICS = {
     "count": Count(),
@@ -27,6 +32,13 @@ STATISTICS = {
     "median": Quantile(X, Fraction(1, 2), (1, 2, 4)),
     "low quantile": Quantile(X, Fraction(1, 5), (1, 2, 4)),
     "high quantile": Quantile(X, Fraction(9, 10), (1, 2, 4)),
+    "variance": Variance(SIGNED, 10),
+    "coarse variance": Variance(Number("x", 0, 9), 10**17),
+    "ratio": Ratio(X, Number("y", -2, 1)),
+    "regression": Regression(Number("y", 0, 2), (Number("x", -1, 1),), 10),
+    "regression on labels": Regression(Number("y", 0, 1), (Category("x", ("a", "b", "c")),), 10),
+    "fairness": Fairness(*BITS),
+    "fairness with a score": Fairness(*BITS, Number("x", 0, 2, bins=(0, 1, 2))),
     "mode": Commonest(Category("x", ("a", "b", "c"))),
 }
 NEIGHBOURS = {

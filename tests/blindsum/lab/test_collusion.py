@@ -114,7 +114,7 @@ def test_a_table_gives_up_its_totals():
 
 def test_the_attack_reads_the_view_and_the_judge_refuses_what_is_false():
     study, plot = load_scenario("past-half").study, Plot((0, 1, 2), "observe")
-    lab = Laboratory(blank_roles(study), holders(plot), 100, plot)
+    lab = Laboratory(blank_roles(study, [np.zeros(1, int)] * 5), holders(plot), 100, plot)
 
     def run(last):
         vectors = [np.array([value]) for value in (1, 2, 3, 4, last)]

@@ -1,0 +1,88 @@
+"""The released rows as tables, beside the exact answers where a simulator has them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby, zip_longest
+from typing import Any
+
+from blindsum.output.terminal import Terminal, figure
+from blindsum.result import Answer, Contrast, Result, Row
+from protocol.terms import listed
+
+TOO_SMALL = "* Too few rows to trust at this ε."
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    # How many leading columns are text.
+    labels: int
+
+
+def show_answers(out: Terminal, result: Result) -> None:
+    for query, tables in answer_tables(result):
+        for table in tables:
+            out.heading(table.title)
+            out.table(table.header, table.rows, table.labels)
+        for remark in remarks_on(result, query):
+            out.paragraph(remark, indent=1)
+    if any(row.too_small for row in result.results):
+        out.line()
+        out.line(TOO_SMALL)
+
+
+def remarks_on(result: Result, query: str) -> list[str]:
+    return [remark["text"] for remark in result.remarks or () if remark["query"] == query]
+
+
+def answer_tables(result: Result) -> Iterator[tuple[str, list[Table]]]:
+    """Yield each query's name, with its estimates and then any comparison with its reference."""
+    noisy, simulation = result.privacy.mode != "exact", result.simulation
+    truths = simulation.truth if simulation and (noisy or simulation.outcome == "wrong") else []
+    extra = [*["95% interval"] * noisy, *["exact"] * bool(truths)]
+    for query, group in groupby(zip_longest(result.results, truths), key=lambda it: it[0].query):
+        pairs = list(group)
+        first = pairs[0][0]
+        by = [*first.group, *["measure"] * bool(first.measure)]
+        rows = [[*_labels(row), *_cells(row, truth, row.too_small)] for row, truth in pairs]
+        tables = [Table(query, [*by, "released", *extra], rows, len(by))]
+        if first.difference is not None:
+            rows = [
+                [
+                    *_labels(row),
+                    *(
+                        x
+                        for key in ("difference", "ratio")
+                        for x in _cells(row[key], truth and truth[key])
+                    ),
+                ]
+                for row, truth in pairs
+            ]
+            header = [*by, "difference", *extra, "ratio", *extra]
+            tables.append(Table(f"{query}, against the reference", header, rows, len(by)))
+        yield query, tables
+
+
+def opened_sentence(opened: Mapping[str, Any]) -> str:
+    steps = [f"{figure(step)} for the {name}" for name, step in opened.get("rounding", {}).items()]
+    rounding = f". Each row's term was rounded to a step of {listed(steps)}" * bool(steps)
+    return f"{listed(opened['values'])}, {opened['method']}{rounding}"
+
+
+def _labels(row: Row) -> list[str]:
+    return [*row.group.values(), *filter(None, [row.measure])]
+
+
+def _cells(
+    it: Row | Contrast, truth: Answer | Contrast | None, too_small: bool = False
+) -> list[str]:
+    low, high = it.interval or (None, None)
+    margin = None if low is None or high is None else float(high) / 2 - float(low) / 2
+    cells = ["* " * too_small + figure(it.value, margin)]
+    if it.interval:
+        cells.append(
+            "unbounded" if margin is None else f"{figure(low, margin)} to {figure(high, margin)}"
+        )
+    return cells if truth is None else [*cells, figure(truth.value, margin)]
