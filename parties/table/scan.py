@@ -36,7 +36,7 @@ class Block:
 
 @dataclass(frozen=True)
 class Scanned:
-    """A block, with one entry in each array for every row, blank ones included."""
+    """A block. The first `count` entries of each array are its rows, blank ones included."""
 
     first_row: int
     count: int
@@ -99,8 +99,13 @@ def _query(block: Block, layout: Layout, readers: Readers) -> str:
         f"{cells[-1]} IS NULL",
         f"c{width} IS NOT NULL",
         *(f"{cell} <> ''" for cell in cells[headed:]),
-        f"regexp_matches(coalesce({first_filled}, ''), $suspect)",
     ]
+    labelled = f"regexp_matches(coalesce({first_filled}, ''), $suspect)"
+    if not layout.header[0].strip()[:1].isdigit():
+        # Most rows start with an id, and no label is one word that starts with a digit.
+        is_id = "c0 >= '0' AND c0 < ':' AND NOT contains(c0, ' ')"
+        labelled = f"CASE WHEN {is_id} THEN false ELSE {labelled} END"
+    suspicions.append(labelled)
     if width > 1:
         suspicions.append(" AND ".join(f"{cell} = ''" for cell in cells[1:]))
     whole_row = f"concat_ws(chr(0), {', '.join(cells)}, c{width})"

@@ -1,7 +1,7 @@
 """Open an .xlsx workbook, and choose its sheet."""
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, BinaryIO
@@ -12,15 +12,15 @@ from zipfile import BadZipFile, ZipFile
 from parties.table.cells import choices, fold, quoted
 from parties.table.scan import Database, Table
 from parties.table.sheet import sheet_layout, sheet_rows, sheet_table
-from parties.table.sheet_marks import SheetMarks
+from parties.table.sheet_marks import SheetMarks, TooLarge, shared_lengths
 from parties.table.source import Source
 from protocol.errors import InputError
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet, CalamineWorkbook
 
-MAX_UNPACKED_BYTES = 2 * 2**30
-MAX_SHEET_CELLS = 100_000_000  # calamine's own limit, which it checks before it allocates
+MAX_UNPACKED_BYTES = 2**30
+MAX_INDEX_BYTES = 2**24  # for the lists of sheets, which are parsed whole
 RESAVE = "Save it as .xlsx or CSV, with no password."
 
 
@@ -33,10 +33,18 @@ def open_workbook(
         _check_archive(archive, source)
         file.seek(0)
         with CalamineWorkbook.from_filelike(file) as book:
-            sheet, notes = _choose(book, source, names)
-        marks = SheetMarks(archive, sheet.name)
+            lengths, marks = shared_lengths(archive), {}
+
+            def load(name: str) -> "CalamineSheet":
+                try:
+                    marks[name] = SheetMarks(archive, name, lengths)
+                except TooLarge as error:
+                    raise InputError(f"{source.table}, sheet {quoted(name)} {error}") from None
+                return book.get_sheet_by_name(name)
+
+            sheet, notes = _choose(book, load, source, names)
     source = replace(source, reading=replace(source.reading, sheet=sheet.name))
-    table = sheet_table(database, sheet, marks, source, names)
+    table = sheet_table(database, sheet, marks[sheet.name], source, names)
     return replace(table, notes=[*notes, *table.notes])
 
 
@@ -52,12 +60,16 @@ def _check_archive(archive: ZipFile, source: Source) -> None:
             f"{MAX_UNPACKED_BYTES // 2**20:,} MiB. Save the sheet as CSV."
         )
     # This also holds each part to the size that it declares, which calamine does not.
-    if archive.testzip():
+    indexes = map(archive.getinfo, ["xl/workbook.xml", "xl/_rels/workbook.xml.rels"])
+    if archive.testzip() or any(entry.file_size > MAX_INDEX_BYTES for entry in indexes):
         raise BadZipFile
 
 
 def _choose(
-    book: "CalamineWorkbook", source: Source, names: Sequence[str]
+    book: "CalamineWorkbook",
+    load: Callable[[str], "CalamineSheet"],
+    source: Source,
+    names: Sequence[str],
 ) -> tuple["CalamineSheet", list[str]]:
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
@@ -65,7 +77,7 @@ def _choose(
     if (wanted := source.reading.sheet) is not None:
         for it in sorted(sheets, key=lambda it: it.name != wanted):
             if fold(it.name) == fold(wanted):
-                return book.get_sheet_by_name(it.name), []
+                return load(it.name), []
         raise InputError(
             f"{source.table} has no sheet {quoted(wanted)}. It has "
             f"{choices(wanted, [it.name for it in sheets])} Set `sheet` to one of them."
@@ -74,7 +86,7 @@ def _choose(
     filled: list[str] = []
     fitting: list[CalamineSheet] = []
     for it in sheets:
-        sheet = book.get_sheet_by_name(it.name)
+        sheet = load(it.name)
         if sheet.start is not None:
             filled.append(it.name)
             layout = sheet_layout(sheet_rows(sheet), names)
@@ -86,9 +98,9 @@ def _choose(
     if len(fitting) != 1 and len(filled) > 1:
         raise InputError(
             f"{source} has several sheets: {', '.join(map(quoted, filled))}. "
-            'Set `sheet = "name"` beside `data`, or put all the rows on one.'
+            'Set `sheet = "name"` beside `data` (for init, --sheet), or put all the rows on one.'
         )
-    sheet = fitting[0] if fitting else book.get_sheet_by_name(filled[0])
+    sheet = fitting[0] if fitting else load(filled[0])
     others = ", ".join(quoted(name) for name in filled if name != sheet.name)
     note = (
         f"read sheet {quoted(sheet.name)} and not {others}. Set `sheet` beside `data` to settle it."
@@ -105,10 +117,5 @@ def _explained(source: Source) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (CalamineError, RuntimeError, *damage) as error:
-        if "Cell limit" in str(error):
-            raise InputError(
-                f"{source} spans more than {MAX_SHEET_CELLS:,} cells. "
-                "Delete any stray cells far from the table, or save the sheet as CSV."
-            ) from None
+    except (CalamineError, RuntimeError, *damage):
         raise InputError(f"{source.table} is damaged or cut short. {RESAVE}") from None

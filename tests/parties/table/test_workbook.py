@@ -4,9 +4,10 @@ from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import pytest
+import xlsxwriter
 from openpyxl import Workbook
 
-from parties.table import sheet, workbook
+from parties.table import sheet, sheet_marks, workbook
 from protocol.errors import InputError
 from release.columns import Category
 from tables import PEOPLE, SALARY, rows_of
@@ -31,6 +32,15 @@ def saved(rows=None, change=lambda first: None, **sheets):
             page.append(row)
     change(book.worksheets[0])
     book.save("north.xlsx")
+    return Path("north.xlsx")
+
+
+def shared(rows):
+    """Save as Excel does, with each text stored once."""
+    with xlsxwriter.Workbook("north.xlsx") as book:
+        page = book.add_worksheet()
+        for number, row in enumerate(rows):
+            page.write_row(number, 0, row)
     return Path("north.xlsx")
 
 
@@ -112,6 +122,10 @@ def test_a_formula_gives_its_saved_value():
     assert rows_of(rewritten(path, SHEET, "<v />", "<v>1200</v>"))[0] == PEOPLE
 
 
+def test_the_zero_that_stands_in_for_an_uncalculated_formula_is_refused():
+    assert "never calculated" in refusal(shared([*CLEAN, ["Di", "=1+1", "Oslo"]]))
+
+
 def test_a_merged_label_holds_for_each_row_but_a_merged_amount_is_ambiguous():
     assert rows_of(saved(CLEAN, lambda it: it.merge_cells("C3:C4")))[0] == PEOPLE
     path = saved(CLEAN, lambda it: it.merge_cells("B3:B4"))
@@ -160,3 +174,20 @@ def test_a_workbook_that_unpacks_too_large_is_refused_even_if_it_understates(mon
 def test_a_stray_cell_in_the_far_corner_is_refused():
     path = saved(CLEAN, lambda it: it.cell(1_048_576, 16_384, "x"))
     assert "Delete any stray cells" in refusal(path)
+
+
+def test_a_sparse_sheet_is_refused_before_it_is_laid_out():
+    assert "spans more than 30,000,000" in refusal(saved(CLEAN, lambda it: it.cell(10**6, 31, 1)))
+    bold = saved(CLEAN, lambda it: setattr(it.cell(10**6, 31), "number_format", "0.00"))
+    assert rows_of(bold)[0] == PEOPLE
+
+
+def test_one_long_text_that_many_cells_share_counts_each_time(monkeypatch):
+    monkeypatch.setattr(sheet_marks, "MAX_SHEET_CHARS", 2**20)
+    assert "characters of text" in refusal(shared([HEADER, *[["x" * 30_000, 1, "Oslo"]] * 40]))
+
+
+def test_a_workbook_may_overstate_its_counts():
+    path = rewritten(shared(CLEAN), SHEET, 'ref="A1:C4"', 'ref="A1:XFD1048576"')
+    path = rewritten(path, "xl/sharedStrings.xml", 'uniqueCount="', 'uniqueCount="99999999999')
+    assert rows_of(path)[0] == PEOPLE
