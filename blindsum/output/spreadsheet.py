@@ -2,11 +2,17 @@
 
 import csv
 import os
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from blindsum.result import Contrast, Result
 from protocol.errors import InputError
+
+# A cell may also start after a semicolon or a tab, in a spreadsheet that expects those.
+_FORMULA_START = re.compile(
+    r'(?:^|(?<=[;\t\r\n]))(?=[\s"\u200b\ufeff]*[=+\-@\uff1d\uff0b\uff0d\uff20])|^(?=[\t\r])'
+)
 
 
 def check_writable(path: Path, inputs: Iterable[Path]) -> None:
@@ -58,4 +64,4 @@ def write_csv(path: Path, table: Iterable[Sequence[object]]) -> None:
 
 def _as_text(cell: object) -> object:
     """A spreadsheet would run text that starts like a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@")) else cell
+    return _FORMULA_START.sub("'", cell) if isinstance(cell, str) else cell
