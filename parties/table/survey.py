@@ -1,0 +1,86 @@
+"""Look at a table for which there is no study yet."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from parties.table.cells import (
+    MISSING,
+    BadCell,
+    CategoryCells,
+    NumberCells,
+    Stored,
+    fold,
+)
+from parties.table.formats import open_table
+from parties.table.numerals import marks_of
+from parties.table.sieve import Sieve
+from parties.table.source import Mark, Source
+from release.columns import Category, Number
+
+MAX_LABELS = 30
+DECIMALS = 4
+
+
+@dataclass(frozen=True)
+class Header:
+    names: list[str]
+    row: int | None
+    sheet: str | None
+
+
+class Contents:
+    """What one column's rows hold. All of it is private."""
+
+    def __init__(self, name: str, mark: Mark | None) -> None:
+        self.labels: dict[str, str] = {}  # by folded form; complete only up to MAX_LABELS
+        self.extremes: list[int] = []  # in steps of 10^-DECIMALS, if every cell is a number
+        self.decimals = 0
+        self.has_words = False
+        self.problem = ""  # why numbers could not be read
+        self._numbers = NumberCells(Number(name, 0, 0, DECIMALS), mark)
+
+    def add(self, texts: Iterable[str]) -> None:
+        if self.has_words and len(self.labels) > MAX_LABELS:
+            return
+        given = [text for text in texts if fold(text) not in MISSING]
+        self._numbers.learn_mark(given)
+        for text in given:
+            if len(self.labels) <= MAX_LABELS:
+                self.labels.setdefault(fold(text), text)
+            if not self.has_words:
+                self._add_number(text)
+
+    def _add_number(self, text: str) -> None:
+        try:
+            steps = self._numbers.read(text)
+        except BadCell as error:
+            self.has_words = not marks_of(text)
+            self.problem = self.problem or str(error)
+            return
+        self.extremes = [min([steps, *self.extremes]), max([steps, *self.extremes])]
+        while steps % 10 ** (DECIMALS - self.decimals):
+            self.decimals += 1
+
+
+def read_header(source: Source) -> Header:
+    with open_table(source, []) as table:
+        return Header(table.layout.header, table.layout.header_row, table.source.reading.sheet)
+
+
+def read_contents(source: Source) -> tuple[int, list[Contents]]:
+    """Return the number of people, and the contents of each column."""
+    with open_table(source, []) as table:
+        names = table.layout.header[: table.layout.width]
+        # A column with no categories leaves every cell as text.
+        readers = [(at, CategoryCells(Category(name, ()))) for at, name in enumerate(names)]
+        sieve = Sieve(table.source, table.layout, readers)
+        people, columns = 0, [Contents(name, source.reading.decimal) for name in names]
+        for block in table.blocks(readers):
+            kept = np.flatnonzero(sieve.people(block.first_row, block.count, block.suspects))
+            people += len(kept)
+            for contents, texts, stored in zip(columns, block.texts, block.stored, strict=True):
+                contents.add(dict.fromkeys(texts[kept[~stored[kept]]]))
+                contents.add(map(Stored, dict.fromkeys(texts[kept[stored[kept]]])))
+        return people, columns
