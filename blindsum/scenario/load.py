@@ -78,7 +78,7 @@ def _parse(text: str) -> dict[str, Any]:
         return tomllib.loads(text, parse_float=Decimal)
     except (ValueError, ArithmeticError, RecursionError) as error:
         raise InputError(
-            f"not valid TOML: {error}. Put text in straight quotes, and write numbers like 52_000.5."
+            f"not valid TOML: {error}. Use plain spaces and straight quotes, and numbers like 52_000.5."
         ) from None
 
 

@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from parties.table import blocks, delimited
+from parties.table import blocks, delimited, formats
 from protocol.errors import InputError
 from release.columns import Category, Number
 from tables import CITY, PEOPLE, SALARY, rows_of
@@ -224,3 +224,31 @@ def test_a_code_for_missing_is_matched_by_its_value_under_the_decimal_mark():
     content = "salary;n\n9;1\n9,00;1\n9.000;1\n"
     rows, _ = read(content, [SALARY], decimal=",", missing={"salary": ["9"]})
     assert rows == [(None,), (None,), (9000_00,)]
+
+
+def test_labels_mean_the_same_in_every_block(monkeypatch):
+    """The scan looks up the first labels that it meets, and the rest are read one by one."""
+    monkeypatch.setattr(delimited, "HEAD_CHARS", 1)
+    monkeypatch.setattr(blocks, "BLOCK_CHARS", 500)
+    team = Category("team", tuple(f"t{n}" for n in range(100)))
+    picks = Random(0).choices([*range(100), None], k=600)
+    lines = [
+        f"{row},{'' if n is None else 'tT'[row % 2] + str(n)}\n" for row, n in enumerate(picks)
+    ]
+    assert read("id,team\n" + "".join(lines), [team])[0] == [(n,) for n in picks]
+
+
+def test_a_label_that_starts_with_a_digit_is_no_id():
+    content = "2024,salary\n1,5\n2024,salary\n2,6\n"
+    assert read(content, [SALARY])[0] == [(500,), (600,)]
+    assert read("id,salary\n1,5\n2024 total,5\n", [SALARY])[0] == [(500,)]
+
+
+def test_a_table_past_a_limit_is_refused(monkeypatch):
+    with pytest.raises(InputError, match="20,001 columns, and the limit is 20,000"):
+        read("salary,city" + ",x" * 19_999)
+    with pytest.raises(InputError, match="a line of over 1,048,576 characters"):
+        read(CLEAN + "x" * 2**21)
+    monkeypatch.setattr(formats, "MAX_TABLE_BYTES", 2**20)
+    with pytest.raises(InputError, match="larger than the limit of 1 MiB"):
+        read(CLEAN + "\n" * 2**20)
