@@ -126,6 +126,12 @@ class NumberCells:
             if len(marks := numerals.marks_of(text)) == 1:
                 self.mark, self.witness = marks[0], text
 
+    def learn_currency(self, texts: Iterable[str]) -> None:
+        """Take the currency from the first cell that has one, so that the scan can strip it."""
+        for text in texts:
+            if fold(text) not in self.spelt and (numeral := numerals.parse(text, self.mark or ".")):
+                self.currency = self.currency or numeral.currency
+
     def doubts(self, texts: Sequence[str]) -> list[str]:
         """Speak up if a few cells, maybe typos, made decimals of many that look like 52.000."""
         if not (self.mark and self.witness) or self.column.decimals >= 3:

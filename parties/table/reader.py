@@ -91,8 +91,10 @@ def _reader(column: Column, layout: Layout, source: Source, tally: Tally) -> tup
     position = layout.position(column.name, source)
     cells = cells_for(column, source.reading)
     if isinstance(cells, NumberCells):
-        cells.learn_mark(layout.first_cells(position))
-        tally.notes += cells.doubts(layout.first_cells(position))
+        first = layout.first_cells(position)
+        cells.learn_mark(first)
+        cells.learn_currency(first)
+        tally.notes += cells.doubts(first)
     return position, cells
 
 

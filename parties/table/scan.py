@@ -136,13 +136,19 @@ def _amount(cell: str, stored: str, reader: NumberCells) -> str:
         return f"{text}::DECIMAL(18, {decimals})"
 
     bare = cell
-    for dressing in filter(None, ["." if mark == "," else ",", " ", reader.currency]):
+    for dressing in filter(None, ["." if mark == "," else ",", reader.currency]):
         bare = f"replace({bare}, '{dressing}', '')"  # the currency is one from our own list
     money = money_pattern(mark, decimals, reader.currency)
+    # Money covers the plain numbers too, but costs more to convert.
+    plain = (
+        "false"
+        if reader.currency
+        else f"regexp_full_match({cell}, '{plain_pattern(mark, decimals)}')"
+    )
     return f"""CASE
         WHEN {stored} THEN CASE
             WHEN regexp_full_match({cell}, '{plain_pattern(".", decimals)}') THEN {exact(cell, ".")} END
-        WHEN regexp_full_match({cell}, '{plain_pattern(mark, decimals)}') THEN {exact(cell, mark)}
+        WHEN {plain} THEN {exact(cell, mark)}
         WHEN regexp_full_match({cell}, '{money}') THEN {exact(bare, mark)} END"""
 
 

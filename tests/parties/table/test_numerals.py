@@ -98,7 +98,6 @@ def test_a_table_rounds_as_the_decimal_module_does(tmp_path, mark, decimals):
 @pytest.mark.parametrize("decimals", [0, 2, 9])
 @pytest.mark.parametrize(("form", "mark"), [("${}", "."), ("{} €", ","), ("{} kr.", ",")])
 def test_money_is_read_exactly_in_every_block(tmp_path, monkeypatch, form, mark, decimals):
-    """DuckDB takes over once the first block has shown the currency."""
     monkeypatch.setattr(delimited, "HEAD_CHARS", 100)
     monkeypatch.setattr(blocks, "BLOCK_CHARS", 10_000)
     rng = Random(decimals)
