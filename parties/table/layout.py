@@ -32,6 +32,15 @@ class Layout:
         )
         return max(widths, key=lambda n: (widths[n], -n), default=len(self.header))
 
+    @cached_property
+    def usually_filled(self) -> list[int]:
+        """Return the first column, and the next few in which most rows have something."""
+        return [0] + [
+            position
+            for position in range(1, min(self.width, 32))
+            if 2 * sum(map(bool, self.first_cells(position))) > len(self.sample)
+        ]
+
     def first_cells(self, position: int) -> list[str]:
         return [row[position] for row in self.sample if len(row) == self.width]
 

@@ -8,10 +8,11 @@ from release.columns import MAX_STEPS
 
 MAX_LENGTH = 400
 _CURRENCY = (
-    r"(?:us|[acrs]|ca|au|nz|hk)?\$|[£¥\u20a0-\u20bf]|kr\.?|zł|kč"
+    r"(?:us|[acrs]|ca|au|nz|hk)?\$|[£¥\u20a0-\u20bf]|(?:kr|s?fr|rs)\.?|zł|kč"
     r"|usd|eur|gbp|chf|jpy|cny|inr|cad|aud|nzd|sek|nok|dkk|pln|czk|brl|mxn|zar"
 )
 _PLAIN_SIGNS = str.maketrans("−–\uff0d\uff0c\uff0e", "---,.")  # with the full-width ones
+_NO_CENTS = re.compile(r"(?<=\d[.,])[-—]{1,2}(?=\)?$)")
 _SIGNED_CURRENCY = re.compile(rf"^([-+(]?)\s*({_CURRENCY})\s*|\s*({_CURRENCY})(\)?)$")
 
 
@@ -74,6 +75,7 @@ def _undress(text: str) -> tuple[str, str]:
         opening, before, after, closing = match.groups("")
         text = opening + text[: match.start()] + text[match.end() :] + closing
         currency = before or after
+    text = _NO_CENTS.sub("0", text)  # 500,- is a round amount, not a negative one
     if text.startswith("(") and text.endswith(")"):
         text = "-" + text[1:-1].strip()
     elif text.endswith("-"):

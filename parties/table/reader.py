@@ -16,14 +16,14 @@ from parties.table.cells import (
     quoted,
     to_rows,
 )
+from parties.table.ends import Ends
 from parties.table.formats import open_table
 from parties.table.layout import Layout
 from parties.table.numerals import marks_of
 from parties.table.scan import Scanned
-from parties.table.sieve import KEEP, Sieve
+from parties.table.sieve import Sieve
 from parties.table.source import Source
 from parties.table.spellings import cells_for
-from parties.table.sums import RunningSum
 from parties.table.tally import Tally, counted
 from protocol.errors import InputError
 from release.columns import Column, Integers, Number, Rows
@@ -38,9 +38,9 @@ def read_table(
         tally.notes += [*table.notes, *_header_notes(layout, columns)]
         readers = [_reader(column, layout, source, tally) for column in columns]
         sieve = Sieve(source, layout, readers)
-        sums = {column: RunningSum() for column in columns if isinstance(column, Number)}
+        ends = Ends(source, len(layout.usually_filled))
 
-        people, last_row, unlabelled = 0, 0, False
+        people = 0
         for scanned in table.blocks(readers):
             kept = np.flatnonzero(sieve.people(scanned.first_row, scanned.count, scanned.suspects))
             people += len(kept)
@@ -54,18 +54,10 @@ def read_table(
                     cells.column: _complete(cells, scanned, n, kept, source)
                     for n, (_, cells) in enumerate(readers)
                 }
-                for column, running in sums.items():
-                    running.add(read[column])
-                last_row, unlabelled = scanned.first_row + kept[-1], scanned.unlabelled[kept[-1]]
+                ends.add(scanned.first_row + kept, scanned.gaps[kept], read)
                 yield to_rows(len(kept), read, tally)
 
-    tally.notes += sieve.notes()
-    for column, running in sums.items():
-        if running.ends_in_total(unlabelled) and not source.reading.keep_totals:
-            raise InputError(
-                f"{source.at(last_row)} looks like a totals row: its {quoted(column.name)} is "
-                f"the sum of the rows above. Delete it. {KEEP}"
-            )
+    tally.notes += [*sieve.notes(), *ends.check()]
 
 
 def _header_notes(layout: Layout, columns: Sequence[Column]) -> Iterator[str]:

@@ -41,7 +41,7 @@ class Scanned:
     first_row: int
     count: int
     suspects: dict[int, list[str]]  # all cells of the rows that may not be a person
-    unlabelled: NDArray[np.bool_]  # the first cell is empty
+    gaps: NDArray[np.uint8]  # how many of the usually filled cells are empty
     numbers: list[Integers]  # for each column read; ABSENT where only its text tells
     texts: list[NDArray[Any]]
     stored: list[NDArray[np.bool_]]
@@ -88,7 +88,7 @@ def scan(
     )
     suspects = {index: arrays["suspect"][index].split("\0") for index in suspect}
     count = len(arrays["suspect"])
-    return Scanned(first_row, count, suspects, arrays["unlabelled"], numbers, texts, stored)
+    return Scanned(first_row, count, suspects, arrays["gaps"], numbers, texts, stored)
 
 
 def _query(block: Block, layout: Layout, readers: Readers) -> str:
@@ -110,8 +110,9 @@ def _query(block: Block, layout: Layout, readers: Readers) -> str:
         suspicions.append(" AND ".join(f"{cell} = ''" for cell in cells[1:]))
     whole_row = f"concat_ws(chr(0), {', '.join(cells)}, c{width})"
     inner = [f"CASE WHEN {' OR '.join(suspicions)} THEN {whole_row} END AS suspect"]
-    inner.append("coalesce(c0, '') = '' AS unlabelled")
-    outer = ["suspect", "unlabelled"]
+    gaps = " + ".join(f"(c{position} = '')::UTINYINT" for position in layout.usually_filled)
+    inner.append(f"coalesce({gaps}, 0) AS gaps")
+    outer = ["suspect", "gaps"]
     for n, (position, reader) in enumerate(readers):
         cell, stored = f"c{position}", block.stored.get(position, "false")
         inner.append(f"{cell} AS text{n}, {stored} AS stored{n}")

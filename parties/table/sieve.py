@@ -14,10 +14,14 @@ from protocol.errors import InputError
 
 # These patterns are written so that both Python and DuckDB can run them.
 _TOTAL = (
-    r"(grand |sub-?|sous-)?(totals?|totale|totaal|totalt)\b.*|.* total"
-    r"|(sum|summe|gesamt|gesamtsumme|gesamtergebnis|insgesamt|suma|soma|average|mean):?"
+    r"(grand ?|sub-? ?|sous-)?(totals?|totale|totaal|totalt)\b.*|.* totals?:?|(sum of|summe) .*"
+    r"|(sum|summe|gesamt|gesamtsumme|(gesamt)?ergebnis|insgesamt|suma|soma|razem|итого|合计|合計"
+    r"|overall|summary|all (employees|staff)|average|avg|mean):?"
 )
-_FOOTNOTE = r"(#|\*|\(?\d+ (rows?|records?)\b|(sources?|notes?|generated|exported)\b).*|\x1a"
+_FOOTNOTE = (
+    r"(#|\*|\(?\d+ (rows?|records?)\b|page \d|end of "
+    r"|(sources?|notes?|generated|exported|printed|confidential)\b).*|\x1a"
+)
 KEEP = "If it is a person, set `keep_totals = true` beside `data`."
 
 

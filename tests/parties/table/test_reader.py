@@ -50,6 +50,9 @@ NOTED = {
     CLEAN.replace("Bo", "\ufeffName,salary,city\nBo"): "1 repeated header (row 3).",
     CLEAN + "Grand total,53193.50,\n": "1 totals row (row 5).",
     CLEAN + "\nTOTAL:,53193.50,All\nAverage,17731.17\n": "2 totals rows (from row 6).",
+    CLEAN + "Overall,53193.50,\n": "1 totals row (row 5).",
+    CLEAN + "ИТОГО:,53193.50,\n": "1 totals row (row 5).",
+    CLEAN + "Page 1 of 1,,\nEnd of report,,\n": "2 footnotes (from row 5).",
     CLEAN + "Source: payroll\n": "1 footnote (row 5).",
     CLEAN + "\nAll figures before tax,,\n": "1 footnote (row 6).",
 }
@@ -94,7 +97,10 @@ def test_a_row_that_is_no_person_is_left_out_with_a_note(content, note):
         (CLEAN.replace("name", '"name'), "row 1: a quote is not closed"),
         (CLEAN.replace("Bo", "Subtotal,5,\nBo"), "row 3 looks like a totals row, but more rows"),
         (CLEAN + ",53193.50,\n", 'row 5 looks like a totals row: its "salary" is the sum'),
-        (CLEAN + "Di,1,Oslo\n" * 9 + "Yhteensä,53202.50,\n", "row 14 looks like a totals row"),
+        (CLEAN + "Yhteensä,53193.50,\n", "row 5 looks like a totals row"),
+        (CLEAN + "Σ,53193.50,\nØ,17731.17,\n", "row 5 looks like a totals row"),
+        (CLEAN.replace("Ana", ",53193.50,\nAna"), "is the sum of the rows below"),
+        (CLEAN + "Di,1,Oslo\n" * 9 + "Yhteensä,53202.50,Oslo\n", "row 14 looks like a totals row"),
         ("", "north.csv is empty"),
         ("\ufeff \n\n", "north.csv is empty"),
         (",,\n", "no column"),
@@ -137,6 +143,20 @@ def test_people_who_look_like_totals():
         (0,),
     ]
     assert len(read("name,salary\na,10\nb,20\nc,30\n", [SALARY])[0]) == 3
+
+
+def test_a_last_row_that_is_half_empty_is_noted_even_in_a_bare_count():
+    content = CLEAN + ",53193.50,\n"
+    assert read(content, [])[1].notes[0].startswith("counted row 5 as a person")
+    assert read(content, [], keep_totals=True)[1].notes == []
+    assert read(CLEAN + "Di,1,\n")[1].notes == []
+
+
+def test_a_total_is_noticed_when_the_last_rows_fall_in_different_blocks(monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_CHARS", 1)
+    monkeypatch.setattr(delimited, "HEAD_CHARS", len(CLEAN) - 1)
+    with pytest.raises(InputError, match="row 5 looks like a totals row"):
+        read(CLEAN + "Σ,53193.50,\nØ,17731.17,\n")
 
 
 def test_clamped_and_missing_cells_are_counted():
