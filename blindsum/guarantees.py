@@ -133,7 +133,12 @@ def _odds(epsilon: Fraction) -> str:
 
 
 def _wrapping(study: Study, plan: Plan) -> list[str]:
-    """Where a count wraps round the field, one person moves a candidate's loss without bound."""
+    """Without range checks, a liar can make one person move a total or a loss without bound."""
+    if plan.holders and study.terms.protocol != "robust":
+        # It gives one row a weight far above the noise, and sees in which group that lands.
+        return [
+            "A holder that lies can read the others' columns through the noise; under robust it cannot."
+        ]
     unchecked = study.mode == "curator" and study.terms.protocol != "robust"
     if not (unchecked and any(block.picks for block in plan.blocks)):
         return []

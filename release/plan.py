@@ -14,7 +14,7 @@ from release.columns import Column, Integers, Rows
 from release.local import response_is_better
 from release.query import Query
 from release.sensitivity import Neighbours
-from release.statistics import COUNT, Component
+from release.statistics import COUNT, Component, families_of
 
 Noise = Literal["curator", "distributed", "joint", "local"]
 
@@ -118,8 +118,8 @@ class Plan:
     def epsilon_of(self, query: Query) -> Fraction:
         """Return what a query's noise spends."""
         blocks = next(blocks for its, blocks in self.layout if its is query)
-        spent = {it.component.family or it.component.name: it.epsilon for it in blocks}
-        return sum(spent.values(), Fraction(0))
+        spent = zip(families_of([it.component for it in blocks]), blocks, strict=True)
+        return sum({key: it.epsilon for key, it in spent}.values(), Fraction(0))
 
     def answers(self, query: Query) -> int:
         """How many answers a row can give under randomized response: a cell, or "missing"."""
@@ -145,12 +145,11 @@ class Plan:
         # A query that reads no column cannot find a cell missing.
         neighbours = self.neighbours if query.columns else replace(self.neighbours, complete=True)
         size, components = query.cell_count, query.statistic.components
-        members = Counter(it.family or it.name for it in components)
-        sensitivities = [
-            neighbours.sensitivity(it, size * members[it.family or it.name]) for it in components
-        ]
-        noisy = (it for it, moved in zip(components, sensitivities, strict=True) if moved)
-        share = epsilon / (sum({it.family or it.name: it.weight for it in noisy}.values()) or 1)
+        keyed = list(zip(families_of(components), components, strict=True))
+        members = Counter(key for key, _ in keyed)
+        sensitivities = [neighbours.sensitivity(it, size * members[key]) for key, it in keyed]
+        noisy = (it for it, moved in zip(keyed, sensitivities, strict=True) if moved)
+        share = epsilon / (sum({key: it.weight for key, it in noisy}.values()) or 1)
         return [
             Block(
                 component,

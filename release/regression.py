@@ -25,6 +25,7 @@ from release.statistics import (
     Totals,
     centred_sum,
     centred_totals,
+    families_of,
 )
 
 MAX_COEFFICIENTS = 50
@@ -108,12 +109,12 @@ class Regression(Statistic):
         for (i, a), (j, b) in combinations_with_replacement(enumerate(self.factors, 1), 2):
             # A dummy is its own square, and two of one column are never both set.
             if i < last and not (isinstance(a.column, Category) and a.column == b.column):
-                entries[i, j] = product_component(a, b, self.most_rows)
+                dummies = [k for k, it in ((i, a), (j, b)) if isinstance(it.column, Category)]
+                product = product_component(a, b, self.most_rows)
+                entries[i, j] = replace(product, gate=max(dummies, default=0))
         # Noise on the sums with the response goes straight into the fit, so they get half of ε.
-        families = [
-            {it.family or it.name for (_, j), it in entries.items() if (j == last) == side}
-            for side in (False, True)
-        ]
+        keys = list(zip(entries, families_of(list(entries.values())), strict=True))
+        families = [{key for (_, j), key in keys if (j == last) == side} for side in (False, True)]
         weight = Fraction(len(families[0]), len(families[1]))
         return {
             at: replace(it, weight=weight) if at[1] == last else it for at, it in entries.items()
@@ -134,6 +135,12 @@ class Regression(Statistic):
         return np.asarray(effects / np.outer(radii, radii)[:, :, None])
 
     @cached_property
+    def _rounding(self) -> Floats:
+        """The most that one row's rounding adds to each entry of the predictors' part of M."""
+        halves = [0.5 * (it.grid > 1) for it in self._entries.values()]
+        return np.asarray(self._effects[:-1, :-1] @ halves)
+
+    @cached_property
     def _readings(self) -> Floats:
         """Maps the scaled coefficients to the reported ones, but for the response's centre."""
         *predictors, response = self.factors
@@ -147,11 +154,13 @@ class Regression(Statistic):
         return list(values.tolist())
 
     def _exact(self, matrix: Floats) -> list[Estimate]:
-        """A coefficient that the data cannot tell from others has no value."""
+        """A coefficient that the rounded data cannot tell from others has no value."""
         scale = np.sqrt(np.maximum(np.diag(matrix)[:-1], 0))
         scale[scale == 0] = 1
         sizes, directions = np.linalg.eigh(matrix[:-1, :-1] / np.outer(scale, scale))
-        kept, directions = sizes > _SINGULAR, directions / scale[:, None]
+        directions /= scale[:, None]
+        blur = np.einsum("id,ij,jd->d", abs(directions), self._rounding, abs(directions))
+        kept = sizes > _SINGULAR + blur * matrix[0, 0]
         fit = directions[:, kept] @ (matrix[:-1, -1] @ directions[:, kept] / sizes[kept])
         loads = np.abs(self._readings @ directions)
         free = loads[:, ~kept].sum(axis=1) > 1e-8 * loads.sum(axis=1)

@@ -37,7 +37,7 @@ class Part:
     def layers(self) -> tuple[Component, ...]:
         """A count always comes first: it shows the range check which place the row is at."""
         own = self.query.statistic.components if self.has_terms else ()
-        return tuple(dict.fromkeys((COUNT, *own)))
+        return own if own[:1] == (COUNT,) else (COUNT, *own)
 
     @property
     def places(self) -> int:
@@ -101,7 +101,11 @@ def split_parts(parts: Sequence[Part], lines: Elements) -> dict[Part, Elements]:
 
 
 def row_limits(parts: Sequence[Part], size: int) -> Limits:
-    """Each row is at one place at most, and its terms there are within their bounds."""
+    """Each row is at one place at most, and its terms there are within their bounds.
+
+    It adds to one member of a family at most. Otherwise it would weigh more than the noise allows for,
+    and so would the other holders' secrets about that person.
+    """
     blank = _conditions(parts, field.zeros(size))
     most = np.concatenate([np.full(slack.size, most) for slack, most in blank])
     return Limits(partial(_slacks, parts), most)
@@ -120,11 +124,15 @@ def _conditions(parts: Sequence[Part], flat: Elements) -> list[tuple[Elements, i
         conditions += [(present, 1), (field.total(present, axis=1), 1)]
         for at, layer in enumerate(part.layers[1:], 1):
             floor, ceiling = (
-                field.mul(present, field.element(end)) for end in (layer.low, layer.high)
+                field.mul(entered[:, layer.gate], field.element(end))
+                for end in (layer.low, layer.high)
             )
             span = layer.high - layer.low
             conditions += [
                 (field.sub(entered[:, at], floor), span),
                 (field.sub(ceiling, entered[:, at]), span),
             ]
+        for family in sorted({it.family for it in part.layers if it.family and not it.low}):
+            counts = entered[:, [it.family == family for it in part.layers]]
+            conditions.append((field.sub(present, field.total(counts, axis=1)), 1))
     return conditions

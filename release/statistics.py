@@ -38,6 +38,8 @@ class Component:
     family: str | None = None
     # A row's term was divided by this and rounded, so that the total fits the field.
     grid: int = 1
+    # The position of a count that is 1 for each row that adds to this component.
+    gate: int = 0
 
 
 COUNT = Component("count", 1, 1)
@@ -224,6 +226,11 @@ class Mean(Statistic):
         Half a step allows for whole-number noise.
         """
         return spread.margin([offset, 1.0]) + 0.5
+
+
+def families_of(components: Sequence[Component]) -> list[str | int]:
+    """One with no family is its own, by position: users' column names can make two names alike."""
+    return [it.family or position for position, it in enumerate(components)]
 
 
 def centred_sum(name: str, column: Number, weight: Fraction = Fraction(1)) -> Component:

@@ -103,6 +103,14 @@ def test_a_coefficient_that_the_data_cannot_fix_has_no_value(run, table):
     assert values(run(REGRESSION, frame=table[:0])) == [None] * 5
 
 
+def test_rounding_does_not_make_up_a_difference_between_equal_columns(run, table):
+    wide = {"bounds": [0, 10**7], "decimals": 2}
+    frame, query = table.assign(twice=2 * table.pay), {"column": "years", "on": ["pay", "twice"]}
+    for rows in (50, 100, 240):
+        result = run(REGRESSION | query, frame=frame[:rows], columns__pay=wide, columns__twice=wide)
+        assert values(result)[1:] == [None, None]
+
+
 def test_regression_stays_finite_when_noise_swamps_the_matrix(run):
     rows = run(REGRESSION, release__mode="curator", release__epsilon=0.001).results
     assert all(
@@ -240,6 +248,51 @@ def test_robust_checks_each_row_of_a_holder(run, table, protocol, outcome):
     adversary = {"corrupt": ["p1"], "strategy": TwoGroupsAtOnce, "effort": 0}
     keys = {"protocol__name": protocol, "adversary": adversary, "frame": table[:10]}
     assert run(FAIRNESS, parties=holding("hired able", "sex"), **keys).simulation.outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("changes", "outcome"),
+    [
+        ({"count of team=b": 1, "count of team=c": 0}, "released"),
+        ({"count of team=b": 1, "count of team=c": 1}, "aborted"),
+        ({"count of team=b": 1, "count of team=c": 0, "sum of team=c × years": 1}, "aborted"),
+    ],
+)
+def test_robust_lets_a_row_add_to_one_label_only(run, table, changes, outcome):
+    """The labels of a column share their ε, so a row under two would weigh double."""
+    query = REGRESSION | {"column": "years", "on": ["team"], "by": ["sex"]}
+    keys = {"parties": holding("years team", "sex"), "protocol__name": "robust"}
+    keys["frame"] = table[:5].assign(team="a")
+    names = run(query, **keys).opened[0]["values"]
+
+    class Relabels(blindsum.Strategy):
+        def input(self, value, limits):
+            value[[names.index(f"a {name}") for name in changes]] = list(changes.values())
+            return value
+
+    adversary = {"corrupt": ["p0"], "strategy": Relabels, "effort": 0}
+    assert run(query, adversary=adversary, **keys).status == outcome
+
+
+class OneHeavyRow(blindsum.Strategy):
+    def input(self, value, limits):
+        value[0] = 10**6
+        return value
+
+
+def test_a_lying_holder_reads_through_noise_under_shamir_and_check_says_so(run, table, tmp_path):
+    keys = {"protocol__name": "shamir", "release__mode": "curator", "release__epsilon": 1}
+    keys["adversary"] = {"corrupt": ["p0"], "strategy": OneHeavyRow, "effort": 0}
+    query = {"statistic": "count", "by": ["hired", "sex"]}
+    rows = run(query, parties=holding("hired", "sex"), **keys).results
+    assert [row.group["sex"] for row in rows if row.value > 10**5] == [table.sex[0]]
+    noisy = ["--set", "release.mode=curator", "--set", "release.epsilon=1"]
+    noisy += ["--set", 'query=[{name="q", statistic="count", by=["hired", "sex"]}]']
+    for protocol, warned in (("shamir", True), ("robust", False)):
+        printed = command(
+            "check", tmp_path / "study.toml", "--set", f"protocol.name={protocol}", *noisy
+        )
+        assert (printed.status, "A holder that lies" in printed.prose) == (0, warned)
 
 
 @pytest.mark.parametrize(("corrupt", "recovers"), [(["p0"], False), (["p0", "p2"], True)])

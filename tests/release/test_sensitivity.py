@@ -143,6 +143,14 @@ def test_the_check_catches_a_person_with_more_rows_than_declared(statistic, mode
     assert worst_loss(plan, truly) > 1.2 * EPSILON
 
 
+def test_totals_whose_names_are_alike_do_not_share_their_epsilon():
+    on = Number("x", -1, 1), Number("squares of x", -1, 1), Number("x × y", -1, 1)
+    query = Query("q", Regression(Number("y", -1, 1), on, 10))
+    plan = plan_of("curator", query, epsilon=EPSILON)
+    assert worst_loss(plan, plan.neighbours) <= EPSILON + 1e-9
+    assert plan.epsilon_of(query) == EPSILON
+
+
 def test_the_check_catches_an_empty_cell_that_was_promised_away():
     plan = plan_of("curator", Query("q", Mean(X)), replace=True, complete=True)
     assert worst_loss(plan, Neighbours(replace=True)) == np.inf
