@@ -82,6 +82,11 @@ class _Corrupt(Engine):
 
     def chosen_input(self, value: Elements, limits: Limits | None) -> Elements:
         chosen = self.strategy.input(value.flatten(), limits).reshape(value.shape)
+        if isinstance(self.rng, NotingRandomness):
+            valid = (
+                not limits or (limits.slacks(chosen.ravel()) <= limits.most.astype(np.uint64)).all()
+            )
+            self.rng.note("dealt", chosen if valid else value)
         return self.noting("changed its input", value, chosen)
 
     def chosen_noise(self, exact: Elements, noisy: Elements) -> Elements:

@@ -12,13 +12,14 @@ import numpy as np
 
 from blindsum.attacks.strategy import Plot
 from blindsum.judge import plain_number
-from blindsum.lab.collusion import Laboratory, examine, is_affordable, runs_in
+from blindsum.lab.allowance import Allowance, TooCostly
+from blindsum.lab.collusion import examine, laboratory_for
 from blindsum.lab.deduction import Algebra
 from blindsum.lab.lower_bound import Bound, laplace_ratio, lower_bound
 from blindsum.lab.made_up import is_person
 from blindsum.lab.neighbouring import cell_weights, centred, least_vector, neighbours
 from blindsum.lab.repeated import Repeated
-from blindsum.lab.views import holders, pooled_view
+from blindsum.lab.views import pooled_view
 from blindsum.result import FORMAT
 from blindsum.scenario.adversary import build_plot
 from blindsum.scenario.load import Scenario
@@ -42,6 +43,7 @@ _USUAL_BYTES, _BATCH_BYTES = 1.5e9, 6e7
 _RESPONSE_BYTES = 2e4
 _PILOT_COPIES, _MOST_COPIES = 8, 5000
 _SINGLE_RUNS = 100
+_FEW_TRIALS, _MANY_TOTALS = 5000, 5
 
 
 @dataclass(frozen=True)
@@ -68,10 +70,19 @@ class _Experiment:
         seed = (self.seed << 32) + 2 * batch + side
         return stage(cast(roles, self.plot, seed, record=plan is None), "memory")
 
+    def fitting(self, copies: int) -> int:
+        """Return as many of these copies as one run has room for."""
+        try:
+            check_capacity(Repeated.of(self.plan, copies, self.noise_scale), self.study.terms.n)
+        except InputError:
+            if copies == 1:
+                raise
+            return self.fitting(copies // 2)
+        return copies
+
     def observe(self, copies: int, side: int, batch: int) -> tuple[Integers | str, int]:
         """Return the releases less the coalition's own noise, or why there are none, and the bytes."""
         plan = Repeated.of(self.plan, copies, self.noise_scale)
-        check_capacity(plan, self.study.terms.n)
         performance = self.perform(plan, side, batch)
         reports, corrupt = performance.reports, self.plot.corrupt
         traffic = sum(report.bytes_sent for report in reports.values())
@@ -126,6 +137,7 @@ def audit(
         "bayes_factor_claimed": None if claimed is None or claimed > 700 else math.exp(claimed),
         "bayes_factor_lower_bound": math.floor(math.exp(bound.epsilon) * 1000) / 1000,
         "violated": claimed is not None and bound.epsilon > claimed,
+        "caveats": _caveats(plan, len(samples[0])),
         "leak": leak,
         "trials": len(samples[0]),
         "test": {
@@ -135,6 +147,21 @@ def audit(
             "false_alarms": bound.false_alarms,
         },
     }
+
+
+def _caveats(plan: Plan, trials: int) -> list[str]:
+    """Say why a mechanism with half its noise might pass this audit."""
+    reasons = {
+        "These datasets are not the worst for a quantile or a mode, so the test is weak for those.": any(
+            block.picks for block in plan.blocks
+        ),
+        "One person moves many totals a little here, which is hard to detect.": sum(
+            bool(block.scale) for block in plan.blocks
+        )
+        > _MANY_TOTALS,
+        "So few trials give a loose bound. Raise --trials for a closer one.": trials < _FEW_TRIALS,
+    }
+    return [reason for reason, applies in reasons.items() if applies]
 
 
 def _experiment(scenario: Scenario, noise_scale: float, seed: int | None) -> _Experiment:
@@ -164,15 +191,20 @@ def _experiment(scenario: Scenario, noise_scale: float, seed: int | None) -> _Ex
 def _releases(
     experiment: _Experiment, trials: int | None, advance: Callable[[float], None]
 ) -> list[Integers]:
-    pilot, traffic = experiment.observe(_PILOT_COPIES, 0, 0)
+    few = experiment.fitting(_PILOT_COPIES)
+    pilot, traffic = experiment.observe(few, 0, 0)
     if isinstance(pilot, str):
         raise Abort(f"Nothing is released under this attack, so there is nothing to audit. {pilot}")
     fixed = experiment.observe(1, 0, 0)[1]
     responses = sum(block.method == "response" for block in experiment.plan.blocks)
-    each = (traffic - fixed) / (_PILOT_COPIES - 1) + 100 * experiment.plan.size
+    each = (
+        max(traffic - fixed, 0) / (few - 1) if few > 1 else traffic
+    ) + 100 * experiment.plan.size
     each += _RESPONSE_BYTES * responses * experiment.study.terms.n
     trials = trials or int(np.clip(_USUAL_BYTES / each / 2, FEWEST_TRIALS, _USUAL_TRIALS))
-    batches = math.ceil(trials / np.clip(_BATCH_BYTES // each, 1, _MOST_COPIES))
+    batches = math.ceil(
+        trials / experiment.fitting(int(np.clip(_BATCH_BYTES // each, 1, _MOST_COPIES)))
+    )
     jobs = [
         partial(experiment.observe, math.ceil(trials / batches), side, batch + 1)
         for side in (0, 1)
@@ -204,16 +236,16 @@ def _bound_from_releases(
 def _messages(experiment: _Experiment) -> tuple[str | None, list[Floats]]:
     """Say whether the protocol leaks, and if so, what the view gives away over single runs."""
     plot, first = experiment.plot, experiment.perform(None, 0, 0)
-    if not is_affordable(experiment.study, first, plot):
+    lab = laboratory_for(blank_roles(experiment.study, experiment.vectors(0)), first, plot)
+    if lab is None:
         return None, []
-    lab = Laboratory(
-        blank_roles(experiment.study, experiment.vectors(0)),
-        holders(plot),
-        runs_in(0.4, first),
-        plot,
-    )
-    if not (findings := examine(lab, first, plot)).excess:
+    try:
+        findings = examine(lab, first, plot)
+    except TooCostly:
+        return None, []
+    if not findings.excess:
         return findings.leak, []
+    lab.model.replay.allowance = Allowance()
     algebra, forms = Algebra(lab.model, plot.corrupt), [it.terms for it in findings.learned]
     forms = [it for it in forms if any(u.source.owner == experiment.target for u in it)]
 

@@ -1,30 +1,35 @@
 """Runs the attacks on a coalition's real view, and judges them. Only the judge sees the truth."""
 
-import math
+import dataclasses
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import tee
+from itertools import chain, islice, tee
 
 import numpy as np
 
 from blindsum.attacks.strategy import Plot
-from blindsum.lab import distinguishing
+from blindsum.lab.allowance import Allowance, TooCostly, runs_in
+from blindsum.lab.comparing_views import Comparison, compare_views
+from blindsum.lab.confirming import holds_at_the_bounds, holds_in
 from blindsum.lab.deduction import Algebra, Equation, beyond
-from blindsum.lab.distinguishing import Distinction, distinguish
+from blindsum.lab.distinguishing import FEWEST_LESSONS, MOST_LESSONS, SCORING_RUNS
 from blindsum.lab.layout import Flags, Layout
 from blindsum.lab.lookalikes import lookalikes
 from blindsum.lab.made_up import random_vector
+from blindsum.lab.masking import cover
 from blindsum.lab.probing import Model
-from blindsum.lab.replay import Replay, Source, TooCostly, Values
+from blindsum.lab.replay import Replay, Source, Values
 from blindsum.lab.steadying import follows_from_release
-from blindsum.lab.views import Sights, holders, pooled_view
+from blindsum.lab.views import PUBLIC, Place, Sights, holders, pooled_view
 from blindsum.simulator.roles import Performance, Role, cast
-from parties.study import Study
+from protocol import field
 from protocol.field import Elements
 
-# At effort 1, roughly: the seconds for each optional stage, and for the probes that must be made.
-_SPARE_SECONDS, _MOST_SECONDS = 2, 12
+# At effort 1, roughly: the seconds for each optional stage, for the probes that must be made, and in all.
+_SPARE_SECONDS, _PROBING_SECONDS, _MOST_SECONDS = 2, 12, 25
+_MOST_COMPARED = 6
 _MOST_ELEMENTS = 100_000
 
 
@@ -39,9 +44,13 @@ class Findings:
     # How many values it saw, and how many of them the linear analysis could not account for.
     seen: int
     unexplained: int
-    # The runs spent on testing those, and two inputs that were told apart: the true ones first.
-    test_runs: int = 0
-    distinction: tuple[Distinction, Values, Values] | None = None
+    # Whether the same messages came in this run and in every replay.
+    regular: bool = True
+    # Whether some facts were put down to a non-linear output, for want of a counterexample.
+    presumed: bool = False
+    # Whether some values are hidden by masks that are wide, but not uniform.
+    masked: bool = False
+    comparison: Comparison | None = None
 
 
 @dataclass
@@ -54,61 +63,65 @@ class Laboratory:
     spare_runs: int
     # The plot to replay. Without one, the equations of an honest run are tried on the view.
     plot: Plot | None = None
-    fixed: Values = field(default_factory=dict)
-    most_runs: float = math.inf
+    # The coalition's inputs, and those that it entered in their place.
+    fixed: Values = dataclasses.field(default_factory=dict)
+    dealt: Values = dataclasses.field(default_factory=dict)
+    allowance: Allowance = dataclasses.field(default_factory=Allowance)
 
     @cached_property
     def model(self) -> Model:
-        return Model(self._replay(self.plot), self.spare_runs)
+        return Model(self._replay(self.plot, self.fixed), self.spare_runs)
 
     @cached_property
     def ideal(self) -> Model:
         """What a trusted third party tells is what an honest run outputs."""
         if self.plot is None or self.plot.name == "observe":
             return self.model
-        return Model(self._replay(None), self.spare_runs, outputs_only=True)
+        return Model(
+            self._replay(None, {**self.fixed, **self.dealt}), self.spare_runs, outputs_only=True
+        )
 
     @cached_property
     def steady(self) -> Flags:
         return follows_from_release(self.model)
 
-    def _replay(self, plot: Plot | None) -> Replay:
+    @cached_property
+    def at_the_bounds(self) -> tuple[Flags, bool]:
+        return holds_at_the_bounds(self.model)
+
+    def _replay(self, plot: Plot | None, fixed: Values) -> Replay:
         plan = self.roles[0].study.plan
         vector_for = None if plan is None else partial(random_vector, plan)
-        return Replay(
-            cast(self.roles, plot, None), self.watched, self.fixed, vector_for, self.most_runs
-        )
-
-
-def runs_in(seconds: float, performance: Performance) -> int:
-    """Estimate from a run's traffic, and not from a clock, so that a verdict can be repeated."""
-    reports = performance.reports.values()
-    messages = sum(len(report.sent) for report in reports)
-    one_run = 1e-3 * len(reports) + 1.2e-4 * messages + 4e-8 * sum(it.bytes_sent for it in reports)
-    return int(seconds / one_run)
-
-
-def is_affordable(study: Study, performance: Performance, plot: Plot) -> bool:
-    """Whether the run is small enough to replay as often as it takes, at the plot's effort."""
-    inputs = [value.size for it, value in _truth(performance).items() if it.kind == "input"]
-    elements = sum(inputs) * study.terms.n * (len(plot.corrupt) + 1)
-    probes = len(inputs) * (study.terms.threshold + 2) + 10
-    most_probes = runs_in(_MOST_SECONDS * plot.effort, performance)
-    return 0 < probes < most_probes and elements <= _MOST_ELEMENTS * plot.effort
+        return Replay(cast(self.roles, plot, None), self.watched, fixed, vector_for, self.allowance)
 
 
 def investigate(roles: Sequence[Role], performance: Performance, plot: Plot) -> Findings | None:
-    if not is_affordable(roles[0].study, performance, plot):
-        return None
-    truth = _truth(performance)
-    own = {it: x for it, x in truth.items() if it.kind == "input" and it.owner in plot.corrupt}
-    spare_runs = runs_in(_SPARE_SECONDS * plot.effort, performance)
-    most_runs = runs_in((_MOST_SECONDS + 3 * _SPARE_SECONDS) * plot.effort, performance)
-    lab = Laboratory(roles, holders(plot), spare_runs, plot, own, most_runs)
+    lab = laboratory_for(roles, performance, plot)
     try:
-        return examine(lab, performance, plot)
+        return None if lab is None else examine(lab, performance, plot)
     except TooCostly:
         return None
+
+
+def laboratory_for(
+    roles: Sequence[Role], performance: Performance, plot: Plot
+) -> Laboratory | None:
+    """Return None if the run is too large to replay as often as it takes, at the plot's effort."""
+    study, truth = roles[0].study, _truth(performance)
+    inputs = {it: value for it, value in truth.items() if it.kind == "input"}
+    elements = sum(it.size for it in inputs.values()) * study.terms.n * (len(plot.corrupt) + 1)
+    probes = len(inputs) * (study.terms.threshold + 2) + 10
+    spare, needed, most = (
+        runs_in(seconds * plot.effort, performance)
+        for seconds in (_SPARE_SECONDS, _PROBING_SECONDS, _MOST_SECONDS)
+    )
+    if probes >= needed or elements > _MOST_ELEMENTS * plot.effort:
+        return None
+    own = {it: value for it, value in inputs.items() if it.owner in plot.corrupt}
+    # What a party adds to a study's sum makes no difference to what the sum tells it.
+    dealt = {} if study.plan else _dealt_instead(own, truth, performance)
+    allowance = Allowance(most, _MOST_SECONDS * plot.effort)
+    return Laboratory(roles, holders(plot), spare, plot, own, dealt, allowance)
 
 
 def examine(lab: Laboratory, performance: Performance, plot: Plot) -> Findings:
@@ -118,47 +131,84 @@ def examine(lab: Laboratory, performance: Performance, plot: Plot) -> Findings:
 
     # The attack is over. From here on the judge speaks.
     truth = _truth(performance)
+    # A corrupt party's output follows from the rest of its view, so it needs no explaining.
+    seen &= ~model.layout.flags(
+        [it for it in model.layout.rows if it.kind == "output" and it.holder != PUBLIC]
+    )
     inputs = {source: value for source, value in truth.items() if source.kind == "input"}
-    learned = [claim for claim in claims if claim.holds_for(truth)]
+    true_claims = [claim for claim in claims if claim.holds_for(truth)]
+    sizes = _sizes(model.base.values, truth) if any(it.widths for it in claims) else {}
+    covers = [cover(claim, sizes) for claim in true_claims]
+    learned = [it for it, covered in zip(true_claims, covers, strict=True) if covered == "bare"]
     outputs, own = (_rows(lab.ideal, plot, kind) for kind in ("output", "own"))
     told = [terms for terms, _ in Algebra(lab.ideal, plot.corrupt).consequences(outputs | own)]
-    others, more_others = tee(lookalikes(lab.ideal, outputs, inputs, plot.corrupt))
+    others, more_others = tee(lookalikes(lab.ideal, outputs, inputs, plot.corrupt, lab.spare_runs))
     excess = suspect = beyond(learned, told)
     if suspect and _has_exact_nonlinear_output(lab.ideal, outputs):
         excess = _ruling_out(suspect, truth, others)
 
-    unexplained = seen & ~model.linear
-    replayed = lab.plot is not None or plot.name == "observe"
-    whole = replayed and model.regular and len(learned) == len(claims) and not plot.broker
-    whole = whole and not suspect and view.keys() <= model.layout.rows.keys()
-    if whole and unexplained.any() and model.layout.opaque[unexplained].all():
-        unexplained &= ~lab.steady
-    whole = whole and not unexplained.any()
     # Where nothing was beyond the outputs, whatever was learned follows from them.
     exposed = any(len(it.terms) == 1 and next(iter(it.terms)).source in inputs for it in learned)
-    leak = "protocol" if excess else "output" if exposed else "none" if whole else "none-found"
+    unexplained = seen & ~model.linear
+    for claim, covered in zip(true_claims, covers, strict=True):
+        unexplained[list(claim.recipe)] |= covered == "unsure"
     findings = Findings(
-        leak, model.layout, vector, learned, excess, int(seen.sum()), int(unexplained.sum())
+        "protocol" if excess else "output" if exposed else "none-found",
+        *(model.layout, vector, learned, excess, int(seen.sum()), int(unexplained.sum())),
+        presumed=bool(suspect and not excess),
+        masked="hidden" in covers,
     )
-    lessons = min(lab.spare_runs // 2 - distinguishing.SCORING_RUNS, distinguishing.MOST_LESSONS)
-    if excess or not unexplained.any() or not replayed or lessons < distinguishing.FEWEST_LESSONS:
+    if excess or (lab.plot is None and plot.name != "observe"):
         return findings
-    other = next(more_others, None)
-    return findings if other is None else _tested(findings, model, view, (inputs, other), lessons)
+
+    # What remains can only firm up the verdict, so it may be cut short.
+    with suppress(TooCostly):
+        expected = _messages(model.base.sights, plot)
+        regular = model.regular and _messages(view, plot) == expected
+        regular = regular and bool(seen[model.layout.flags(expected)].all())
+        if model.layout.opaque[unexplained].all():
+            at_the_bounds, regular_there = lab.at_the_bounds
+            unexplained |= seen & model.linear & ~at_the_bounds
+            unexplained |= seen & model.linear & ~holds_in(model, performance, view)
+            regular = regular and regular_there
+        whole = regular and len(learned) == len(claims) and not suspect and not plot.broker
+        if whole and unexplained.any() and model.layout.opaque[unexplained].all():
+            unexplained &= ~lab.steady
+        findings = replace(findings, unexplained=int(unexplained.sum()), regular=regular)
+        if whole and not unexplained.any():
+            return findings if exposed else replace(findings, leak="none")
+        lessons = min(lab.spare_runs // 2 - SCORING_RUNS, MOST_LESSONS)
+        if (unexplained.any() or not regular) and lessons >= FEWEST_LESSONS:
+            few = islice(more_others, _MOST_COMPARED)
+            comparison = compare_views(model, view, plot.corrupt, inputs, few, lessons)
+            leak = "protocol" if comparison and comparison.found else findings.leak
+            return replace(findings, leak=leak, comparison=comparison)
+    return findings
 
 
-def _tested(
-    findings: Findings, model: Model, view: Sights, candidates: tuple[Values, Values], lessons: int
-) -> Findings:
-    layout, runs = model.layout, distinguishing.SCORING_RUNS + lessons
-    samples = [
-        np.stack([layout.read(model.replay.run(inputs, (side, k)).sights)[0] for k in range(runs)])
-        for side, inputs in enumerate(candidates)
-    ]
-    found = distinguish(layout, layout.read(view)[1], samples, findings.view)
-    if found is None:
-        return replace(findings, test_runs=2 * runs)
-    return replace(findings, leak="protocol", test_runs=2 * runs, distinction=(found, *candidates))
+def _dealt_instead(own: Values, truth: Values, performance: Performance) -> Values:
+    """A trusted third party would take any valid input from a cheater, or go on without one."""
+    dealt = {it: truth.get(it._replace(kind="dealt"), value) for it, value in own.items()}
+    endings = (getattr(it.outcome, "ending", None) for it in performance.reports.values())
+    absent = {
+        me for ending in endings if ending for me, step in ending.left_out.items() if not step
+    }
+    return {it: np.zeros_like(x) if it.owner in absent else x for it, x in dealt.items()}
+
+
+def _sizes(*samples: Values) -> dict[Source, int]:
+    sizes: dict[Source, int] = {}
+    for source, value in chain.from_iterable(sample.items() for sample in samples):
+        sizes[source] = int(np.abs(field.decode(value)).max(initial=sizes.get(source, 1)))
+    return sizes
+
+
+def _messages(sights: Sights, plot: Plot) -> set[Place]:
+    return {
+        it
+        for it in sights
+        if it.kind == "message" and it.holder in plot.corrupt and it.sender not in plot.corrupt
+    }
 
 
 def _truth(performance: Performance) -> dict[Source, Elements]:
@@ -172,6 +222,10 @@ def _truth(performance: Performance) -> dict[Source, Elements]:
 
 def _rows(model: Model, plot: Plot, kind: str) -> Flags:
     places, theirs = model.layout.rows, holders(plot)
+    study = model.replay.roles[0].study
+    if study.plan is not None and kind == "output":
+        # A study owes a party its release, whatever a user's protocol returns there.
+        theirs &= {PUBLIC, study.terms.curator}
     return model.layout.flags([it for it in places if it.kind == kind and it.holder in theirs])
 
 

@@ -18,8 +18,8 @@ from protocol.field import P
 
 # The order of elimination. What the coalition drew or holds itself comes before all of these.
 _RANKS = {"seed": 1, "uniform": 1, "mask": 2, "noise": 3, "input": 4}
-# A mask with this many values hides like a uniform one, but for odds of about 2^-40.
-_WIDE_MASK = 2**60
+# A mask with this many values is uniform, but for odds of 2^-40.
+_WIDE_MASK = P - 2**21
 
 
 class Unknown(NamedTuple):
@@ -85,6 +85,7 @@ class Algebra:
         width, echelon = len(self._unknowns), Echelon()
         for row in np.flatnonzero(rows).tolist():
             if terms := self._terms.get(row):
+                self.model.replay.allowance.spend()
                 # The columns past the unknowns record which rows were combined.
                 echelon.add({self._columns[it]: c for it, c in terms.items()} | {width + row: 1})
         echelon.rows = {

@@ -7,6 +7,7 @@ from typing import Any
 from blindsum.attacks.strategy import Plot
 from blindsum.lab.collusion import Findings, investigate
 from blindsum.lab.deduction import Equation
+from blindsum.lab.masking import signed
 from blindsum.lab.naming import Naming
 from blindsum.lab.replay import Source, Values
 from blindsum.output.terminal import figure
@@ -26,6 +27,7 @@ _VERDICTS = {
         "A trusted third party would have given this away too: the result itself leaks, and the "
         "protocol was not found to. Only noise that they cannot remove would prevent it."
     ),
+    "presumed": "The result itself seems to give this away, and the protocol was not found to leak.",
     "none": "The whole view was analysed, and it shows no more than the result does.",
     "none-found": "No leak was found. That is evidence, and no proof.",
 }
@@ -70,7 +72,7 @@ def _with_findings(
     members = [*map(naming.owner, plot.corrupt), *["the broker"] * plot.broker]
     they_learn = f"{listed(members)} learn" + "s" * (len(members) == 1)
     exact = [it for it in findings.learned if _is_exact(it)]
-    recovered = naming.recovered({next(iter(it.terms)): _signed(it.value) for it in exact})
+    recovered = naming.recovered({next(iter(it.terms)): signed(it.value) for it in exact})
     rest = sorted(
         (it for it in findings.learned if not _is_exact(it)),
         key=lambda it: it not in findings.excess,
@@ -80,24 +82,21 @@ def _with_findings(
         for party, values in recovered.items()
         for name, value in values.items()
     ]
-    only = " only" * (findings.leak != "protocol" and not exact)
+    only = " only" * (findings.leak == "none" and len(rest) == 1)
     facts += [f"{they_learn}{only} {_sentence(it, naming)}" for it in rest[: _MOST_FACTS + 1]]
     if (count := len(facts) + max(len(rest) - _MOST_FACTS - 1, 0)) > _MOST_FACTS:
         facts[_MOST_FACTS:] = [f"and {count - _MOST_FACTS:,} more of the kind"]
-    if findings.distinction:
+    if findings.comparison and findings.comparison.found:
         facts.append(f"{listed(members)} can {_distinction(findings, naming)}")
     steps = [_steps(it, findings, naming) for it in [*exact, *rest][:_MOST_EXPLAINED]]
-    verdict = f"{_VERDICTS[findings.leak]} {_coverage(findings, performance, plot)}".strip()
+    kind = "presumed" if findings.leak == "output" and findings.presumed else findings.leak
+    verdict = f"{_VERDICTS[kind]} {_coverage(findings, performance, plot)}".strip()
     collusion = Collusion(coalition, facts, verdict, steps if explained else None)
     return replace(simulation, leak=findings.leak, recovered=recovered, collusion=collusion)
 
 
 def _is_exact(equation: Equation) -> bool:
     return len(equation.terms) == 1 and next(iter(equation.terms)).source.kind == "input"
-
-
-def _signed(element: int) -> int:
-    return element - P if element > HALF else element
 
 
 def _shown(value: Any) -> str:
@@ -114,9 +113,9 @@ def _sentence(equation: Equation, naming: Naming) -> str:
     scale = pow(terms[0][1], -1, P)
     quantities = {naming.quantity(unknown) for unknown in inputs}
     spelt_out = len(quantities) > 1 or len(inputs) == 1
-    text, ends = "", [_signed(equation.value * scale % P)] * 2
+    text, ends = "", [signed(equation.value * scale % P)] * 2
     masks = {
-        it: _signed(equation.terms[it] * scale % P) * (n - 1) for it, n in equation.widths.items()
+        it: signed(equation.terms[it] * scale % P) * (n - 1) for it, n in equation.widths.items()
     }
     if sum(map(abs, masks.values())) < HALF // 2:
         # Small masks leave a range, which says more than their names would.
@@ -124,7 +123,7 @@ def _sentence(equation: Equation, naming: Naming) -> str:
         ends[0] -= sum(max(reach, 0) for reach in masks.values())
         ends[1] -= sum(min(reach, 0) for reach in masks.values())
     for unknown, coefficient in terms:
-        name, weight = naming.draw(unknown.source), _signed(coefficient * scale % P)
+        name, weight = naming.draw(unknown.source), signed(coefficient * scale % P)
         if unknown in inputs:
             name = naming.owner(unknown.source.owner)
             name += f"'s {naming.quantity(unknown)}" * spelt_out
@@ -136,11 +135,11 @@ def _sentence(equation: Equation, naming: Naming) -> str:
 
 
 def _distinction(findings: Findings, naming: Naming) -> str:
-    assert findings.distinction is not None
-    found, real, other = findings.distinction
+    assert findings.comparison is not None
+    assert findings.comparison.found is not None
+    found, (real, other) = findings.comparison.found, findings.comparison.candidates
     clue = "a relation among the values received"
-    if found.row is not None:
-        place = findings.layout.place(found.row)
+    if (place := findings.comparison.clue) is not None:
         clue = naming.sight(place, place in findings.layout.seeds)
     return (
         f"tell the true inputs from others with the same result ({listed(_swaps(real, other, naming))}"
@@ -158,18 +157,37 @@ def _swaps(real: Values, other: Values, naming: Naming) -> Iterator[str]:
 
 def _coverage(findings: Findings, performance: Performance, plot: Plot) -> str:
     sentences = []
-    if findings.unexplained and findings.leak != "protocol":
-        tested = f"were compared over {findings.test_runs} runs on two inputs with the same result"
+    if findings.leak == "protocol":
+        return ""
+    if findings.presumed:
         sentences.append(
-            f"Of the {findings.seen:,} values seen, {findings.unexplained:,} are not linear in the "
-            f"inputs, and {tested if findings.test_runs else 'were not tested'}."
+            "What they learn was put down to the result, which is not linear: a short search found "
+            "no inputs with the same result that it rules out."
         )
+    if findings.masked:
+        sentences.append(
+            "Some masks are not uniform, but over 2^30 times as wide as what they hide."
+        )
+    if findings.unexplained:
+        sentences.append(
+            f"The linear analysis leaves {findings.unexplained:,} of the {findings.seen:,} values "
+            "seen unexplained."
+        )
+    if not findings.regular:
+        sentences.append("The messages that they get are not the same in every run.")
+    if findings.comparison:
+        runs = findings.comparison.runs
+        sentences.append(
+            f"Views were compared over {runs} runs on two inputs with the same result."
+        )
+    elif findings.unexplained or not findings.regular:
+        sentences.append("That part of the view was not tested.")
     noisy = any(it.source.kind == "noise" for fact in findings.learned for it in fact.terms)
-    if noisy and findings.leak != "protocol":
+    if noisy:
         sentences.append(
             "Whether the noise that is left gives ε is a question for `blindsum audit`."
         )
-    if plot.broker and findings.leak != "protocol":
+    if plot.broker:
         payloads = sum(len(report.published) for report in performance.reports.values())
         sentences.append(f"The broker tried to read {payloads:,} sealed payloads.")
     return " ".join(sentences)
@@ -179,7 +197,7 @@ def _steps(equation: Equation, findings: Findings, naming: Naming) -> Mapping[st
     layout = findings.layout
     rows = [
         {
-            "weight": _signed(weight),
+            "weight": signed(weight),
             "what": naming.sight(layout.place(row), layout.place(row) in layout.seeds),
             "value": int(findings.view[row]),
         }
@@ -189,6 +207,6 @@ def _steps(equation: Equation, findings: Findings, naming: Naming) -> Mapping[st
     return {
         "fact": _sentence(equation, naming),
         "rows": rows,
-        "constant": _signed((equation.value - total) % P),
-        "total": _signed(equation.value),
+        "constant": signed((equation.value - total) % P),
+        "total": signed(equation.value),
     }

@@ -18,6 +18,7 @@ from release.statistics import COUNT, exact_amount
 
 _DRAWS = {
     "input": "input",
+    "dealt": "dealt input",
     "noise": "noise",
     "mask": "small mask",
     "uniform": "random draw",
@@ -34,6 +35,9 @@ class Cell:
     # What the place says of a party that is one person: a column's value, or its group if it is 1.
     column: str | None = None
     group: Mapping[str, str] | None = None
+    # Which of its query's cells it is, and whether that is the only one.
+    within: tuple[str, str] = ("", "")
+    alone: bool = True
 
 
 class Naming:
@@ -49,7 +53,12 @@ class Naming:
                         component.grid > 1
                     )
                     counted = group if component == COUNT else None
-                    self._cells.append(Cell(label, component.decimals, component.column, counted))
+                    self._cells.append(
+                        Cell(
+                            *(label, component.decimals, component.column, counted),
+                            *((query.name, where), query.cell_count == 1),
+                        )
+                    )
 
     def cell(self, unknown: Unknown) -> Cell:
         source, position = unknown
@@ -79,7 +88,7 @@ class Naming:
         """Return what a party's input is at this place, such as "salary"."""
         cell, plan = self.cell(unknown), self.study.plan
         plainly = plan is not None and is_person(plan, unknown.source.owner)
-        return cell.column if plainly and cell.column and ", " not in cell.label else cell.label
+        return cell.column if plainly and cell.column and cell.alone else cell.label
 
     def owner(self, role: int) -> str:
         return "the " * (role == self.study.terms.curator) + self.study.roles[role]
@@ -93,6 +102,10 @@ class Naming:
             return f"{self.owner(place.holder)}'s own {_DRAWS[place.step]}{number}"
         if place.holder == PUBLIC:
             return "the public result"
+        if place.kind == "output":
+            return f"the result at {self.owner(place.holder)}"
+        if place.kind == "amount":
+            return f"how much {self.owner(place.sender)} sent {self.owner(place.holder)}"
         recipient = place.part if place.kind == "size" else place.holder
         what = (
             "the size of what" if place.kind == "size" else "the seed that" if is_seed else "what"
@@ -123,11 +136,12 @@ class Naming:
 
 
 def _personal(places: Sequence[tuple[Cell, Any]]) -> dict[str, Any]:
-    """A person adds to one group only, and to the others zeros."""
+    """A person adds zeros to every cell but its own, so a zero is its value only in that one."""
     values: dict[str, Any] = {}
+    own = {cell.within for cell, amount in places if amount}
     for cell, amount in places:
         if cell.group and amount == 1:
             values = {**cell.group, **values}
-        elif cell.column and (amount or cell.column not in values):
+        elif cell.column and (cell.alone or cell.within in own):
             values[cell.column] = amount
     return values

@@ -14,6 +14,7 @@ import numpy as np
 
 from blindsum.lab.layout import Flags, Layout
 from blindsum.lab.replay import Replay, Source, Trace, Values
+from blindsum.lab.views import Place
 from protocol import field
 from protocol.field import Elements, P
 from protocol.randomness import Randomness
@@ -64,10 +65,10 @@ class Model:
         count = min(max((spare_runs - len(draws)) // 2, _FEWEST_CONFIRMATIONS), _MOST_CONFIRMATIONS)
         fresh = [replay.run({}, ("confirm", k)) for k in range(count)]
         # Whether every run had the same messages, whatever their contents.
-        self.regular = all(trace.sights.keys() == self.base.sights.keys() for trace in fresh)
-        self.linear = self._confirmed(fresh)
+        self.regular = all(map(self.is_regular, fresh))
+        self.linear = self.confirmed(fresh)
         if self._probe_singly(~self.linear & ~self.layout.opaque, spare_runs):
-            self.linear = self._confirmed(fresh)
+            self.linear = self.confirmed(fresh)
         self.slopes = [slopes.only(self.linear) for slopes in self.slopes]
 
     def predict(self, values: Values) -> Elements:
@@ -80,7 +81,11 @@ class Model:
                 vector[it.rows] = field.add(vector[it.rows], field.mul(it.slopes, steps))
         return vector
 
+    def is_regular(self, trace: Trace) -> bool:
+        return _shapes(trace) == _shapes(self.base)
+
     def sample(self, source: Source, *salt: object) -> Elements:
+        self.replay.allowance.spend()
         return self.base.streams[source].sample(Randomness.repeatable(source, *salt)).reshape(-1)
 
     def _response(self, changes: Values) -> Elements:
@@ -121,7 +126,7 @@ class Model:
         """Return the early draws that move a row which is linear in the inputs."""
         changed = {source: self.sample(source, "together") for source in self.free}
         trace = self.replay.run(self.base.values | changed, "base")
-        carriers = self._confirmed([trace]) & (self.predict(changed) != self.origin)
+        carriers = self.confirmed([trace]) & (self.predict(changed) != self.origin)
         alike: defaultdict[tuple[str, int], list[Source]] = defaultdict(list)
         for source in draws:
             if self.base.streams[source].early:
@@ -147,9 +152,13 @@ class Model:
                 self.slopes.append(Slopes(source, rows, np.full(rows.size, position), moved[rows]))
         return True
 
-    def _confirmed(self, traces: Sequence[Trace]) -> Flags:
+    def confirmed(self, traces: Sequence[Trace]) -> Flags:
         confirmed = np.ones(self.layout.size, dtype=np.bool_)
         for trace in traces:
             vector, present = self.layout.read(trace.sights)
             confirmed &= present & (vector == self.predict(trace.values))
         return confirmed
+
+
+def _shapes(trace: Trace) -> dict[Place, object]:
+    return {place: getattr(part, "shape", None) for place, part in trace.sights.items()}

@@ -27,7 +27,9 @@ class Repeated(Plan):
             apart = blocks[0].method == "response"
             queries += [query] * copies if apart else [replace(query, by=(trial, *query.by))]
         settings = {it.name: getattr(plan, it.name) for it in fields(Plan)}
-        settings |= {"queries": tuple(queries), "max_rows": plan.max_rows * copies, "min_rows": 0}
+        # An audit's tables hold one person at most.
+        rows = min(plan.max_rows, plan.neighbours.rows_per_person) * copies
+        settings |= {"queries": tuple(queries), "max_rows": rows, "min_rows": 0}
         return cls(**settings, original=plan, copies=copies, noise_scale=noise_scale)
 
     @cached_property

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from blindsum.lab.allowance import Allowance
 from blindsum.lab.views import BROKER, PUBLIC, Place, Sights, all_sights
 from blindsum.simulator.in_memory import Company, run_in_memory
 from blindsum.simulator.noting import Kind, NotingRandomness, Sampler
@@ -56,10 +57,6 @@ class Trace:
         return {source: stream.values for source, stream in self.streams.items()}
 
 
-class TooCostly(Exception):
-    """The replays have used up the runs that they were allowed."""
-
-
 @dataclass
 class Replay:
     """The inputs in `roles` only give shapes: each is replaced before the protocol sees it."""
@@ -70,18 +67,15 @@ class Replay:
     # Inputs that stay the same in every run: the coalition's own.
     fixed: Values
     # Draws a valid vector for a party of a study. A program declares its own bounds.
-    vector_for: Callable[[int, tuple[int, ...], Randomness], Elements] | None = None
-
-    runs_left: float = math.inf
+    vector_for: Callable[[int, tuple[int, ...], Randomness], Elements] | None
+    allowance: Allowance
 
     def __post_init__(self) -> None:
         self._company = Company(self.roles[0].study)
 
     def run(self, given: Values, salt: object) -> Trace:
         """All that is not given is drawn afresh, as a function of `salt`."""
-        if self.runs_left < 1:
-            raise TooCostly
-        self.runs_left -= 1
+        self.allowance.spend(runs=1)
         script = _Script(self, {**given, **self.fixed}, salt, {}, {})
         roles = [
             replace(role, record=True, overheard=False, scripted=partial(_Scripted, script))

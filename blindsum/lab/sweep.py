@@ -9,7 +9,8 @@ from typing import Any
 
 from blindsum.attacks.catalogue import STRATEGIES
 from blindsum.attacks.strategy import Plot
-from blindsum.lab.collusion import Laboratory, examine, runs_in
+from blindsum.lab.allowance import runs_in
+from blindsum.lab.collusion import Laboratory, examine
 from blindsum.program.loading import InFile
 from blindsum.program_run import judge_program, program_roles
 from blindsum.result import FORMAT, Result

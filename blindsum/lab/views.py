@@ -22,7 +22,7 @@ PUBLIC, BROKER = -1, -2
 
 
 class Place(NamedTuple):
-    kind: Literal["own", "message", "size", "output"]
+    kind: Literal["own", "message", "size", "amount", "output"]
     holder: int
     # A message's step, or the kind of a role's own draw, and how many such came before.
     step: str = ""
@@ -55,11 +55,11 @@ def all_sights(performance: Performance, corrupt: Collection[int], sizes: bool) 
 
 
 def pooled_view(performance: Performance, plot: Plot) -> Sights:
-    """Return the coalition's inputs, its randomness, what reached it and the public release."""
+    """Return the coalition's inputs, its randomness, what reached it, and what it made of that."""
     view = {
         place: value
         for place, value in all_sights(performance, plot.corrupt, plot.broker).items()
-        if place.holder in holders(plot) and (place.kind != "output" or place.holder == PUBLIC)
+        if place.holder in holders(plot)
     }
     for sender, report in performance.reports.items():
         if sender not in plot.corrupt:

@@ -51,7 +51,8 @@ def audit_verdict(report: Mapping[str, Any]) -> str:
     )
     if report["violated"]:
         return f"VIOLATED: this coalition learns more than the claimed ε allows.{leaks}"
-    return f"No violation was found. An audit can refute a claim, but never prove one.{leaks}"
+    verdict = f"No violation was found. An audit can refute a claim, but never prove one.{leaks}"
+    return " ".join([verdict, *report["caveats"]])
 
 
 def _number(value: float | None) -> str:

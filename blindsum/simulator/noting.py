@@ -12,7 +12,8 @@ from protocol.field import Elements
 from protocol.messages import Part
 from protocol.randomness import Randomness
 
-Kind = Literal["input", "noise", "mask", "uniform", "seed"]
+# "dealt" is what a cheater entered as an input, if that was valid.
+Kind = Literal["input", "dealt", "noise", "mask", "uniform", "seed"]
 # By kind, and by how many of that kind came before.
 Journal = dict[tuple[Kind, int], Part]
 Sampler = Callable[[Randomness], Elements]

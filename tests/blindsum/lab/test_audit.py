@@ -6,9 +6,10 @@ import pytest
 from blindsum.lab import audit as lab
 from blindsum.lab.lower_bound import lower_bound
 from blindsum.lab.repeated import Repeated
+from blindsum.output.audit_text import audit_verdict
 from blindsum.scenario.load import load_scenario
 from commands import command
-from release import mechanism
+from release import capacity, mechanism
 
 
 @pytest.fixture
@@ -67,6 +68,24 @@ def test_a_coalition_past_the_guarantee_is_caught(audit, scenario, keys, on):
     report = audit(scenario, 4000, **keys)
     assert report["violated"]
     assert report["test"]["on"] == on
+
+
+def test_a_study_that_nearly_fills_the_field_can_be_audited(audit):
+    report = audit("salaries", 4000, columns__salary__bounds=[0, 10**10])
+    assert 0.7 < report["epsilon_lower_bound"] <= 1
+
+
+def test_a_study_with_many_totals_is_audited_a_few_copies_at_a_time(audit, monkeypatch):
+    monkeypatch.setattr(capacity, "MAX_CELLS", 100)
+    assert audit("salaries", 400)["trials"] == 400
+
+
+def test_an_audit_says_where_it_is_weak(audit):
+    assert audit("salaries")["caveats"] == []
+    median = [{"name": "median", "statistic": "quantile", "column": "salary", "q": 0.5}]
+    verdict = audit_verdict(audit("salaries", 200, query=median))
+    assert "weak for those" in verdict
+    assert "Raise --trials" in verdict
 
 
 def test_the_bound_rarely_passes_the_truth():

@@ -8,6 +8,8 @@ import pytest
 
 import blindsum
 from blindsum.attacks.strategy import Plot
+from blindsum.lab import collusion
+from blindsum.lab.allowance import Allowance
 from blindsum.lab.collusion import Laboratory, examine
 from blindsum.lab.deduction import Algebra
 from blindsum.lab.views import holders, pooled_view
@@ -144,14 +146,14 @@ def test_a_protocol_that_ignores_its_threshold_is_found_out(monkeypatch):
 def own(tmp_path):
     """Run a user's protocol: a sound masked sum, with `extra` sent along to everyone."""
 
-    def run(extra="0", mask="net.random(mine.shape)", **keys):
+    def run(extra="0", mask="net.random(mine.shape)", to="net.parties", **keys):
         source = f"""
             import hashlib
 
             async def total(net, mine):
                 sent = {{peer: {mask} for peer in net.parties if peer != net.name}}
                 received = await net.exchange("input", sent)
-                await net.exchange("extra", dict.fromkeys(net.parties, {extra}))
+                await net.exchange("extra", dict.fromkeys({to}, {extra}))
                 masked = mine - sum(sent.values()) + sum(received.values())
                 return sum((await net.exchange("open", dict.fromkeys(net.parties, masked))).values())
         """
@@ -175,6 +177,16 @@ def own(tmp_path):
         ({"mask": "net.random(mine.shape) % 101"}, "protocol"),
         ({"mask": "mine * 0 + 12345"}, "protocol"),
         ({"mask": "net.random_below(net.prime, mine.shape)"}, "none"),
+        # A mask hides what is far narrower than it is, and only that.
+        ({"mask": "net.random_below(2**59, mine.shape)"}, "none-found"),
+        ({"mask": "net.random_below(2**20, mine.shape)"}, "protocol"),
+        ({"extra": "mine * 2**43 + net.random_below(2**60)"}, "protocol"),
+        # The values are all zero, but whether they come, or how many, depends on the input.
+        ({"to": "net.parties if mine[0] > 60_000 and net.name == 'cy' else ()"}, "protocol"),
+        ({"extra": "[0] * (1 + (mine[0] > 80_000))"}, "protocol"),
+        # No random probe hits these inputs: one is a bound, and the other is cy's real salary.
+        ({"extra": "int(mine[0] == 150_000)"}, "none-found"),
+        ({"extra": "int(mine[0] == 70_000)"}, "protocol"),
     ],
 )
 def test_a_users_protocol_is_judged_by_what_it_sends(own, keys, leak):
@@ -189,6 +201,34 @@ def test_a_users_protocol_can_be_attacked_and_can_fail(own):
         own(extra="0.5")
     with pytest.raises(blindsum.InputError, match="returns it in the clear"):
         own(release__mode="curator", release__epsilon=1)
+
+
+def test_a_study_owes_no_party_more_than_its_release(own, tmp_path):
+    own()
+    source = """
+        async def total(net, mine):
+            sent = {peer: net.random(mine.shape) for peer in net.parties if peer != net.name}
+            received = await net.exchange("input", sent)
+            told = await net.exchange("extra", {"bo": mine} if net.name == "cy" else {})
+            masked = mine - sum(sent.values()) + sum(received.values())
+            opened = await net.exchange("open", dict.fromkeys(net.parties, masked))
+            return told.get("cy", sum(opened.values()))
+    """
+    (tmp_path / "tells.py").write_text(dedent(source))
+    simulation = judged(tmp_path / "ring.toml", protocol__name="tells.py:total")
+    assert (simulation.leak, simulation.recovered) == ("protocol", salaries("cy"))
+
+
+def test_a_zero_in_another_group_is_not_taken_for_a_persons_value():
+    people = [("ana", 5, "F"), ("bo", 7, "M"), ("cy", 0, "M")]
+    keys = {
+        "columns": {"salary": {"bounds": [0, 9]}, "sex": {"categories": ["F", "M"]}},
+        "party": [{"name": n, "values": {"salary": x, "sex": sex}} for n, x, sex in people],
+        "query": [{"name": "pay", "statistic": "mean", "column": "salary", "by": ["sex"]}],
+    }
+    assert judged("two-collude", **keys).recovered == {"cy": {"sex": "M", "salary": 0}}
+    keys["party"][2]["values"]["salary"] = 4
+    assert judged("two-collude", **keys).recovered == {"cy": {"sex": "M", "salary": 4}}
 
 
 async def mean(mpc, mine):
@@ -217,6 +257,7 @@ async def total_of_a_vector(mpc, mine):
         (mean, ["bo", "cy"], "output", {"ana": {"input": 6}}),
         (opens_too_much, ["cy"], "protocol", {"ana": {"input": 6}, "bo": {"input": 9}}),
         (product, ["cy"], "none-found", {}),
+        (product, ["bo"], "output", {"ana": {"input": 6}}),
         (product, ["bo", "cy"], "output", {"ana": {"input": 6}}),
         (total_of_a_vector, ["cy"], "none", {}),
     ],
@@ -225,6 +266,38 @@ def test_a_program_is_held_to_what_it_returns(program, corrupt, leak, recovered)
     inputs, adversary = {"ana": 6, "bo": 9, "cy": 3}, {"corrupt": corrupt}
     run = blindsum.simulate(program, inputs, broker="memory", adversary=adversary, seed=2)
     assert (run.simulation.leak, run.simulation.recovered) == (leak, recovered)
+
+
+class One(blindsum.Strategy):
+    def input(self, value, limits):
+        return np.ones_like(value)
+
+
+async def product_from_zero(mpc, mine):
+    x, y = await mpc.share(mine, ["ana", "bo"], bounds=(0, 100))
+    return await mpc.open(await mpc.mul(x, y))
+
+
+def test_a_cheater_may_choose_its_input_without_the_protocol_being_blamed():
+    inputs, adversary = {"ana": 6, "bo": 0, "cy": 3}, {"corrupt": ["bo"], "strategy": One}
+    run = blindsum.simulate(product_from_zero, inputs, broker="memory", adversary=adversary, seed=2)
+    assert (run.simulation.leak, run.simulation.recovered) == ("output", {"ana": {"input": 6}})
+
+
+async def opens_it_for_a_remainder(mpc, mine):
+    [x] = await mpc.share(mine, ["ana"], bounds=(0, 100))
+    return int(await mpc.open(x)) % 7
+
+
+def test_inputs_with_the_same_output_are_also_sought_far_from_the_true_ones():
+    inputs, adversary = {"ana": 6, "bo": 9, "cy": 3}, {"corrupt": ["cy"]}
+    run = blindsum.simulate(opens_it_for_a_remainder, inputs, broker="memory", adversary=adversary)
+    assert run.simulation.leak == "protocol"
+
+
+def test_an_analysis_that_runs_out_of_its_allowance_gives_no_verdict(monkeypatch):
+    monkeypatch.setattr(collusion, "Allowance", lambda runs, seconds: Allowance(3))
+    assert judged("three-collude").leak is None
 
 
 def test_effort_zero_skips_the_analysis_and_says_so():
