@@ -4,7 +4,7 @@ import re
 from typing import TextIO
 
 from parties.table.source import Source
-from parties.table.text import not_text
+from parties.table.text import holds_nul
 from protocol.errors import InputError
 
 BLOCK_CHARS = 2**22
@@ -15,7 +15,7 @@ def read_lines(file: TextIO, size: int, source: Source) -> str:
     """Read `size` characters, and on to the end of that line."""
     text, rest = file.read(size), file.readline(MAX_ROW_CHARS)
     if "\0" in text or "\0" in rest:
-        raise not_text(source)
+        raise holds_nul(source)
     if len(rest) == MAX_ROW_CHARS:
         raise InputError(
             f"{source} has a line of over {MAX_ROW_CHARS:,} characters. "

@@ -58,6 +58,8 @@ def read_table(
                 yield to_rows(len(kept), read, tally)
 
     tally.notes += [*sieve.notes(), *ends.check()]
+    if not people:
+        tally.notes.append("found no one under the header, so this table adds nothing.")
 
 
 def _header_notes(layout: Layout, columns: Sequence[Column]) -> Iterator[str]:

@@ -13,6 +13,7 @@ MAX_TABLE_BYTES = 64 * 2**30
 MAX_TEXT_BYTES = 64 * 2**20
 SAMPLE_BYTES = 2**16
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the strictest first
+_RESAVE = 'Save it as UTF-8 text (in a spreadsheet, as "CSV UTF-8").'
 
 
 def read_text(path: Path) -> str:
@@ -20,7 +21,7 @@ def read_text(path: Path) -> str:
     with open_bytes(path, MAX_TEXT_BYTES) as raw, as_text(path, raw) as file:
         text = file.read().removeprefix("\ufeff")
     if "\0" in text:
-        raise not_text(path)
+        raise holds_nul(path)
     return text
 
 
@@ -58,10 +59,10 @@ def as_text(path: Path, file: BinaryIO) -> Iterator[TextIO]:
         raise InputError(f"{path} is cut short or mixes encodings. Save it as UTF-8.") from None
 
 
-def not_text(place: object) -> InputError:
+def holds_nul(place: object) -> InputError:
     return InputError(
-        f"{place} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8 text "
-        '(in a spreadsheet, as "CSV UTF-8").'
+        f"{place} holds a NUL character: it is not text, or is UTF-16 with no byte-order mark, "
+        f"or has a stray one to delete. {_RESAVE}"
     )
 
 
@@ -77,5 +78,5 @@ def _encoding(path: Path, file: BinaryIO) -> str:
     # A table is not prose: however messy it looks, only whether it decodes counts.
     matches = from_bytes(sample, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False)
     if not matches:
-        raise not_text(path)
+        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. {_RESAVE}")
     return min((match.encoding for match in matches), key=ENCODINGS.index)

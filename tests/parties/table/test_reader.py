@@ -106,6 +106,8 @@ def test_a_row_that_is_no_person_is_left_out_with_a_note(content, note):
         (",,\n", "no column"),
         (b"PK\x03\x04\x14\x00", "is damaged"),
         (b"\x89PNG\r\n\x1a\n\0\0", "is not text"),
+        (CLEAN.replace("Bo", "B\0"), "holds a NUL character"),
+        (CLEAN.encode("utf-16-le"), "UTF-16 with no byte-order mark"),
         ((CLEAN + "Di,1,Oslo\n" * 9000).encode() + b"\xe9,1,Oslo\n", "mixes encodings"),
     ],
     ids=lambda value: str(len(value)),
@@ -182,6 +184,7 @@ def test_a_single_column():
 
 def test_a_header_alone_gives_no_rows():
     assert read("salary,city")[0] == read("salary,city\n\n")[0] == []
+    assert "found no one" in read("salary,city")[1].notes[0]
 
 
 def test_a_bare_count_notes_a_header_that_holds_numbers():
