@@ -13,16 +13,17 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-# name: rows, format, and how a salary is written
+# name: rows, format, and how an id and a salary are written
 CASES = {
-    "small": (500_000, "csv", "{:.2f}"),
-    "csv": (5_000_000, "csv", "{:.2f}"),
-    "large": (50_000_000, "csv", "{:.2f}"),
-    "money": (5_000_000, "csv", '"${:,.2f}"'),
-    "exponent": (5_000_000, "csv", "{:.7e}"),
-    "parquet": (5_000_000, "parquet", "{:.2f}"),
-    "large-parquet": (50_000_000, "parquet", "{:.2f}"),
-    "xlsx": (500_000, "xlsx", "{:.2f}"),
+    "small": (500_000, "csv", "{},{:.2f}"),
+    "csv": (5_000_000, "csv", "{},{:.2f}"),
+    "large": (50_000_000, "csv", "{},{:.2f}"),
+    "named": (5_000_000, "csv", "Person {},{:.2f}"),
+    "money": (5_000_000, "csv", '{},"${:,.2f}"'),
+    "exponent": (5_000_000, "csv", "{},{:.7e}"),
+    "parquet": (5_000_000, "parquet", "{},{:.2f}"),
+    "large-parquet": (50_000_000, "parquet", "{},{:.2f}"),
+    "xlsx": (500_000, "xlsx", "{},{:.2f}"),
 }
 BATCH = 500_000
 RUNS = 3
@@ -43,13 +44,13 @@ def write(folder: Path, case: str) -> None:
     import numpy as np
     import pandas as pd
 
-    rows, kind, salary = CASES[case]
+    rows, kind, form = CASES[case]
     rng = np.random.default_rng(0)
 
     def lines(start: int) -> Iterator[str]:
         salaries = rng.uniform(20_000, 200_000, BATCH).tolist()
         genders, ages = rng.choice(["F", "M"], BATCH).tolist(), rng.integers(16, 70, BATCH).tolist()
-        return map(f"{{}},{salary},{{}},{{}}\n".format, range(start, rows), salaries, genders, ages)
+        return map(f"{form},{{}},{{}}\n".format, range(start, rows), salaries, genders, ages)
 
     csv = folder / "staff.csv"
     with csv.open("w") as file:

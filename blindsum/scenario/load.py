@@ -64,6 +64,10 @@ def load_scenario(
     if not is_file and path.name == str(scenario) and not path.suffix:
         path = builtin_file(path.name)
     text = read_text(path)
+    if not text.strip():
+        raise InputError(
+            f"{path} is empty. Start one with `blindsum init` or `blindsum scenarios`."
+        )
     try:
         document = _parse(text)
         for key, value in (overrides or {}).items():

@@ -130,3 +130,8 @@ def test_an_unreachable_broker_is_named_without_its_password():
         printed = command("run", "salaries", "--broker", f"mqtt://ana:hunter2@{place}")
     assert_refused(printed, place, "leave --broker out")
     assert "hunter2" not in printed.err
+
+
+def test_an_empty_scenario_is_called_empty(tmp_path):
+    (tmp_path / "study.toml").write_text("\n")
+    assert_refused(command("run", str(tmp_path / "study.toml")), "is empty", "blindsum init")
