@@ -23,7 +23,7 @@ def open_accounts(
             "--ledger: one answer without noise would void the guarantee that the ledger keeps. "
             "Choose a release.mode with noise."
         )
-    ledgers = {name: ledger_of(folder, name) for name in scenario.study.terms.names}
+    ledgers = {name: ledger_of(folder, name) for name in scenario.study.terms.everyone}
     # A dangling link is a ledger that has gone missing, and must not be replaced by a fresh one.
     existing = {name for name, it in ledgers.items() if it.path.is_symlink() or it.path.exists()}
     totals = {_own_balance(ledgers[name], name).epsilon for name in sorted(existing)}

@@ -20,7 +20,7 @@ def dealt_vectors(
     study: Study, vectors: Sequence[Integers], performance: Performance
 ) -> list[Integers]:
     """Return what each party should have shared: its vector, with any noise of its own."""
-    own = [performance.reports[party].perturbed for party in range(study.terms.n)]
+    own = [performance.reports[party].perturbed for party in range(len(vectors))]
     return [
         vector + field.decode(field.sub(it[0][1], it[0][0])) if it else vector
         for it, vector in zip(own, vectors, strict=True)

@@ -53,12 +53,17 @@ def forecast(
         raise InputError("--error: give a positive number, for a scenario whose mode adds noise.")
     if plan is None:
         return report
-    rows = rows or (study.terms.n if plan.min_rows else _ASSUMED_ROWS)
+    rows = rows or (len(study.terms.everyone) if plan.min_rows else _ASSUMED_ROWS)
     modes = _every_mode(scenario) if plan.epsilon else {}
-    queries = [_query(plan, study.terms.n, rows, k, modes) for k in range(len(plan.queries))]
+    queries = [
+        _query(plan, len(study.terms.everyone), rows, k, modes) for k in range(len(plan.queries))
+    ]
     report |= {"assumed_rows": rows, "opened": what_is_opened(plan), "queries": queries}
     if error is not None:
-        needs = [_epsilon_for(plan, study.terms.n, rows, k, error) for k in range(len(queries))]
+        needs = [
+            _epsilon_for(plan, len(study.terms.everyone), rows, k, error)
+            for k in range(len(queries))
+        ]
         for query, need in zip(queries, needs, strict=True):
             query["epsilon_for_error"] = need
         most = None if None in needs else max(need or 0 for need in needs)

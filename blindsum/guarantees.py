@@ -46,6 +46,9 @@ def who_sees_what(study: Study, broker: str | None = None) -> dict[str, str]:
     if study.terms.protocol not in ENGINES:
         between = "whatever your protocol sends it"
     views = {"each party": f"its own input, {between}, and {output}"}
+    if study.terms.contributors:
+        views = {"each member": views["each party"] + "; and each contribution, masked"}
+        views["a contributor"] = "its own input and mask, and its receipt"
     if curated:
         views["the curator"] = f"{gathered}, and so the exact totals; no single input"
     if broker == "memory":
@@ -57,14 +60,27 @@ def who_sees_what(study: Study, broker: str | None = None) -> dict[str, str]:
 
 def protocol_guarantee(study: Study) -> str:
     terms = study.terms
+    if not terms.contributors:
+        return _among_members(study)
+    enough = f"all {terms.n}" if terms.protocol == "additive" else f"any {terms.threshold + 1}"
+    return (
+        f"{_among_members(study)} Here the parties are the {terms.n} members of the committee, and "
+        f"{enough} of them together can read every contribution. A total holds at least "
+        f"{terms.min_parties:,} inputs, of which any may be a colluder's own."
+    )
+
+
+def _among_members(study: Study) -> str:
+    terms = study.terms
     n, t = terms.n, terms.threshold
     learns = "learns more than its own inputs and what is opened to it imply"
     if terms.protocol not in ENGINES:
         return "Nothing: this protocol is your own. Add an [adversary] to see what it gives away."
     if terms.protocol == "additive":
+        short = " that lacks a member" * bool(terms.contributors)
         return (
-            f"If all follow the protocol, no coalition {learns}. A party that stops aborts the run. "
-            "A party that lies changes the result unnoticed."
+            f"If all follow the protocol, no coalition{short} {learns}. A party that stops aborts the "
+            "run. A party that lies changes the result unnoticed."
         )
     if study.engine.parties_per_fault * t >= n:
         return f"Nothing: {terms.protocol} cannot hold a threshold of {t} among {n} parties."
@@ -172,7 +188,8 @@ def _trust(terms: Terms, mode: str, sharers: int) -> str:
         if terms.protocol == "robust":
             return f"{nobody} can read or bias the noise, whatever it does."
         return f"{nobody} can read the noise by following the protocol; a liar can void ε."
-    draws = terms.n / sharers
+    everyone = len(terms.everyone)
+    draws = everyone / sharers
     if terms.protocol not in ENGINES:
         return "That holds only if your protocol reveals nothing but the total."
     shares = f"Any {sharers} shares of noise make" if sharers > 1 else "Each share of noise is"
@@ -181,7 +198,7 @@ def _trust(terms: Terms, mode: str, sharers: int) -> str:
         "parties collude or add none"
         + ", and follow the protocol otherwise"
         * (terms.protocol == "shamir")
-        + f"; against more it does not. With all {terms.n} included, the noise is "
+        + f"; against more it does not. With all {everyone:,} included, the noise is "
         f"{math.sqrt(draws):.2f} times the size of a curator's."
     )
 
@@ -224,7 +241,8 @@ def what_is_opened(plan: Plan) -> list[dict[str, Any]]:
 def cautions(study: Study) -> list[str]:
     """Return the warnings that follow from the study alone."""
     terms, plan, found = study.terms, study.plan, _exposure(study)
-    if terms.n == 2:
+    people = len(terms.everyone)
+    if people == 2:
         found.append(
             "With two parties, an exact sum tells each the other's input."
             + (" Here the curator holds that sum." if study.mode == "curator" else "")
@@ -237,14 +255,14 @@ def cautions(study: Study) -> list[str]:
     if plan is not None and plan.epsilon is not None and plan.max_rows == 1:
         needs = {
             f'"{query.name}"': query.statistic.smallest_useful_group(
-                spread_of(plan, query, blocks, terms.n, terms.n, np.zeros(1))
+                spread_of(plan, query, blocks, people, people, np.zeros(1))
             )
             for query, blocks in plan.layout
             if isinstance(query.statistic, Mean)
         }
-        if short := {name: need for name, need in needs.items() if need > terms.n}:
+        if short := {name: need for name, need in needs.items() if need > people}:
             found.append(
-                f"{terms.n} people are too few for a useful private answer: the noise that hides "
+                f"{people:,} people are too few for a useful private answer: the noise that hides "
                 f"one of them swamps their mean. At this ε, {listed(short)} would need "
                 f"{max(short.values()):,} people{' and more' * (study.mode == 'local')} "
                 "to be within a tenth of the declared range."

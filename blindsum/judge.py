@@ -28,7 +28,7 @@ def base_result(title: str, roles: Sequence[Role], performance: Performance) -> 
     names = study.roles
     held = list(finishers(roles, performance).values())
     seeded = roles[0].seed is not None
-    honest = [role.me for role in roles if role.plot is None]
+    honest = [it.me for it in roles if it.plot is None and it.me not in study.terms.outsiders]
     dead = tuple(me for me, report in reports.items() if report.died and me < study.terms.n)
     ending: Ending = held[0].ending if held else Ending((), dead)
     refused = any(isinstance(reports[me].abort, Refused) for me in honest)
@@ -76,7 +76,13 @@ def plain_number(amount: Fraction) -> int | float:
 
 def protocol_of(study: Study) -> Protocol:
     terms = study.terms
-    return Protocol(terms.protocol, list(terms.names), terms.threshold, terms.min_parties)
+    return Protocol(
+        terms.protocol,
+        list(terms.names),
+        terms.threshold,
+        terms.min_parties,
+        list(terms.contributors) or None,
+    )
 
 
 def _attack(roles: Sequence[Role], performance: Performance) -> Attack | None:

@@ -67,6 +67,7 @@ class Protocol(_Keyed):
     parties: list[str]
     threshold: int
     min_parties: int
+    contributors: list[str] | None = field(default=None, metadata=_OPTIONAL)
 
 
 @dataclass(frozen=True, eq=False)

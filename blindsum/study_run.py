@@ -22,7 +22,7 @@ from blindsum.simulator.roles import Performance, Role, cast
 from blindsum.simulator.stage import stage
 from parties.consent import Account
 from parties.curator import curate
-from parties.party import Released, take_part
+from parties.party import Released, give_input, take_part
 from parties.study import ENGINES, Study
 from protocol import field
 from protocol.engine import Engine
@@ -41,7 +41,7 @@ def read_vectors(scenario: Scenario, plan: Plan) -> tuple[list[Integers], list[s
         its_vectors, its_warnings = holding.vectors(plan, scenario.path)
         vectors += its_vectors
         warnings += its_warnings
-    for name, vector in zip(scenario.study.terms.names, vectors, strict=True):
+    for name, vector in zip(scenario.study.terms.everyone, vectors, strict=True):
         check_local_work(plan, name, vector, scenario.study.terms.timeout)
     if plan.holders:
         names = scenario.study.terms.names
@@ -61,9 +61,11 @@ def run_study(
 ) -> Result:
     study, plan = scenario.study, scenario.study.plan
     assert plan is not None
-    if explained and plot is None and (plan.holders or study.terms.protocol not in ENGINES):
+    terms = study.terms
+    plain_sum = terms.protocol in ENGINES and not plan.holders and not terms.contributors
+    if explained and plot is None and not plain_sum:
         raise InputError(
-            "--explain: it follows a built-in sum or an adversary, and this has neither."
+            "--explain: it follows an adversary, or a built-in sum among parties that all compute."
         )
     vectors, owner_warnings = read_vectors(scenario, plan)
     accounts, notes = open_accounts(ledger, scenario, seed is not None) if ledger else ([], [])
@@ -74,7 +76,6 @@ def run_study(
     result = judge_study(scenario.title, plan, vectors, roles, performance)
     result = with_collusion(result, blank_roles(study, vectors), performance, plot, explained)
     simulation = replace(result.simulation, warnings=owner_warnings)
-    plain_sum = study.terms.protocol in ENGINES and not plan.holders
     if explained and result.status == "released" and plain_sum:
         first: Released = next(iter(finishers(roles, performance).values()))
         curator = performance.reports.get(study.terms.curator)
@@ -117,9 +118,10 @@ def blank_roles(study: Study, vectors: Sequence[Integers]) -> list[Role]:
 
 async def _take_part(
     engine: Engine, study: Study, vector: Integers, account: Account | None
-) -> Released:
+) -> object:
     vector = field.decode(entered(engine.rng, field.encode(vector)))
-    return await take_part(engine, study, vector, account)
+    play = give_input if engine.me in engine.terms.outsiders else take_part
+    return await play(engine, study, vector, account)
 
 
 def judge_study(

@@ -13,7 +13,6 @@ from parties.identity import PublicKeys, Session
 from parties.table import read_text
 from protocol.errors import InputError
 from protocol.evidence import verdict
-from protocol.signing import Verifier
 from protocol.terms import CURATOR
 
 EVIDENCE_FORMAT = 1
@@ -25,6 +24,7 @@ def evidence_record(session: Session, blamed: Mapping[int, bytes]) -> dict[str, 
         "study": session.study_digest.hex(),
         "label": session.label,
         "threshold": session.threshold,
+        "contributors": session.contributors,
         "keys": [
             {"name": name, "signing": keys.signing.hex(), "sealing": keys.sealing.hex()}
             for name, keys in zip(session.names, session.keys, strict=True)
@@ -84,13 +84,18 @@ def _session(evidence: Mapping[str, Any]) -> Session:
     if not (isinstance(threshold, int) and 0 <= threshold < len(keys)):
         raise ValueError
     names = _names([entry["name"] for entry in entries])
-    return Session(bytes.fromhex(evidence["study"]), evidence["label"], threshold, names, keys)
+    if not (isinstance(others := evidence["contributors"], int) and 0 <= others < len(keys)):
+        raise ValueError
+    if {len(key) for it in keys for key in (it.signing, it.sealing)} != {32}:
+        raise ValueError
+    return Session(
+        bytes.fromhex(evidence["study"]), evidence["label"], threshold, names, keys, others
+    )
 
 
 def _offence(session: Session, name: str, proof: bytes) -> str | None:
-    keys = Verifier(session.run_id, [keys.signing for keys in session.keys])
-    n = len(session.names) - (session.names[-1] == CURATOR)
-    convicted = verdict(keys, n, session.threshold, proof)
+    n = len(session.names) - session.contributors - (session.names[-1] == CURATOR)
+    convicted = verdict(session.verifier(), n, session.threshold, proof, session.contributors)
     return convicted[1] if convicted and session.names[convicted[0]] == name else None
 
 

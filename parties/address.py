@@ -1,10 +1,14 @@
 """Where a broker is, and how to connect to it."""
 
+import asyncio
 import logging
+import os
+import re
 import socket
 import ssl
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urlsplit
 
 from protocol.errors import InputError
@@ -12,6 +16,8 @@ from protocol.errors import InputError
 if TYPE_CHECKING:
     import aiomqtt
 
+PASSWORD_VARIABLE = "BLINDSUM_BROKER_PASSWORD"
+_KEEPALIVE = 5
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
 # The client logs each socket error. Without a handler, Python would print them all.
 _CLIENT_LOG = logging.getLogger("parties.mqtt.client")
@@ -25,6 +31,15 @@ class Address:
     tls: bool = False
     username: str | None = None
     password: str | None = field(default=None, repr=False)
+    # A private authority to trust instead of the system's, and our own certificate and its key.
+    ca: Path | None = None
+    certificate: Path | None = None
+    certificate_key: Path | None = None
+
+    @classmethod
+    def parse_all(cls, urls: str) -> list["Address"]:
+        """Read the nodes of a cluster, with commas between."""
+        return [cls.parse(url.strip()) for url in re.split(r",\s*(?=\w+://)", urls)]
 
     @classmethod
     def parse(cls, url: str) -> "Address":
@@ -48,19 +63,42 @@ class Address:
         host = f"[{self.host}]" if ":" in self.host else self.host
         return f"{'mqtts' if self.tls else 'mqtt'}://{host}:{self.port}"
 
-    def client(self, identifier: str, timeout: float) -> "aiomqtt.Client":
+    def tls_context(self) -> ssl.SSLContext | None:
+        """The broker's certificate and name are always checked."""
+        if not self.tls:
+            return None
+        try:
+            context = ssl.create_default_context(cafile=self.ca)
+        except OSError:
+            raise InputError(f"--ca {self.ca}: not a readable PEM file of certificates.") from None
+        try:
+            if self.certificate is not None:
+                context.load_cert_chain(self.certificate, self.certificate_key, password="")
+        except OSError:
+            raise InputError(
+                f"--cert {self.certificate}: give a PEM certificate, and in it or in --cert-key its "
+                "key, without a passphrase."
+            ) from None
+        return context
+
+    def client(
+        self, identifier: str, timeout: float, queue_type: "type[asyncio.Queue[Any]] | None" = None
+    ) -> "aiomqtt.Client":
         import aiomqtt
 
         client = aiomqtt.Client(
             self.host,
             self.port,
             username=self.username,
-            password=self.password,
+            password=self.password or os.environ.get(PASSWORD_VARIABLE),
             identifier=identifier,
             logger=_CLIENT_LOG,
             protocol=aiomqtt.ProtocolVersion.V311,
             timeout=timeout,
-            tls_context=ssl.create_default_context() if self.tls else None,
+            tls_context=self.tls_context(),
+            queue_type=queue_type,
+            # A broker that vanishes without closing the connection is noticed within twice this.
+            keepalive=_KEEPALIVE,
             # Nagle's algorithm would hold each small message back for some 40 ms.
             socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
         )

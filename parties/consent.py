@@ -11,8 +11,6 @@ from parties.study import Study
 from parties.table import fold
 from protocol.engine import Engine
 from protocol.errors import Abort, PeersLeft
-from protocol.majority import HonestMajority
-from protocol.messages import as_strings
 from release.ledger import Entry, Ledger
 
 _YES, _NO = b"yes", b"no"
@@ -32,6 +30,9 @@ class Account:
     title: str
     seeded: bool = False
 
+    def entry(self, study: Study, party: int, run_id: bytes) -> Entry:
+        return Entry(run_id.hex(), self.title, *study.cost_to(party), self.seeded)
+
 
 def ledger_of(folder: Path, party: str) -> Ledger:
     name = fold(party)
@@ -43,8 +44,7 @@ def ledger_of(folder: Path, party: str) -> Ledger:
 
 async def pay(engine: Engine, study: Study, account: Account) -> None:
     """Return once our charge is on disk. If any party refuses, raise Refused with nothing spent."""
-    ledger, cost = account.ledger, study.cost_to(engine.me)
-    entry = Entry(engine.keys.run_id.hex(), account.title, *cost, account.seeded)
+    ledger, entry = account.ledger, account.entry(study, engine.me, engine.keys.run_id)
     lifetime = 2 * PATIENCE * engine.terms.timeout
     try:
         # The first party decides first. Of two runs at once, with budget for only one, the same
@@ -58,14 +58,16 @@ async def pay(engine: Engine, study: Study, account: Account) -> None:
         raise
 
 
+def pay_alone(engine: Engine, study: Study, account: Account) -> None:
+    """A contributor that refuses is only absent, so it asks no one."""
+    if refusal := account.ledger.charge(account.entry(study, engine.me, engine.keys.run_id)):
+        raise Refused(f"Over budget: {engine.terms.name(engine.me)} {refusal}. Nothing was spent.")
+
+
 async def _consent(engine: Engine, step: str, refusal: str | None) -> None:
     """Raise Refused at every party if any has a refusal. Each speaks for its own ledger alone."""
     name, vote = engine.terms.name, _NO if refusal else _YES
-    if isinstance(engine, HonestMajority):
-        votes = await engine.assembly.agree(step, vote)
-    else:
-        heard = await engine.net.exchange(step, dict.fromkeys(engine.members, (vote,)))
-        votes = engine.read(heard, lambda message: as_strings(message, 1)[0])
+    votes = await engine.pool(step, vote)
     if refusal:
         raise Refused(f"Over budget: {name(engine.me)} {refusal}. Nothing was spent.")
     if against := [party for party, theirs in votes.items() if theirs == _NO]:

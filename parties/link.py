@@ -22,8 +22,8 @@ _ACK_ONLY, _PART, _LAST_PART = range(3)
 
 
 class Link:
-    def __init__(self, seal: Seal) -> None:
-        self._seal = seal
+    def __init__(self, seal: Seal, largest_message: int = MAX_MESSAGE_BYTES) -> None:
+        self._seal, self._largest_message = seal, largest_message
         self._unacknowledged: deque[tuple[int, memoryview]] = deque()
         self._acknowledged = 0
         self._sent = 0
@@ -41,6 +41,10 @@ class Link:
         """Whether the peer has acknowledged all that we sent."""
         return not self._unacknowledged
 
+    @property
+    def idle(self) -> bool:
+        return self.delivered and self._ack_at is None
+
     def queue(self, message: bytes) -> None:
         view = memoryview(message)
         for start in range(0, len(view) or 1, CHUNK_BYTES):
@@ -49,8 +53,10 @@ class Link:
 
     def accept(self, sealed: bytes, now: float) -> list[bytes]:
         """Take a payload from the broker, and return the messages that it completes."""
-        frame = self._seal.open(sealed)
-        if frame is None or not _HEADER.size <= len(frame) <= _HEADER.size + CHUNK_BYTES:
+        frame = self._seal.open(sealed) if len(sealed) < 2 * CHUNK_BYTES else None
+        if frame is None or not 0 <= len(frame) - _HEADER.size <= min(
+            CHUNK_BYTES, self._largest_message
+        ):
             return []
         number, acknowledged, kind = _HEADER.unpack_from(frame)
         self._note_acknowledgement(acknowledged, now)
@@ -101,7 +107,9 @@ class Link:
 
     def _take_in_order(self) -> list[bytes]:
         messages = []
-        while self.received in self._early and len(self._parts) * CHUNK_BYTES < MAX_MESSAGE_BYTES:
+        while (
+            self.received in self._early and len(self._parts) * CHUNK_BYTES < self._largest_message
+        ):
             kind, chunk = self._early.pop(self.received)
             self.received += 1
             self._parts.append(chunk)

@@ -1,11 +1,11 @@
 """Sorts what peers send by round and step, and remembers how far each has come."""
 
 import asyncio
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from protocol.channel import OUTSIDE_ROUNDS
+from protocol.channel import ASK, INPUT, OUTSIDE_ROUNDS
 from protocol.messages import (
     Malformed,
     Message,
@@ -42,7 +42,12 @@ class Letter:
 
 
 class Mailbox:
-    def __init__(self) -> None:
+    def __init__(self, contributors: range = range(0)) -> None:
+        self._contributors = contributors
+        # Their messages, in order of arrival. Only the first of each kind is kept.
+        self.visits: deque[tuple[int, str, Message]] = deque()
+        self.visited: dict[str, set[int]] = {ASK: set(), INPUT: set(), LEAVING: set()}
+        self.last_progress: dict[int, float] = {}
         self._slots: defaultdict[int | str, dict[int, Letter]] = defaultdict(dict)
         self._oldest = 0
         self._changed: asyncio.Future[None] | None = None
@@ -61,8 +66,15 @@ class Mailbox:
         self._wake()
 
     def file(self, peer: int, letter: Letter) -> None:
+        if peer in self._contributors:
+            if peer not in (senders := self.visited.get(letter.step, {peer})):
+                senders.add(peer)
+                self.visits.append((peer, letter.step, letter.message))
+            return
         if peer in self.left:
             return
+        if letter.step == PROGRESS:
+            self.last_progress[peer] = asyncio.get_running_loop().time()
         self.latest_round[peer] = max(self.latest_round[peer], letter.round)
         if letter.step == LEAVING:
             self.left[peer] = printable(as_strings(letter.message, 1)[0].decode(errors="replace"))

@@ -1,184 +1,198 @@
-"""Carries sealed frames through an MQTT broker, which is trusted with nothing.
+"""Carries sealed frames through MQTT brokers, which are trusted with nothing.
 
-The connection lives on a thread of its own, so that frames, acknowledgements and keep-alives
-keep moving while the party computes.
+Topics are blindsum/RUN/RECIPIENT/SENDER, with each party known by the tag of its key.
 """
 
 import asyncio
-import logging
-import math
-import threading
 import time
-from collections.abc import Collection, Coroutine
-from typing import Any, TypeVar
+from collections import Counter, deque
+from collections.abc import Collection, Coroutine, Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
 
 import aiomqtt
 
 from parties.address import Address
+from parties.connection import Connection
 from parties.identity import Identity, Session
-from parties.link import Link
+from parties.link import CHUNK_BYTES, MAX_MESSAGE_BYTES, Link
 from parties.sealing import Seal
 from parties.wire import Listener, Wire
-from protocol.errors import InputError
+from protocol.messages import Malformed, as_strings, pack, pack_numbers, unpack, unpack_numbers
 
-T = TypeVar("T")
+# One of our own parties, and a peer of it.
+Ends = tuple[int, int]
 
 _PUBLISHERS = 8
 _TICK = 0.05
-_CONNECT_TIMEOUT = 10.0
-# aiomqtt waits out its timeout if a proxy accepts and then hangs up, so retries start impatient.
-_FIRST_RETRY_TIMEOUT = 0.5
-# A private broker ends together with the parties, which is no cause for a warning.
-_WARN_AFTER = 2.0
-
-_log = logging.getLogger(__name__)
+# Stands in a topic for all the contributors of a simulation, which share one connection.
+_CROWD = "crowd"
 
 
-class MqttWire(Wire):
-    """Topics are blindsum/RUN/RECIPIENT/SENDER, with parties by position and never by name."""
+class PostOffice:
+    """One connection, and the links of the parties behind it."""
 
-    def __init__(self, address: Address, identity: Identity, session: Session, me: int) -> None:
-        run_id = session.run_id
-        self._address, self._me, self._run = address, me, run_id[:8].hex()
-        self._name = session.names[me]
-        self._links = {
-            peer: Link(Seal(identity, run_id, me, peer, keys))
-            for peer, keys in enumerate(session.keys)
-            if peer != me
-        }
-        self._senders = {self._topic(me, peer): peer for peer in self._links}
-        self._outbox: asyncio.Queue[tuple[int, bytes]] = asyncio.Queue()
-        self._waiting = dict.fromkeys(self._links, 0)
+    def __init__(
+        self,
+        addresses: Sequence[Address],
+        identities: Mapping[int, Identity],
+        session: Session,
+        crowd: Collection[int] = (),
+        largest_letter: Mapping[int, int] | None = None,
+    ) -> None:
+        """Frames to and from `crowd` travel in bundles. `largest_letter` caps some peers' messages."""
+        self._identities, self._session, self._crowd = identities, session, crowd
+        self._largest_letter = largest_letter or {}
+        self._run, self._me = session.run_id[:8].hex(), min(identities)
+        peers = (peer for peer in range(len(session.keys)) if peer not in identities)
+        self._senders = {self._topic(self._me, peer): peer for peer in peers}
+        self._links: dict[Ends, Link] = {}
+        # The links that have something to send, to resend or to acknowledge.
+        self._busy: set[Ends] = set()
+        self._waiting: Counter[Ends] = Counter()
+        self._outbox: dict[str, deque[tuple[Ends, bytes]]] = {}
+        self._turns: asyncio.Queue[str] = asyncio.Queue()
         self._flushing = False
-        # A list put here gathers each recipient and payload, as the broker sees them.
-        self.published: list[tuple[int, bytes]] | None = None
-        # aiomqtt needs a selector loop, which is not the default on Windows.
-        self._loop = asyncio.SelectorEventLoop()
-        self._connection: asyncio.Task[None] | None = None
+        self.listeners: dict[int, Listener] = {}
+        # A list put here gathers each sender, recipient and frame, as the broker sees them.
+        self.published: list[tuple[int, int, bytes]] | None = None
+        # Parties spread over the brokers of a cluster.
+        first = self._me % len(addresses)
+        self._connection = Connection(
+            [*addresses[first:], *addresses[:first]],
+            session.names[self._me],
+            f"bs{self._run}p{self._me}",
+            f"blindsum/{self._run}/{self._tag(self._me)}/+",
+            self._receive,
+            self._jobs,
+        )
+        self._opened = False
 
-    async def connect(self, listener: Listener) -> None:
-        self._listener, self._party_loop = listener, asyncio.get_running_loop()
-        threading.Thread(target=self._run_loop, name="mqtt", daemon=True).start()
-        await self._on_thread(self._connect())
-
-    def send(self, peer: int, message: bytes) -> None:
-        self._loop.call_soon_threadsafe(self._queue, peer, message)
-
-    async def flush(self, peers: Collection[int], patience: float) -> None:
-        await self._on_thread(self._flush(peers, patience))
+    async def open(self) -> None:
+        if not self._opened:
+            self._opened, self._party_loop = True, asyncio.get_running_loop()
+            await self._connection.open()
 
     async def close(self) -> None:
-        await self._on_thread(self._disconnect())
-        self._loop.call_soon_threadsafe(self._loop.stop)
+        await self._connection.close()
 
-    def _run_loop(self) -> None:
-        # Once the loop is stopped, the runner cancels what is left on it and closes it.
-        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
-            runner.get_loop().run_forever()
+    def send(self, ends: Ends, message: bytes) -> None:
+        self._connection.loop.call_soon_threadsafe(self._queue, ends, message)
 
-    async def _on_thread(self, work: Coroutine[Any, Any, T]) -> T:
-        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, self._loop))
+    async def flush(self, links: Collection[Ends], patience: float) -> None:
+        await self._connection.on_thread(self._flush(links, patience))
 
-    async def _connect(self) -> None:
-        subscribed = self._loop.create_future()
-        self._connection = self._loop.create_task(self._stay_connected(subscribed))
-        await subscribed
+    def _jobs(self, client: aiomqtt.Client) -> list[Coroutine[Any, Any, None]]:
+        for ends in self._busy:
+            self._links[ends].start_over()
+        return [self._tick(), *(self._publish(client) for _ in range(_PUBLISHERS))]
 
-    async def _stay_connected(self, subscribed: asyncio.Future[None]) -> None:
-        timeout, warn_at = _CONNECT_TIMEOUT, math.inf
-        while True:
-            was_up = False
-            try:
-                async with self._address.client(f"bs{self._run}p{self._me}", timeout) as client:
-                    await client.subscribe(self._topic(self._me, "+"), qos=1)
-                    client.timeout, was_up = _CONNECT_TIMEOUT, True
-                    if not subscribed.done():
-                        subscribed.set_result(None)
-                    await self._serve(client)
-            except aiomqtt.MqttError as error:
-                if not subscribed.done():
-                    subscribed.set_exception(
-                        InputError(
-                            f"broker: cannot use {self._address} ({error}). Check the address and "
-                            "that the broker is running, or leave --broker out to use the embedded one."
-                        )
+    def _receive(self, topic: str, payload: bytes) -> None:
+        if (peer := self._senders.get(topic)) is None:
+            return
+        frames: Iterable[tuple[Ends, bytes]] = [((self._me, peer), payload)]
+        if peer in self._crowd or self._me in self._crowd:
+            frames = []
+            with suppress(Malformed):
+                numbers, *sealed = as_strings(unpack(payload) or (b"",))
+                frames = [
+                    ((party, peer) if self._me in self._crowd else (self._me, party), frame)
+                    for party, frame in zip(
+                        unpack_numbers(numbers, len(sealed)), sealed, strict=True
                     )
-                    return
-            timeout = min(1.5 * timeout, _CONNECT_TIMEOUT)
-            if was_up:
-                timeout, warn_at = _FIRST_RETRY_TIMEOUT, time.monotonic() + _WARN_AFTER
-            if time.monotonic() >= warn_at:
-                warn_at = math.inf
-                _log.warning("%s lost the broker, and is reconnecting.", self._name)
-            await asyncio.sleep(4 * _TICK)
-
-    async def _serve(self, client: aiomqtt.Client) -> None:
-        for link in self._links.values():
-            link.start_over()
-        # A pending publish does not notice a lost connection, but the reader does.
-        jobs = [self._read(client), self._tick()]
-        jobs += [self._publish(client) for _ in range(_PUBLISHERS)]
-        tasks = [self._loop.create_task(job) for job in jobs]
-        try:
-            await asyncio.gather(*tasks)
-        finally:
-            for task in tasks:
-                task.cancel()
-
-    async def _read(self, client: aiomqtt.Client) -> None:
-        async for message in client.messages:
-            peer = self._senders.get(message.topic.value)
-            if peer is None:
-                continue
-            link = self._links[peer]
-            before = link.received
-            completed = link.accept(message.payload, time.monotonic())
+                    if party in self._crowd
+                ]
+        arrived = []
+        for ends, frame in frames:
+            link = self._link(ends)
+            before, completed = link.received, link.accept(frame, time.monotonic())
             if link.received > before:
-                self._party_loop.call_soon_threadsafe(self._listener, peer, completed)
-            self._pump(peer)
+                arrived.append((ends, completed))
+            self._pump(ends)
+        if arrived:
+            self._party_loop.call_soon_threadsafe(self._deliver, arrived)
+
+    def _deliver(self, arrived: Iterable[tuple[Ends, list[bytes]]]) -> None:
+        for (me, peer), messages in arrived:
+            self.listeners[me](peer, messages)
 
     async def _publish(self, client: aiomqtt.Client) -> None:
         while True:
-            peer, frame = await self._outbox.get()
+            topic = await self._turns.get()
+            if not (queued := self._outbox[topic]):
+                continue
+            taken = [queued.popleft()]
+            size, payload = len(taken[0][1]), taken[0][1]
+            if any(party in self._crowd for party in taken[0][0]):
+                while queued and (size := size + len(queued[0][1])) < CHUNK_BYTES:
+                    taken.append(queued.popleft())
+                payload = pack(
+                    pack_numbers(max(ends) for ends, _ in taken), *(it for _, it in taken)
+                )
             if self.published is not None:
-                self.published.append((peer, frame))
+                self.published += [(*ends, frame) for ends, frame in taken]
             try:
-                await client.publish(self._topic(peer, self._me), frame, qos=1)
+                await client.publish(topic, payload, qos=1)
             finally:
-                self._waiting[peer] -= 1
-            self._pump(peer)
+                self._waiting.subtract(ends for ends, _ in taken)
+            for ends, _ in taken:
+                self._pump(ends)
 
     async def _tick(self) -> None:
         while True:
-            for peer in self._links:
-                self._pump(peer)
+            for ends in list(self._busy):
+                self._pump(ends)
             await asyncio.sleep(_TICK)
 
-    def _queue(self, peer: int, message: bytes) -> None:
-        self._links[peer].queue(message)
-        self._pump(peer)
+    def _queue(self, ends: Ends, message: bytes) -> None:
+        self._link(ends).queue(message)
+        self._pump(ends)
 
-    def _pump(self, peer: int) -> None:
+    def _pump(self, ends: Ends) -> None:
+        link = self._links[ends]
         # While frames wait their turn, resending would only lengthen the queue.
-        if not self._waiting[peer]:
-            for frame in self._links[peer].due(time.monotonic(), hurry=self._flushing):
-                self._waiting[peer] += 1
-                self._outbox.put_nowait((peer, frame))
+        if not self._waiting[ends]:
+            for frame in link.due(time.monotonic(), hurry=self._flushing):
+                self._waiting[ends] += 1
+                topic = self._topic(ends[1], ends[0])
+                self._outbox.setdefault(topic, deque()).append((ends, frame))
+                self._turns.put_nowait(topic)
+        (self._busy.discard if link.idle else self._busy.add)(ends)
 
-    async def _flush(self, peers: Collection[int], patience: float) -> None:
+    def _link(self, ends: Ends) -> Link:
+        if ends not in self._links:
+            (me, peer), session = ends, self._session
+            seal = Seal(self._identities[me], session.run_id, me, peer, session.keys[peer])
+            self._links[ends] = Link(seal, self._largest_letter.get(peer, MAX_MESSAGE_BYTES))
+        return self._links[ends]
+
+    async def _flush(self, links: Collection[Ends], patience: float) -> None:
         self._flushing = True
-        for peer in self._links:
-            self._pump(peer)
+        for ends in list(self._busy):
+            self._pump(ends)
         deadline = time.monotonic() + patience
         while time.monotonic() < deadline and (
-            any(self._waiting.values()) or not all(self._links[peer].delivered for peer in peers)
+            any(self._waiting.values()) or not all(self._link(ends).delivered for ends in links)
         ):
             await asyncio.sleep(_TICK / 10)
 
-    async def _disconnect(self) -> None:
-        # An error while disconnecting takes the cancellation's place, so it may need repeating.
-        while self._connection is not None and self._connection.cancel():
-            await asyncio.wait([self._connection], timeout=1)
+    def _topic(self, recipient: int, sender: int) -> str:
+        return f"blindsum/{self._run}/{self._tag(recipient)}/{self._tag(sender)}"
 
-    def _topic(self, recipient: int, sender: int | str) -> str:
-        return f"blindsum/{self._run}/{recipient}/{sender}"
+    def _tag(self, party: int) -> str:
+        return _CROWD if party in self._crowd else self._session.keys[party].tag
+
+
+class MqttWire(Wire):
+    def __init__(self, office: PostOffice, me: int) -> None:
+        self._office, self._me = office, me
+
+    async def connect(self, listener: Listener) -> None:
+        self._office.listeners[self._me] = listener
+        await self._office.open()
+
+    def send(self, peer: int, message: bytes) -> None:
+        self._office.send((self._me, peer), message)
+
+    async def flush(self, peers: Collection[int], patience: float) -> None:
+        await self._office.flush([(self._me, peer) for peer in peers], patience)

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from functools import partial
 
-from parties.consent import Account, pay
+from parties.consent import Account, pay, pay_alone
 from parties.curator import ask_curator
 from parties.study import Study
 from protocol import field
+from protocol.committee import contributed_total
+from protocol.contributing import Receipt, contribute, fetch_mask
 from protocol.engine import Ending, Engine
 from protocol.field import Elements
 from protocol.majority import HonestMajority
@@ -59,8 +61,31 @@ async def take_part(
     return Released(field.decode(totals), engine.checked, ending, (share, to_open))
 
 
+async def give_input(
+    engine: Engine, study: Study, vector: Integers, account: Account | None = None
+) -> Receipt:
+    """A contributor's whole part."""
+    plan = study.plan
+    assert plan is not None
+    limits = input_limits(plan)
+    mask = await fetch_mask(engine, plan.size, limits)
+    if account is not None:
+        pay_alone(engine, study, account)
+    value = _noisy(engine, study.mode, plan, field.encode(vector))
+    return await contribute(engine, value, limits, mask)
+
+
+def _noisy(engine: Engine, mode: str, plan: Plan, value: Elements) -> Elements:
+    return (
+        engine.rng.perturb(value, partial(_OWN_NOISE[mode], plan)) if mode in _OWN_NOISE else value
+    )
+
+
 async def _with_own_noise(engine: Engine, mode: str, plan: Plan, value: Elements) -> Elements:
     """Return our share of the sum of every party's value, with the noise that each adds itself."""
-    if mode in _OWN_NOISE:
-        value = engine.rng.perturb(value, partial(_OWN_NOISE[mode], plan))
-    return await engine.total(value, input_limits(plan))
+    value = _noisy(engine, mode, plan, value)
+    limits = input_limits(plan)
+    share = await engine.total(value, limits)
+    if engine.terms.contributors:
+        share = field.add(share, await contributed_total(engine, plan.size, limits))
+    return share

@@ -7,18 +7,20 @@ leaves a third for the news to reach it, and a third for its own message to come
 """
 
 import asyncio
-from collections.abc import Collection, Mapping
+import math
+from collections.abc import AsyncIterator, Collection, Mapping
 
 from parties.mailbox import LEAVING, PROGRESS, Letter, Mailbox, printable
 from parties.study import Study
 from parties.wire import Wire
-from protocol.channel import OUTSIDE_ROUNDS, Channel, Shortcut, ShortcutTaken
+from protocol.channel import ASK, OUTSIDE_ROUNDS, Channel, Shortcut, ShortcutTaken
 from protocol.errors import Abort, Disagreement, PeersLeft
 from protocol.messages import Message
 
 # How many timeouts to wait for a quorum before giving up on the run.
 PATIENCE = 3
 _INSTANT = 1e-6
+_CLOSING = "closing"
 
 
 class Rounds(Channel):
@@ -29,9 +31,15 @@ class Rounds(Channel):
         self._quorum = study.engine.quorum(study.terms)
         self._needs_everyone = self._quorum == study.terms.n
         self._liars = study.engine.liars(study.terms)
-        self._peers = set(range(len(study.roles))) - {me}
-        self._onlookers = self._peers - set(range(study.terms.n))
-        self._mailbox = Mailbox()
+        members, outsiders = set(range(study.terms.n)), study.terms.outsiders
+        curator = {study.terms.curator} if study.mode == "curator" else set()
+        self._onlookers = curator if me in members else set()
+        self._peers = (members | self._onlookers) - {me}
+        # Contributors that may still be waiting for us.
+        self._unserved = set(outsiders) if me in members else set()
+        self._mailbox = Mailbox(outsiders)
+        # How long to wait for those who owe us something outside the rounds.
+        self.patience = PATIENCE * self._timeout
         self.silent: set[int] = set()
         self._last_progress_notice = 0.0
         self.rounds_waited = 0
@@ -43,7 +51,7 @@ class Rounds(Channel):
 
     def leave(self, reason: str, peers: Collection[int] | None = None) -> None:
         """Tell `peers`, or all, not to wait for us. `reason` must hold nothing private."""
-        told = self._peers if peers is None else peers
+        told = self._peers | self._unserved if peers is None else peers
         self.send(OUTSIDE_ROUNDS, LEAVING, dict.fromkeys(told, (reason.encode(),)))
 
     async def flush(self) -> None:
@@ -61,9 +69,8 @@ class Rounds(Channel):
                 previous, data = message, letter.packed()
             self.bytes_sent += len(data)
             self._wire.send(peer, data)
-        if round and self._onlookers and _now() > self._last_progress_notice + self._timeout / 2:
-            self._last_progress_notice = _now()
-            self.send(round, PROGRESS, dict.fromkeys(self._onlookers, ()))
+        if round:
+            self._tell_progress()
 
     async def receive(
         self, round: int, step: str, senders: Collection[int], shortcut: Shortcut | None = None
@@ -113,12 +120,63 @@ class Rounds(Channel):
                 raise self._too_few(set(senders) - heard.keys() - coming, count)
             if self._front_round() > front:
                 front, since = self._front_round(), _now()
-            deadline = self._renewed(since, coming) + PATIENCE * self._timeout
+            # The latest word of progress that must have come from an honest party.
+            notices = sorted(self._mailbox.last_progress.values())[
+                -1 - self._liars : -self._liars or None
+            ]
+            deadline = self._renewed(max([since, *notices]), coming) + self.patience
             if _now() + _INSTANT >= deadline:
                 self.silent |= coming
                 raise self._too_few(set(senders) - heard.keys(), count)
             await self._mailbox.wait(deadline)
         return heard
+
+    async def visits(self) -> AsyncIterator[tuple[int, str, Message]]:
+        """A member is ready to close when all have sent, at the deadline, or when an honest one is.
+
+        It closes once a quorum is ready, so a cheater cannot make one member close alone.
+        """
+        box, members, deadline = self._mailbox, range(self._terms.n), self._terms.deadline
+        give_up = closing = math.inf
+        due = _now() + (deadline or self.patience)
+        while True:
+            while box.visits:
+                party, step, _ = visit = box.visits.popleft()
+                due = due if deadline else _now() + self.patience
+                if step != ASK:
+                    self._unserved.discard(party)
+                if step != LEAVING:
+                    yield visit
+            ready = box.letters(OUTSIDE_ROUNDS, _CLOSING).keys() & members
+            over = not self._unserved or _now() + _INSTANT >= due or len(ready) > self._liars
+            if over and self.me not in ready:
+                give_up = _now() + self.patience
+                self.send(OUTSIDE_ROUNDS, _CLOSING, dict.fromkeys(members, ()))
+                continue
+            if len(ready) >= self._quorum:
+                # What another member already has may still be on its way to us.
+                closing = min(closing, _now() + self._timeout / 3)
+                if not self._unserved or _now() + _INSTANT >= closing:
+                    break
+            elif (
+                _now() + _INSTANT >= give_up
+                or len(set(members) - box.left.keys() | ready) < self._quorum
+            ):
+                raise self._too_few(set(members) - ready, self._quorum)
+            self._tell_progress()
+            alarm = due if self.me not in ready else min(closing, give_up)
+            await box.wait(min(alarm, _now() + self._timeout))
+        self.leave("The study has closed.", self._unserved)
+        self._unserved = set()
+
+    @property
+    def contributions_awaited(self) -> int:
+        return len(self._unserved)
+
+    def _tell_progress(self) -> None:
+        if self._onlookers and _now() > self._last_progress_notice + self._timeout / 2:
+            self._last_progress_notice = _now()
+            self.send(OUTSIDE_ROUNDS, PROGRESS, dict.fromkeys(self._onlookers, ()))
 
     def _heard(self, round: int, step: str, senders: Collection[int]) -> dict[int, Message]:
         letters = self._mailbox.letters(round, step)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from typing import Literal
 
 from protocol.additive import Additive
@@ -29,10 +30,10 @@ class Study:
     def engine(self) -> type[Engine]:
         return ENGINES[self.terms.protocol]
 
-    @property
+    @cached_property
     def roles(self) -> tuple[str, ...]:
         """The name of every process in a run, in order of position."""
-        return (*self.terms.names, CURATOR) if self.mode == "curator" else self.terms.names
+        return (*self.terms.everyone, *[CURATOR] * (self.mode == "curator"))
 
     @property
     def cost(self) -> tuple[Fraction, Fraction]:

@@ -59,7 +59,8 @@ class Additive(Engine):
         return self.reconstruct(self.terms, shares).value
 
     async def finish(self) -> Ending:
-        return Ending(tuple(sorted(self.included)))
+        absent = (party for party in self.terms.outsiders if party not in self.included)
+        return Ending(tuple(sorted(self.included)), tuple(absent))
 
     async def _swap_seeds(
         self, value: Elements | None, senders: Sequence[int]

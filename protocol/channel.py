@@ -1,13 +1,15 @@
 """All that a protocol knows of the network."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import AsyncIterator, Callable, Collection, Mapping
 from dataclasses import dataclass
 
 from protocol.messages import Message
 
 # Messages to and from a process that does not compute, such as the curator, carry this round.
 OUTSIDE_ROUNDS = 0
+# All that a contributor ever sends, once each.
+ASK, INPUT = "ask", "input"
 
 
 @dataclass(frozen=True)
@@ -61,3 +63,7 @@ class Channel(ABC):
     @abstractmethod
     async def first(self, step: str, senders: Collection[int], count: int) -> dict[int, Message]:
         """Wait until `count` of `senders` have sent `step` outside the rounds."""
+
+    @abstractmethod
+    def visits(self) -> AsyncIterator[tuple[int, str, Message]]:
+        """Yield each contributor's messages, with their steps, until the members close the study."""

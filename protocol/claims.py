@@ -60,6 +60,16 @@ def range_claims(dealt: Elements, limits: Limits) -> Claims:
     return Claims(digits, digits, digits, field.sub(limits.slacks(value), field.total(weights, 1)))
 
 
+def folded_ranges(limits: Limits, size: int, weights: Elements) -> tuple[Elements, Elements]:
+    """Return a and c such that <weights, zeros> = <a, dealt> + c, for any input of this size."""
+    blank = field.inner(weights, limits.slacks(field.zeros(size)))
+    units = ((np.arange(size) == place).astype(np.uint64) for place in range(size))
+    on_values = np.array([field.inner(weights, limits.slacks(unit)) for unit in units])
+    digits = _weights(limits)
+    on_digits = field.mul(digits, field.sub(field.element(0), weights)[:, None])[digits > 0]
+    return np.concatenate([field.sub(on_values, blank), on_digits]), blank
+
+
 def _weights(limits: Limits) -> Elements:
     """Return 1, 2, 4, ... for each slack, the last cut short so that they add up to just its most."""
     powers = 1 << np.arange(int(limits.most.max(initial=0)).bit_length())

@@ -39,6 +39,6 @@ async def agree_on_blame(engine: VerifiableSharing, seen: Mapping[int, bytes]) -
 
     blamed: dict[int, bytes] = {}
     for proof in attested + offered:
-        if (convicted := verdict(keys, n, t, proof)) is not None:
+        if (convicted := verdict(keys, n, t, proof, len(engine.terms.contributors))) is not None:
             blamed.setdefault(convicted[0], proof)
     return dict(sorted(blamed.items()))

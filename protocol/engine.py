@@ -12,7 +12,15 @@ from numpy.typing import NDArray
 from protocol.channel import OUTSIDE_ROUNDS
 from protocol.errors import Abort
 from protocol.field import Elements
-from protocol.messages import MAX_DIMENSIONS, Malformed, Message, Part, pack_numbers, unpack_numbers
+from protocol.messages import (
+    MAX_DIMENSIONS,
+    Malformed,
+    Message,
+    Part,
+    as_strings,
+    pack_numbers,
+    unpack_numbers,
+)
 from protocol.terms import Seat, Terms
 
 T = TypeVar("T")
@@ -107,6 +115,19 @@ class Engine(ABC):
     @abstractmethod
     async def open(self, x: Elements, to: Collection[int] | None = None) -> Elements | None:
         """Reveal flat shares to the parties in `to`, or to all. The others get None."""
+
+    async def masks(self, count: int) -> Elements:
+        """Return shares of uniform elements that no coalition within the threshold knows."""
+        return self.rng.elements(count)
+
+    async def pool(self, step: str, body: bytes) -> dict[int, bytes]:
+        """Every member says something to all. Return what each said."""
+        heard = await self.net.exchange(step, dict.fromkeys(self.members, (body,)))
+        return self.read(heard, lambda message: as_strings(message, 1)[0])
+
+    def own_input(self, value: Elements, limits: Limits | None) -> Elements:
+        """Return the input to contribute."""
+        return value
 
     async def hand_over(self, x: Elements) -> None:
         """Send flat shares to the curator alone, with word of who else will."""

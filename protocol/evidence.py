@@ -7,6 +7,7 @@ signature by the accused for this very run, so it cannot be built under other te
 import math
 from collections.abc import Mapping
 from enum import Enum
+from typing import NamedTuple
 
 from protocol.decoding import fit
 from protocol.field import Elements
@@ -92,22 +93,33 @@ def wrong_share_evidence(
     return None
 
 
-def verdict(keys: Verifier, n: int, t: int, evidence: bytes) -> tuple[int, str] | None:
+class _Bench(NamedTuple):
+    """Only the first n parties may bear witness. Contributors follow them, and then the curator."""
+
+    n: int
+    t: int
+    curator: int
+
+
+def verdict(
+    keys: Verifier, n: int, t: int, evidence: bytes, contributors: int = 0
+) -> tuple[int, str] | None:
     """Return the party that the evidence convicts and what it did, or None if it proves nothing."""
     try:
         parts = unpack(evidence)
         kind, accused = as_strings(parts[:2], 2)
         [culprit] = unpack_numbers(accused, 1)
         judge = _JUDGES.get(kind)
-        offence = judge(keys, n, t, culprit, parts[2:]) if judge and culprit < n else None
+        bench = _Bench(n, t, n + contributors)
+        offence = (
+            judge(keys, bench, culprit, parts[2:]) if judge and culprit < bench.curator else None
+        )
     except Malformed:
         return None
     return None if offence is None else (culprit, offence)
 
 
-def _judge_contradiction(
-    keys: Verifier, n: int, t: int, culprit: int, parts: Message
-) -> str | None:
+def _judge_contradiction(keys: Verifier, bench: _Bench, culprit: int, parts: Message) -> str | None:
     occasion, one, one_signature, other, other_signature = as_strings(parts, 5)
     proven = (
         one != other
@@ -117,18 +129,21 @@ def _judge_contradiction(
     return "signed two different statements for one broadcast" if proven else None
 
 
-def _judge_finding(keys: Verifier, n: int, t: int, culprit: int, parts: Message) -> str | None:
+def _judge_finding(keys: Verifier, bench: _Bench, culprit: int, parts: Message) -> str | None:
     name, occasion, said, signature, signers = as_strings(parts[:5], 5)
     finding = Finding.__members__.get(name.decode(errors="replace"))
     if finding is None or not keys.verify(culprit, signature, "statement", occasion, said):
         return None
     signed = zip(unpack_numbers(signers, len(parts) - 5), as_strings(parts[5:]), strict=True)
     witnesses = {by for by, its in signed if signed_finding(keys, by, its, culprit, finding)}
-    proven = n in witnesses if finding is Finding.WRONG_TOTAL else len(witnesses - {n}) > t
+    proven = sum(witness < bench.n for witness in witnesses) > bench.t
+    if finding is Finding.WRONG_TOTAL:
+        proven = bench.curator in witnesses
     return finding.value if proven else None
 
 
-def _judge_wrong_share(keys: Verifier, n: int, t: int, culprit: int, parts: Message) -> str | None:
+def _judge_wrong_share(keys: Verifier, bench: _Bench, culprit: int, parts: Message) -> str | None:
+    n, t, _ = bench
     occasion, where, *quotes = as_strings(parts, 2 * t + 4)
     block, offset = unpack_numbers(where, 2)
     shares = {}

@@ -45,6 +45,12 @@ class HonestMajority(Engine):
             return await self.reveal("open", x)
         return await self.reveal_to("open", x, to)
 
+    async def masks(self, count: int) -> Elements:
+        return await self.random(count)
+
+    async def pool(self, step: str, body: bytes) -> dict[int, bytes]:
+        return await self.assembly.agree(step, body)
+
     async def reveal(self, step: str, x: Elements) -> Elements:
         """Open flat shares to every member."""
         opened = await self.reveal_to(step, x, self.members)
@@ -79,7 +85,9 @@ class HonestMajority(Engine):
                 f"{name(*lost)} gave one input but not a later one. Going on over a smaller set "
                 "could reveal the difference."
             )
-        if len(admitted) < (needed := min(self.terms.min_parties, len(senders))):
+        # Contributors come later, and may make up the number.
+        floor = max(self.terms.min_parties - len(self.terms.contributors), 1)
+        if len(admitted) < (needed := min(floor, len(senders))):
             rule = " (protocol.min_parties)" * (needed == self.terms.min_parties)
             raise Abort(
                 f"Without {name(*missing)}, there are {len(admitted)} of {len(senders)} inputs, and "
@@ -93,6 +101,7 @@ class HonestMajority(Engine):
 
     def ending(self, blamed: dict[int, bytes]) -> Ending:
         absent = set(range(self.terms.n)) - set(self.members) | self.left_out.keys()
+        absent |= set(self.terms.outsiders) - self.included
         dropped = tuple(sorted(absent - blamed.keys()))
         return Ending(tuple(sorted(self.included)), dropped, blamed, self.left_out)
 

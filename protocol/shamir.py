@@ -58,6 +58,14 @@ class Shamir(HonestMajority):
         dealt = await self._deal_among_all("random", self.rng.elements(-(-count // outputs)))
         return extract(list(dealt.values()), outputs)[:count]
 
+    async def masks(self, count: int) -> Elements:
+        """Unlike `random`, this needs no more parties than a sum does."""
+        held = await self._deal("random", self.rng.elements(count), self.members, (count,))
+        dealers = await self.held_by_all(held)
+        if len(dealers) <= self.t:
+            raise Abort(f"Masks need {self.t + 1} dealers, and {len(dealers)} remain.")
+        return extract([held[dealer] for dealer in dealers], 1)
+
     async def finish(self) -> Ending:
         await self.assembly.agree("finish", b"")
         return self.ending({})

@@ -18,7 +18,7 @@ class Verifier:
         self, run_id: bytes, public_keys: Sequence[bytes], verified: Verified | None = None
     ) -> None:
         self.run_id = run_id
-        self._public = [Ed25519PublicKey.from_public_bytes(key) for key in public_keys]
+        self._public = public_keys
         self._verified = set() if verified is None else verified
 
     def verify(self, signer: int, signature: bytes, purpose: str, *parts: Part) -> bool:
@@ -27,7 +27,7 @@ class Verifier:
             if not 0 <= signer < len(self._public):
                 return False
             try:
-                self._public[signer].verify(signature, claim[2])
+                Ed25519PublicKey.from_public_bytes(self._public[signer]).verify(signature, claim[2])
             except InvalidSignature:
                 return False
             self._verified.add(claim)

@@ -1,7 +1,8 @@
 """What the parties fix before a run, and what one of them brings to it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from protocol.channel import Channel
 from protocol.randomness import Randomness
@@ -13,23 +14,40 @@ CURATOR = "curator"
 @dataclass(frozen=True)
 class Terms:
     protocol: str
+    # The parties that compute.
     names: tuple[str, ...]
     threshold: int
     min_parties: int
     timeout: float
+    # Parties that only give an input. Their positions follow those of `names`.
+    contributors: tuple[str, ...] = ()
+    # For how many seconds contributions are taken. Without one, until they stop coming.
+    deadline: float | None = None
 
     @property
     def n(self) -> int:
         return len(self.names)
 
+    @cached_property
+    def everyone(self) -> tuple[str, ...]:
+        """Every party that has an input."""
+        return (*self.names, *self.contributors)
+
+    @property
+    def outsiders(self) -> range:
+        """The contributors' positions."""
+        return range(self.n, self.curator)
+
     @property
     def curator(self) -> int:
         """The curator's position, where there is one: after the parties."""
-        return self.n
+        return len(self.everyone)
 
     def name(self, *parties: int) -> str:
         """List parties for a sentence: "ana, bo and cy"."""
-        return listed((*self.names, CURATOR)[party] for party in sorted(parties))
+        return briefly(
+            [CURATOR if at == self.curator else self.everyone[at] for at in sorted(parties)]
+        )
 
 
 @dataclass(frozen=True)
@@ -40,6 +58,10 @@ class Seat:
     net: Channel
     keys: Signer
     rng: Randomness
+
+
+def briefly(words: Sequence[str], most: int = 40) -> str:
+    return listed(words if len(words) <= most else [*words[:5], f"{len(words) - 5:,} others"])
 
 
 def listed(words: Iterable[str], last: str = "and") -> str:

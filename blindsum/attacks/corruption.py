@@ -89,6 +89,9 @@ class _Corrupt(Engine):
             self.rng.note("dealt", chosen if valid else value)
         return self.noting("changed its input", value, chosen)
 
+    def own_input(self, value: Elements, limits: Limits | None) -> Elements:
+        return self.chosen_input(value, limits)
+
     def chosen_noise(self, exact: Elements, noisy: Elements) -> Elements:
         chosen = self.strategy.noise(exact.copy(), noisy.copy())
         return self.noting(

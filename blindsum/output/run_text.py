@@ -13,7 +13,7 @@ from blindsum.output.terminal import Terminal, figure
 from blindsum.result import Attack, Result
 from parties.address import Address
 from parties.study import Study
-from protocol.terms import listed
+from protocol.terms import briefly, listed
 
 _BROKERS = {
     "embedded": "a process each, over the embedded MQTT broker",
@@ -30,8 +30,12 @@ _OUTCOMES = {
 
 def show_run(out: Terminal, result: Result, study: Study, broker: str) -> None:
     out.line(result.title, "bold")
-    where = _BROKERS.get(broker) or f"a process each, over {Address.parse(broker)}"
-    roles = f"{study.terms.n} parties" + " and a curator" * (study.mode == "curator")
+    where = (
+        _BROKERS.get(broker)
+        or f"a process each, over {listed(map(str, Address.parse_all(broker)))}"
+    )
+    roles = cast_of(study)
+    where += " (the contributors share one)" * bool(study.terms.contributors and broker != "memory")
     out.paragraph(f"{roles}, {where}. Protocol {study.terms.protocol}, mode {study.mode}.")
     if result.status != "released":
         out.line()
@@ -74,6 +78,14 @@ def show_run(out: Terminal, result: Result, study: Study, broker: str) -> None:
     )
 
 
+def cast_of(study: Study) -> str:
+    terms = study.terms
+    roles = [f"{terms.n} parties"]
+    if terms.contributors:
+        roles = [f"A committee of {terms.n}", f"{len(terms.contributors):,} contributors"]
+    return listed(roles + ["a curator"] * (study.mode == "curator"))
+
+
 def _show_warnings(out: Terminal, result: Result) -> None:
     for warning in result.warnings:
         out.line()
@@ -102,9 +114,11 @@ def _show_comparison(out: Terminal, runs: Sequence[Mapping[str, Any]]) -> None:
 
 
 def _show_participants(out: Terminal, result: Result) -> None:
-    entries = {"included": listed(result.included)}
+    entries = {"included": briefly(result.included)}
     if result.dropped:
-        entries["dropped"] = f"{listed(result.dropped)}, for silence, which is no proof of cheating"
+        entries["dropped"] = (
+            f"{briefly(result.dropped)}, for silence, which is no proof of cheating"
+        )
     if result.evidence is not None:
         offences = "; ".join(f"{it['party']} {it['offence']}" for it in result.evidence["proofs"])
         entries["blamed"] = (

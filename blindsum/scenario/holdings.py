@@ -71,8 +71,9 @@ def build_holdings(
         raise InputError("split: give either [split] or [[party]] sections, not both.")
     named = _named_frames(frames, ["split"] if keys.split else [it.name for it in keys.party])
     if keys.split is None:
-        holdings = [_holding(party, keys, folder, named.get(party.name)) for party in keys.party]
-        if any(party.holds for party in keys.party):
+        apart = any(party.holds for party in keys.party)
+        holdings = [_holding(it, keys, folder, named.get(it.name), apart) for it in keys.party]
+        if apart:
             # Nothing counts twice here, so holders may read their columns from one file.
             return [replace(holding, position=at) for at, holding in enumerate(holdings)]
         _refuse_shared_tables(holdings)
@@ -122,7 +123,10 @@ def _named_frames(frames: Mapping[str, object], names: Sequence[str]) -> dict[st
     return {name: Frame(f'data["{name}"]', frame) for name, frame in frames.items()}
 
 
-def _holding(party: PartyKeys, keys: ScenarioKeys, folder: Path, frame: Frame | None) -> Holding:
+def _holding(
+    party: PartyKeys, keys: ScenarioKeys, folder: Path, frame: Frame | None, apart: bool
+) -> Holding:
+    """`apart` says that parties hold different columns."""
     place = f'party "{party.name}"'
     if party.input is not None:
         raise InputError(
@@ -130,13 +134,13 @@ def _holding(party: PartyKeys, keys: ScenarioKeys, folder: Path, frame: Frame | 
         )
     table = frame or _file(folder, party.data)
     if table is not None and party.values is None:
-        if not party.holds and any(other.holds for other in keys.party):
+        if apart and not party.holds:
             raise InputError(
                 f"{place}, holds: others hold only some columns. List this party's too."
             )
         reading = build_reading(f"{place}, ", party, keys.columns)
         return Holding((party.name,), Source(table, reading))
-    if party.values is None and not party.holds and any(other.holds for other in keys.party):
+    if party.values is None and apart and not party.holds:
         return Holding((party.name,), {})
     if party.values is None or table is not None:
         raise InputError(

@@ -31,8 +31,7 @@ class Scenario:
     path: Path
     title: str
     study: Study
-    protocol: ProtocolKeys
-    adversary: AdversaryKeys | None
+    keys: ScenarioKeys
     # Queries come with the places of their data, and a program with each party's input.
     holdings: Sequence[Holding] = ()
     plan_as_given: Plan | None = None
@@ -41,6 +40,14 @@ class Scenario:
     compared: Mapping[Mode, Study] = field(default_factory=dict)
     program: InFile | None = None
     inputs: Sequence[object] = ()
+
+    @property
+    def protocol(self) -> ProtocolKeys:
+        return self.keys.protocol
+
+    @property
+    def adversary(self) -> AdversaryKeys | None:
+        return self.keys.adversary
 
     @property
     def files(self) -> list[Path]:
@@ -92,6 +99,7 @@ def _build(path: Path, document: dict[str, Any], frames: Mapping[str, object]) -
         # So that one key switches to exact mode, whatever ε the scenario has.
         release.pop("epsilon", None)
     keys = validated(ScenarioKeys, document)
+    keys.party.sort(key=lambda party: not party.computes)
     own_protocol = ":" in keys.protocol.name
     if own_protocol and keys.program is not None:
         raise InputError(
@@ -122,7 +130,7 @@ def _of_program(path: Path, keys: ScenarioKeys) -> Scenario:
     terms = build_terms([party.name for party in keys.party], keys.protocol)
     study = build_study(terms, "exact", None, path.parent)
     return Scenario(
-        *(path, keys.title or path.stem, study, keys.protocol, keys.adversary),
+        *(path, keys.title or path.stem, study, keys),
         program=None
         if keys.program is None
         else InFile.parse("program", keys.program, path.parent),
@@ -132,7 +140,13 @@ def _of_program(path: Path, keys: ScenarioKeys) -> Scenario:
 
 def _of_queries(path: Path, keys: ScenarioKeys, frames: Mapping[str, object]) -> Scenario:
     holdings = build_holdings(keys, path.parent, frames)
-    terms = build_terms([owner for holding in holdings for owner in holding.owners], keys.protocol)
+    names = [owner for holding in holdings for owner in holding.owners]
+    n = sum(party.computes for party in keys.party)
+    if keys.split is not None:
+        n = keys.split.committee or len(names)
+        if n > len(names):
+            raise InputError(f"split.committee: there are only {len(names)} parties. Lower it.")
+    terms = build_terms(names[:n], keys.protocol, names[n:])
     plan = build_plan(keys)
     check_spellings(holdings, plan)
     mode, budget = keys.release.mode, keys.release.budget
@@ -143,8 +157,7 @@ def _of_queries(path: Path, keys: ScenarioKeys, frames: Mapping[str, object]) ->
         path,
         keys.title or path.stem,
         build_study(terms, mode, plan, path.parent),
-        keys.protocol,
-        keys.adversary,
+        keys,
         holdings,
         plan_as_given=plan,
         budget=None if budget is None else Fraction(budget),

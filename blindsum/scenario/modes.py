@@ -3,10 +3,27 @@
 from dataclasses import replace
 
 from parties.study import ENGINES, Mode
+from protocol.committee import MAX_VALUES
+from protocol.contributing import width_of
 from protocol.errors import InputError
 from protocol.terms import Terms
 from release.capacity import check_capacity
+from release.limits import input_limits
 from release.plan import Plan
+
+
+def _check_contributions(plan: Plan, terms: Terms) -> None:
+    if plan.holders or terms.protocol not in ENGINES:
+        raise InputError(
+            "party, computes: contributors need a built-in protocol, and whole rows. Remove that key, "
+            "and split.committee."
+        )
+    width = width_of(terms.protocol == "robust", plan.size, input_limits(plan))
+    if width * len(terms.contributors) > MAX_VALUES:
+        raise InputError(
+            f"party: each contribution has {width:,} values, so at most {MAX_VALUES // width:,} "
+            "contributors fit. Use fewer groups, or a lower release.max_rows."
+        )
 
 
 def in_mode(plan: Plan, terms: Terms, mode: Mode) -> Plan:
@@ -52,5 +69,7 @@ def in_mode(plan: Plan, terms: Terms, mode: Mode) -> Plan:
             sharers=sharers if mode == "distributed" else 1,
             selects=mode in ("curator", "joint"),
         )
-    check_capacity(plan, terms.n)
+    check_capacity(plan, len(terms.everyone))
+    if terms.contributors:
+        _check_contributions(plan, terms)
     return plan

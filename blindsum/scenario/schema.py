@@ -10,6 +10,7 @@ from parties.study import Mode
 from release.columns import MAX_DECIMALS
 
 MAX_PARTIES = 200
+MAX_CONTRIBUTORS = 100_000
 _ONE_LINE = re.compile(r"[^\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]{1,200}")
 
 
@@ -67,12 +68,19 @@ class PartyKeys(FileKeys):
     data: str | None = None
     values: dict[str, Any] | None = None
     input: Any = None
+    computes: bool = True
+    key: str | None = None
     holds: Annotated[Labels, Field(min_length=1)] | None = None
 
 
 class SplitKeys(FileKeys):
     data: str | None = None
-    parties: Annotated[int, Field(ge=2, le=MAX_PARTIES)]
+    parties: Annotated[int, Field(ge=2, le=MAX_CONTRIBUTORS)]
+    committee: Annotated[int, Field(ge=2)] | None = None
+
+
+class CuratorKeys(Section):
+    key: str
 
 
 class ProtocolKeys(Section):
@@ -80,6 +88,7 @@ class ProtocolKeys(Section):
     threshold: Annotated[int, Field(ge=1)] | None = None
     min_parties: Annotated[int, Field(ge=2)] | None = None
     timeout: Annotated[Positive, Field(le=86_400)] = Decimal(10)
+    deadline: Annotated[Positive, Field(le=31 * 86_400)] | None = None
     allow_unsafe: bool = False
 
 
@@ -136,10 +145,14 @@ class AdversaryKeys(Section):
 
 class ScenarioKeys(Section):
     title: Label | None = None
+    label: Label | None = None
+    curator: CuratorKeys | None = None
     program: str | None = None
     adversary: AdversaryKeys | None = None
     columns: dict[str, ColumnKeys] = Field(default_factory=dict)
-    party: Annotated[list[PartyKeys], Field(max_length=MAX_PARTIES)] = Field(default_factory=list)
+    party: Annotated[list[PartyKeys], Field(max_length=MAX_CONTRIBUTORS)] = Field(
+        default_factory=list
+    )
     split: SplitKeys | None = None
     protocol: ProtocolKeys = Field(default_factory=ProtocolKeys)
     release: ReleaseKeys = Field(default_factory=ReleaseKeys)

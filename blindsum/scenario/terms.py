@@ -23,7 +23,9 @@ def build_study(terms: Terms, mode: Mode, plan: Plan | None, folder: Path) -> St
     return OwnStudy(terms, mode, plan, InFile.parse("protocol.name", terms.protocol, folder))
 
 
-def build_terms(names: Sequence[str], keys: ProtocolKeys) -> Terms:
+def build_terms(
+    names: Sequence[str], keys: ProtocolKeys, contributors: Sequence[str] = ()
+) -> Terms:
     if keys.name not in ENGINES and ":" not in keys.name:
         raise InputError(
             f'protocol.name: there is no "{keys.name}". {suggestion(keys.name, ENGINES)}'
@@ -31,10 +33,12 @@ def build_terms(names: Sequence[str], keys: ProtocolKeys) -> Terms:
     n, per_fault = len(names), ENGINES.get(keys.name, OwnEngine).parties_per_fault
     if not 2 <= n <= MAX_PARTIES:
         raise InputError(
-            f"party: there must be 2 to {MAX_PARTIES} parties, not {n}. Add or remove some."
+            f"party: there must be 2 to {MAX_PARTIES} parties that compute, not {n}. Add some, or let "
+            "some just contribute, with computes = false or split.committee."
         )
-    refuse_repeats("party", names)
-    if CURATOR in map(fold, names):
+    everyone = [*names, *contributors]
+    refuse_repeats("party", everyone)
+    if CURATOR in map(fold, everyone):
         raise InputError(f'party: the name "{CURATOR}" is kept for the curator. Choose another.')
 
     t = keys.threshold or (n - 1) // max(per_fault, 2)
@@ -51,9 +55,13 @@ def build_terms(names: Sequence[str], keys: ProtocolKeys) -> Terms:
             "Lower it or add parties."
             + (" To watch it fail, set protocol.allow_unsafe = true." if t < n else "")
         )
-    min_parties = keys.min_parties or (n if per_fault == 1 else min(n, max(n - t, t + 2)))
-    if min_parties > n:
+    inputs = len(everyone)
+    usual = inputs if per_fault == 1 else min(inputs, max(inputs - t, t + 2))
+    if (min_parties := keys.min_parties or usual) > inputs:
         raise InputError(
-            f"protocol.min_parties: there are only {n} parties. Set it to {n} or less."
+            f"protocol.min_parties: there are only {inputs} parties. Set it to {inputs} or less."
         )
-    return Terms(keys.name, tuple(names), t, min_parties, float(keys.timeout))
+    deadline = None if keys.deadline is None else float(keys.deadline)
+    return Terms(
+        keys.name, tuple(names), t, min_parties, float(keys.timeout), tuple(contributors), deadline
+    )

@@ -21,18 +21,24 @@ _START_UP_SECONDS = 120
 
 def run_in_processes(roles: Sequence[Role], broker: str) -> Performance:
     """Raises Abort if the run cannot even start."""
-    study, everyone = roles[0].study, range(len(roles))
+    study, outsiders = roles[0].study, roles[0].study.terms.outsiders
     serve = private_broker(broker)
-    address = None if serve else Address.parse(broker)
+    addresses = None if serve else Address.parse_all(broker)
+    # Each process is known by its first role. All the contributors share one.
+    hosted = {role.me: [role] for role in roles if role.me not in outsiders}
+    if outsiders:
+        hosted[outsiders.start] = list(roles[outsiders.start : outsiders.stop])
+    everyone = list(hosted)
     with Children() as children:
         if serve:
             children.start(_BROKER, serve)
-        for role in roles:
-            children.start(role.me, partial(play, role))
+        for first, its_roles in hosted.items():
+            children.start(first, partial(play, its_roles))
         heard = _hear_all(children, study, [*everyone, _BROKER] if serve else everyone)
-        session = Session.fresh(study, [heard[me] for me in everyone])
+        keys = {me: public for first in everyone for me, public in heard[first].items()}
+        session = Session.fresh(study, [keys[role.me] for role in roles])
         for me in everyone:
-            children.tell(me, (session, address or heard[_BROKER]))
+            children.tell(me, (session, addresses or [heard[_BROKER]]))
         _hear_all(children, study, everyone)
         began = time.time()
         for me in everyone:
@@ -70,13 +76,16 @@ def _hear_reports(children: Children, roles: Sequence[Role]) -> dict[int, Report
             raise Abort("The broker's process died.")
         if isinstance(message, Progress):
             continue
-        if isinstance(message, Report):
-            reports[name] = message
-            if message.fault is not None and roles[name].faults_matter:
+        if isinstance(message, dict):
+            reports |= message
+            if any(it.fault is not None and roles[me].faults_matter for me, it in message.items()):
                 break
         else:
-            reports.setdefault(name, Report())
-        if reports[name].died and (name == terms.curator or study.engine.quorum(terms) == terms.n):
+            reports = {
+                me: Report() for me in (terms.outsiders if name in terms.outsiders else [name])
+            } | reports
+        needed = name == terms.curator or (name < terms.n and study.engine.quorum(terms) == terms.n)
+        if reports[name].died and needed:
             reason = (
                 f"The process of {_called(study, name)} died, and this run cannot do without it."
             )

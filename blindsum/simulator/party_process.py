@@ -3,6 +3,7 @@
 import asyncio
 import os
 import signal
+from collections.abc import Sequence
 
 from blindsum.simulator.child import Parent
 from blindsum.simulator.roles import Report, Role
@@ -10,40 +11,55 @@ from blindsum.simulator.stragglers import tell_progress
 from parties.identity import Identity
 from parties.rounds import Rounds
 from protocol.errors import InputError
+from protocol.signing import Verified
+
+# More contributors at a time would only wait longer, and resend more.
+_AT_ONCE = 200
 
 
-def play(role: Role, parent: Parent) -> None:
-    asyncio.run(_play(role, parent))
+def play(roles: Sequence[Role], parent: Parent) -> None:
+    """`roles` is one role, or all the contributors."""
+    asyncio.run(_play(roles, parent))
 
 
-async def _play(role: Role, parent: Parent) -> None:
-    from parties.mqtt import MqttWire
+async def _play(roles: Sequence[Role], parent: Parent) -> None:
+    from parties.mqtt import MqttWire, PostOffice
 
+    study = roles[0].study
     # The private keys are made here and never leave this process.
-    identity = Identity()
-    parent.tell(identity.public)
-    session, address = parent.hear()
-    wire = MqttWire(address, identity, session, role.me)
-    wire.published = [] if role.overheard else None
-    net = Rounds(role.study, role.me, wire)
+    identities = {role.me: Identity() for role in roles}
+    parent.tell({me: identity.public for me, identity in identities.items()})
+    session, addresses = parent.hear()
+    office = PostOffice(addresses, identities, session, study.terms.outsiders)
+    office.published = [] if roles[0].overheard else None
+    nets = {role.me: Rounds(study, role.me, MqttWire(office, role.me)) for role in roles}
     try:
-        await net.connect()
+        for net in nets.values():
+            await net.connect()
     except InputError as error:
         parent.tell(error)
         return
     parent.tell("connected")
     parent.hear()
-    telling = asyncio.create_task(tell_progress(net, role.study, parent.tell))
-    report = await role.perform(net, identity.signer(session, role.me))
+    turns, verified = asyncio.Semaphore(_AT_ONCE), Verified()
+
+    async def perform(role: Role) -> Report:
+        net, keys = nets[role.me], identities[role.me].signer(session, role.me, verified)
+        async with turns:
+            report = await role.perform(net, keys)
+        if office.published is not None:
+            await net.flush()
+            report.published = [(to, frame) for by, to, frame in office.published if by == role.me]
+        return report
+
+    telling = asyncio.create_task(tell_progress(list(nets.values()), study, parent.tell))
+    reports = dict(zip(nets, await asyncio.gather(*map(perform, roles)), strict=True))
     telling.cancel()
-    if wire.published is not None:
-        await net.flush()
-        report.published = list(wire.published)
     try:
-        parent.tell(report)
+        parent.tell(reports)
     except InputError as unsendable:
-        parent.tell(Report(fault=unsendable))
-    if report.died:
+        parent.tell({me: Report(fault=unsendable) for me in reports})
+    if all(report.died for report in reports.values()):
         os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
     # Stay to resend whatever a peer still lacks, until the simulator ends us.
     await asyncio.Event().wait()

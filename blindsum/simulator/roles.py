@@ -21,6 +21,8 @@ from protocol.field import Elements
 from protocol.signing import Signer
 from protocol.terms import Seat
 
+_FOR_EVER = 1e9
+
 
 @dataclass
 class Report:
@@ -76,6 +78,9 @@ class Role:
         return self.plot is None or self.plot.source is not None
 
     async def perform(self, net: Rounds, keys: Signer) -> Report:
+        if self.me in self.study.terms.outsiders:
+            # The members say when they stop, and the simulator stops waiting if they cannot.
+            net.patience = _FOR_EVER
         rng = self._randomness(net)
         seat, report = Seat(self.study.terms, net, keys, rng), Report(perturbed=rng.perturbed)
         if self.record:

@@ -16,18 +16,23 @@ class Progress:
     """Heard from a role's process now and then, as long as it gets through rounds."""
 
 
-async def tell_progress(net: Rounds, study: Study, tell: Callable[[object], None]) -> None:
+async def tell_progress(
+    nets: Sequence[Rounds], study: Study, tell: Callable[[object], None]
+) -> None:
     while True:
-        rounds = net.rounds_waited
+        rounds = sum(net.rounds_waited for net in nets)
         await asyncio.sleep(study.terms.timeout)
-        if net.rounds_waited > rounds:
+        if sum(net.rounds_waited for net in nets) > rounds:
             tell(Progress())
 
 
 def patience(roles: Sequence[Role], reports: Mapping[int, Report]) -> float | None:
     """Return how long all the rest may stand still. Until someone has ended, there is no limit."""
     study = roles[0].study
-    ended = any(roles[me].plot is None and not report.died for me, report in reports.items())
+    ended = any(
+        roles[me].plot is None and not report.died and me not in study.terms.outsiders
+        for me, report in reports.items()
+    )
     return 2 * PATIENCE * study.terms.timeout if ended or not _can_go_on(study, reports) else None
 
 
@@ -36,7 +41,8 @@ def awaited(roles: Sequence[Role], reports: Mapping[int, Report]) -> set[int]:
     missing = {role.me for role in roles} - reports.keys()
     if _can_go_on(roles[0].study, reports):
         return missing
-    honest = [report for me, report in reports.items() if roles[me].plot is None]
+    outsiders = roles[0].study.terms.outsiders
+    honest = [it for me, it in reports.items() if roles[me].plot is None and me not in outsiders]
     # One that was itself cut off finds all the others silent, so a finisher knows better.
     witnesses = [report for report in honest if report.outcome is not None] or honest
     verdicts = [report.silent for report in witnesses if report.silent]

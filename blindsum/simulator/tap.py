@@ -1,6 +1,6 @@
 """Channels that sit on top of another, to watch or to meddle."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import AsyncIterator, Collection, Mapping
 from dataclasses import dataclass
 
 from protocol.channel import OUTSIDE_ROUNDS, Channel, Shortcut
@@ -24,6 +24,9 @@ class Tap(Channel):
 
     async def first(self, step: str, senders: Collection[int], count: int) -> dict[int, Message]:
         return await self.inner.first(step, senders, count)
+
+    def visits(self) -> AsyncIterator[tuple[int, str, Message]]:
+        return self.inner.visits()
 
 
 @dataclass(frozen=True)

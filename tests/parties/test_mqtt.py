@@ -6,7 +6,7 @@ import pytest
 
 from parties.address import Address
 from parties.link import CHUNK_BYTES, WINDOW
-from parties.mqtt import MqttWire
+from parties.mqtt import MqttWire, PostOffice
 from protocol.errors import InputError
 from servers import PATIENCE, Relay, running_broker
 from sessions import new_session, people
@@ -17,13 +17,14 @@ PAIR = people(2)
 @asynccontextmanager
 async def connected(address, me, label):
     """Yield one end of a link, and the queue of the messages that reach it."""
-    wire, inbox = MqttWire(address, PAIR[me], new_session(PAIR, label), me), asyncio.Queue()
+    office = PostOffice([address], {me: PAIR[me]}, new_session(PAIR, label))
+    wire, inbox = MqttWire(office, me), asyncio.Queue()
     await wire.connect(lambda _, messages: [inbox.put_nowait(message) for message in messages])
     try:
         async with asyncio.timeout(PATIENCE):
             yield wire, inbox
     finally:
-        await wire.close()
+        await office.close()
 
 
 async def carry_a_long_message(address):
@@ -80,8 +81,8 @@ def test_two_runs_of_the_same_parties_on_one_broker_do_not_cross(broker):
 
 def test_nothing_is_lost_or_repeated_when_the_broker_is_replaced(broker, monkeypatch, caplog):
     # A client that waited this out after the relay hung up would never come back in time.
-    monkeypatch.setattr("parties.mqtt._CONNECT_TIMEOUT", 10 * PATIENCE)
-    monkeypatch.setattr("parties.mqtt._WARN_AFTER", 0)
+    monkeypatch.setattr("parties.connection._CONNECT_TIMEOUT", 10 * PATIENCE)
+    monkeypatch.setattr("parties.connection._WARN_AFTER", 0)
 
     async def scene(relay):
         async with (

@@ -1,0 +1,138 @@
+"""Stays subscribed at one of several brokers, on a thread of its own.
+
+Frames, acknowledgements and keep-alives then keep moving while the party computes.
+"""
+
+import asyncio
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable, Coroutine, Sequence
+from itertools import cycle
+from typing import Any, TypeVar
+
+import aiomqtt
+
+from parties.address import Address
+from protocol.errors import InputError
+
+T = TypeVar("T")
+
+_CONNECT_TIMEOUT = 10.0
+# aiomqtt waits out its timeout if a proxy accepts and then hangs up, so retries start impatient.
+_FIRST_RETRY_TIMEOUT = 0.5
+_RETRY_PAUSE = 0.2
+# A private broker ends together with the parties, which is no cause for a warning.
+_WARN_AFTER = 2.0
+
+_log = logging.getLogger(__name__)
+
+
+class Connection:
+    """`receive` gets each topic and payload, and `serve` runs while a broker is reachable."""
+
+    def __init__(
+        self,
+        addresses: Sequence[Address],
+        name: str,
+        client_id: str,
+        topic: str,
+        receive: Callable[[str, bytes], None],
+        serve: Callable[[aiomqtt.Client], Sequence[Coroutine[Any, Any, None]]],
+    ) -> None:
+        self._addresses, self._name, self._client_id, self._topic = (
+            addresses,
+            name,
+            client_id,
+            topic,
+        )
+        self._serve = serve
+        # aiomqtt needs a selector loop, which is not the default on Windows.
+        self.loop = asyncio.SelectorEventLoop()
+        self._task: asyncio.Task[None] | None = None
+
+        class Unqueued(asyncio.Queue[aiomqtt.Message]):
+            """A flood would fill a queue faster than a reader empties it. This holds the socket back."""
+
+            def put_nowait(self, item: aiomqtt.Message) -> None:
+                receive(item.topic.value, item.payload)
+
+        self._queue_type = Unqueued
+
+    async def open(self) -> None:
+        """Return once subscribed. Raise InputError if every broker fails at the first try."""
+        threading.Thread(target=self._run_loop, name="mqtt", daemon=True).start()
+        await self.on_thread(self._open())
+
+    async def close(self) -> None:
+        await self.on_thread(self._disconnect())
+        self.loop.call_soon_threadsafe(self.loop.stop)
+
+    async def on_thread(self, work: Coroutine[Any, Any, T]) -> T:
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, self.loop))
+
+    def _run_loop(self) -> None:
+        # Once the loop is stopped, the runner cancels what is left on it and closes it.
+        with asyncio.Runner(loop_factory=lambda: self.loop) as runner:
+            runner.get_loop().run_forever()
+
+    async def _open(self) -> None:
+        subscribed = self.loop.create_future()
+        self._task = self.loop.create_task(self._stay_connected(subscribed))
+        await subscribed
+
+    async def _stay_connected(self, subscribed: asyncio.Future[None]) -> None:
+        timeout, warn_at, failures = _CONNECT_TIMEOUT, math.inf, []
+        for address in cycle(self._addresses):
+            was_up = False
+            try:
+                async with address.client(self._client_id, timeout, self._queue_type) as client:
+                    [granted] = await client.subscribe(self._topic, qos=1)
+                    if granted not in (0, 1):
+                        raise aiomqtt.MqttError(f"it does not let us subscribe to {self._topic}")
+                    client.timeout, was_up = _CONNECT_TIMEOUT, True
+                    if not subscribed.done():
+                        subscribed.set_result(None)
+                    await self._while_connected(client)
+            except aiomqtt.MqttError as error:
+                if not subscribed.done():
+                    failures.append(f"{address} ({error})")
+                    if len(failures) == len(self._addresses):
+                        subscribed.set_exception(_unusable(address, failures))
+                        return
+                    continue
+            timeout = min(1.5 * timeout, _CONNECT_TIMEOUT)
+            if was_up:
+                timeout, warn_at = _FIRST_RETRY_TIMEOUT, time.monotonic() + _WARN_AFTER
+            if time.monotonic() >= warn_at:
+                warn_at = math.inf
+                _log.warning("%s lost the broker, and is reconnecting.", self._name)
+            await asyncio.sleep(_RETRY_PAUSE)
+
+    async def _while_connected(self, client: aiomqtt.Client) -> None:
+        async def watch() -> None:
+            # A pending publish does not notice a lost connection, but this does.
+            await anext(client.messages)
+
+        tasks = [self.loop.create_task(job) for job in (watch(), *self._serve(client))]
+        try:
+            await asyncio.gather(*tasks)
+        finally:
+            for task in tasks:
+                task.cancel()
+
+    async def _disconnect(self) -> None:
+        # An error while disconnecting takes the cancellation's place, so it may need repeating.
+        while self._task is not None and self._task.cancel():
+            await asyncio.wait([self._task], timeout=1)
+
+
+def _unusable(address: Address, failures: Sequence[str]) -> InputError:
+    secure = " If it is, check --ca, --cert and the password." * (
+        address.tls or bool(address.username)
+    )
+    return InputError(
+        f"broker: cannot use {' or '.join(failures)}. Check the address and that the broker is "
+        f"running.{secure}"
+    )
