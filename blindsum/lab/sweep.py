@@ -1,5 +1,6 @@
 """Attacks one scenario under every protocol, number of parties, coalition size and strategy."""
 
+import gc
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -169,6 +170,8 @@ def _settings(
 
 def _cells(setting: _Setting) -> list[Cell] | str:
     """Return why not, if the work cannot run under this protocol even with no adversary."""
+    # This process is only a worker. At its usual pace, the collector keeps rescanning the views.
+    gc.set_threshold(200_000)
     study, terms = setting.study, setting.study.terms
     if study.plan is None:
         plain = blank = program_roles(study, setting.program, setting.inputs)

@@ -1,6 +1,5 @@
 """Names everything that someone saw in a run, so that it can be found again in a replay."""
 
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from numbers import Integral
 from typing import Literal, NamedTuple
@@ -44,9 +43,9 @@ def all_sights(performance: Performance, corrupt: Collection[int], sizes: bool) 
     records = [record for report in honest for record in report.sent]
     sights |= _messages(records)
     if sizes:
-        for place, record in _placed(records):
-            size = field.element(len(pack(*record.message)))
-            sights[place._replace(kind="size", holder=BROKER, part=record.recipient)] = size
+        for nth, record in _numbered(records):
+            place = Place("size", BROKER, record.step, nth, record.sender, record.recipient)
+            sights[place] = field.element(len(pack(*record.message)))
     released = [report.outcome for report in honest if isinstance(report.outcome, Released)]
     outcomes = {me: report.outcome for me, report in performance.reports.items()}
     for holder, outcome in (outcomes | {PUBLIC: next(iter(released), None)}).items():
@@ -56,10 +55,11 @@ def all_sights(performance: Performance, corrupt: Collection[int], sizes: bool) 
 
 def pooled_view(performance: Performance, plot: Plot) -> Sights:
     """Return the coalition's inputs, its randomness, what reached it, and what it made of that."""
+    theirs = holders(plot)
     view = {
         place: value
         for place, value in all_sights(performance, plot.corrupt, plot.broker).items()
-        if place.holder in holders(plot)
+        if place.holder in theirs
     }
     for sender, report in performance.reports.items():
         if sender not in plot.corrupt:
@@ -73,19 +73,20 @@ def holders(plot: Plot) -> set[int]:
 
 def _messages(records: Iterable[Record]) -> Sights:
     return {
-        place._replace(part=k): part
-        for place, record in _placed(records)
+        Place("message", record.recipient, record.step, nth, record.sender, k): part
+        for nth, record in _numbered(records)
         for k, part in enumerate(record.message)
     }
 
 
-def _placed(records: Iterable[Record]) -> Iterator[tuple[Place, Record]]:
-    earlier: Counter[Place] = Counter()
+def _numbered(records: Iterable[Record]) -> Iterator[tuple[int, Record]]:
+    """Yield each message with how many came before it at the same step, on the same link."""
+    earlier: dict[tuple[int, int, str], int] = {}
     for record in records:
         if record.sender != record.recipient:
-            first = Place("message", record.recipient, record.step, 0, record.sender)
-            yield first._replace(nth=earlier[first]), record
-            earlier[first] += 1
+            link = record.sender, record.recipient, record.step
+            yield (nth := earlier.get(link, 0)), record
+            earlier[link] = nth + 1
 
 
 def _leaves(value: object) -> Iterator[Part]:

@@ -89,7 +89,8 @@ def test_the_charge_is_on_disk_before_any_input_is_dealt(study, folder, monkeypa
 
 
 def test_an_abort_after_the_charge_refunds_nothing(study, folder):
-    assert spend(study, folder, "adversary.corrupt=p2", "adversary.strategy=crash").status == 3
+    crash = "adversary.corrupt=p2", "adversary.strategy=crash", "adversary.effort=0"
+    assert spend(study, folder, *crash).status == 3
     assert column(folder, "spent") == ["0.2"] * 4
 
 
@@ -173,7 +174,8 @@ def test_a_lone_person_among_tables_is_told_of_and_charged_twice_epsilon(tmp_pat
 def test_a_cheater_can_veto_under_robust_but_not_have_only_some_charged(study, folder):
     for seed in range(6):
         settings = "protocol.name=robust", "release.epsilon=0.01", f"adversary.seed={seed}"
-        spend(study, folder, *settings, "adversary.corrupt=p1", "adversary.strategy=random")
+        cheat = "adversary.corrupt=p1", "adversary.strategy=random", "adversary.effort=0"
+        spend(study, folder, *settings, *cheat)
         assert len(set(column(folder, "spent")[1:])) == 1
 
 

@@ -120,7 +120,7 @@ def test_without_agreement_on_holdings_a_half_sent_input_splits_the_parties(monk
 
 def with_eli_lost(program, when, **keys):
     inputs = {"ana": 1, "bo": 2, "cy": 3, "dee": 4, "eli": 5}
-    adversary = {"corrupt": ["eli"], "strategy": "crash", "when": when}
+    adversary = {"corrupt": ["eli"], "strategy": "crash", "when": when, "effort": 0}
     return blindsum.simulate(program, inputs, broker="memory", adversary=adversary, **keys)
 
 
@@ -173,7 +173,13 @@ def test_too_few_inputs_abort_with_the_rule_that_applies():
 
 @pytest.mark.parametrize(("when", "total", "inputs"), [("after", 15, 5), ("before", 10, 4)])
 def test_a_lost_laptop_over_a_real_broker(broker, when, total, inputs):
-    options = "--set", f"adversary.when={when}-input", "--set", "protocol.timeout=2"
+    options = (
+        "--set",
+        f"adversary.when={when}-input",
+        "--set",
+        "protocol.timeout=2",
+        "--set=adversary.effort=0",
+    )
     with started("run", "lost-laptop", "--json", "--broker", broker, *options) as process:
         result = finished(process).json
     assert (result["results"][0]["value"], result["dropped"]) == (total, ["eli"])

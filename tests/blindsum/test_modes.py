@@ -83,7 +83,11 @@ def test_distributed_noise_is_as_large_as_the_output_says(study):
 
 @pytest.mark.parametrize("skipping", [2, 3], ids=["t skip", "one more"])
 def test_distributed_keeps_a_whole_draw_when_t_skip_and_others_drop_out(study, skipping):
-    adversary = {"corrupt": [f"p{i + 1}" for i in range(2 + skipping)], "strategy": SkipOrCrash}
+    adversary = {
+        "corrupt": [f"p{i + 1}" for i in range(2 + skipping)],
+        "strategy": SkipOrCrash,
+        "effort": 0,
+    }
     keys = {"split.parties": 7, "protocol.threshold": 2, "adversary": adversary}
     result, added = noise(study, "shamir", "distributed", 10_000, **keys)
     assert (result.dropped, len(result.included)) == (["p1", "p2"], result.protocol.min_parties)
@@ -91,7 +95,7 @@ def test_distributed_keeps_a_whole_draw_when_t_skip_and_others_drop_out(study, s
 
 
 def assert_joint_noise_is_laplace(study, protocol, strategy, cells):
-    adversary = {"corrupt": ["p2"], "strategy": strategy}
+    adversary = {"corrupt": ["p2"], "strategy": strategy, "effort": 0}
     result, added = noise(study, protocol, "joint", cells, adversary=adversary)
     assert result.simulation.attack.acted
     assert result.privacy.delta == 2**-40
@@ -156,7 +160,7 @@ def test_every_statistic_prints_in_every_mode_and_says_how_it_picked(study, prot
 
 
 def test_picks_survive_a_cheater_under_robust_and_joint(study):
-    adversary = {"corrupt": ["p1"], "strategy": "bad-multiply"}
+    adversary = {"corrupt": ["p1"], "strategy": "bad-multiply", "effort": 0}
     result = run(study, "robust", "joint", PICKS | {"adversary": adversary, "release.epsilon": 5})
     assert [row.value for row in result.results if row.group["g"] == "a"] == [20, "[10, 20)"]
     assert (result.blamed, result.simulation.outcome) == (["p1"], "correct")
@@ -164,13 +168,17 @@ def test_picks_survive_a_cheater_under_robust_and_joint(study):
 
 @pytest.mark.parametrize(("strategy", "outcome"), [("skip-noise", "correct"), ("tamper", "wrong")])
 def test_the_judge_sees_a_curators_false_pick(study, strategy, outcome):
-    adversary = {"corrupt": ["curator"], "strategy": strategy}
+    adversary = {"corrupt": ["curator"], "strategy": strategy, "effort": 0}
     result = run(study, "additive", "curator", PICKS | {"adversary": adversary})
     assert (result.simulation.attack.acted, result.simulation.outcome) == (True, outcome)
 
 
 def test_a_false_number_of_rows_still_gives_a_printable_result(study):
-    adversary = "--set=adversary.corrupt=p1", "--set=adversary.strategy=out-of-range"
+    adversary = (
+        "--set=adversary.corrupt=p1",
+        "--set=adversary.strategy=out-of-range",
+        "--set=adversary.effort=0",
+    )
     printed = in_memory(study, "--json", "--seed=0", "--set=release.mode=local", *adversary)
     assert (printed.status, len(printed.json["results"])) == (0, 12)
 

@@ -8,10 +8,12 @@ from parties.identity import Identity, Session
 from protocol.evidence import contradiction_evidence
 from protocol.statements import Statement
 
+NO_ANALYSIS = "--set=adversary.effort=0"
+
 
 @pytest.fixture(scope="module")
 def saved():
-    return in_memory("cheater", "--json").out
+    return in_memory("cheater", "--json", NO_ANALYSIS).out
 
 
 @pytest.fixture
@@ -24,7 +26,7 @@ def verify(tmp_path):
 
 
 def test_over_a_broker_robust_gives_ten_and_proves_who_tampered(broker, verify):
-    with started("run", "cheater", "--broker", broker, "--json") as process:
+    with started("run", "cheater", "--broker", broker, "--json", NO_ANALYSIS) as process:
         printed = finished(process)
     assert (printed.status, printed.json["results"][0]["value"]) == (0, 10)
     assert printed.json["blamed"] == ["dee"]
@@ -35,7 +37,16 @@ def test_over_a_broker_robust_gives_ten_and_proves_who_tampered(broker, verify):
 
 def test_over_a_broker_additive_is_silently_wrong_and_shamir_aborts(broker):
     additive, shamir = (
-        command("run", "cheater", "--broker", broker, "--json", "--set", f"protocol.name={name}")
+        command(
+            "run",
+            "cheater",
+            "--broker",
+            broker,
+            "--json",
+            NO_ANALYSIS,
+            "--set",
+            f"protocol.name={name}",
+        )
         for name in ("additive", "shamir")
     )
     assert (additive.status, additive.json["results"][0]["value"]) == (0, 1010)
@@ -52,7 +63,9 @@ def test_over_a_broker_additive_is_silently_wrong_and_shamir_aborts(broker):
     ],
 )
 def test_each_kind_of_evidence_survives_being_saved(verify, settings):
-    printed = in_memory("cheater", "--json", *(it for key in settings for it in ("--set", key)))
+    printed = in_memory(
+        "cheater", "--json", NO_ANALYSIS, *(it for key in settings for it in ("--set", key))
+    )
     report = verify(printed.out, "--json").json
     assert report["proven"]
     assert [entry["party"] for entry in report["blamed"]] == ["dee"]

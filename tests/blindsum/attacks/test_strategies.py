@@ -124,12 +124,15 @@ def test_the_random_mix_leaves_the_range_though_its_target_lies_inside():
 
 
 def cheater(protocol, corrupt, **adversary):
-    keys = {f"adversary.{key}": value for key, value in {"corrupt": corrupt, **adversary}.items()}
+    keys = {
+        f"adversary.{key}": value
+        for key, value in {"corrupt": corrupt, "effort": 0, **adversary}.items()
+    }
     return blindsum.run("cheater", broker="memory", overrides={"protocol.name": protocol, **keys})
 
 
 def noisy_cheater(protocol, mode, strategy):
-    release = {"release.mode": mode, "release.epsilon": 1}
+    release = {"release.mode": mode, "release.epsilon": 1, "adversary.effort": 0}
     keys = {"protocol.name": protocol, "adversary.strategy": strategy, "adversary.target": 500}
     return blindsum.run("cheater", broker="memory", overrides=release | keys, seed=1)
 
@@ -169,6 +172,7 @@ def test_out_of_range_enters_its_target_in_the_units_of_the_column():
         "columns.number.decimals": 2,
         "adversary.strategy": "out-of-range",
         "adversary.target": 500,
+        "adversary.effort": 0,
     }
     assert blindsum.run("cheater", broker="memory", overrides=overrides).results[0].value == 506
 

@@ -39,7 +39,7 @@ def test_auction(bids):
 
 
 def test_an_auction_goes_on_without_its_highest_bidder():
-    lost = {"corrupt": ["bo"], "strategy": "crash", "when": "during-input"}
+    lost = {"corrupt": ["bo"], "strategy": "crash", "when": "during-input", "effort": 0}
     assert output_of("auction", adversary=lost) == {"winner": "cy", "price": 410}
 
 

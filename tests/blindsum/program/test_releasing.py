@@ -28,7 +28,7 @@ def test_additive_adds_shares_that_survive_t_who_skip():
     noise = simulate(noisy_total, 20_000, protocol="additive").outputs["ana"] - 40
     assert fits_laplace_sum(noise, 2, 4 / 3) > 1e-3
     assert fits_laplace(noise, 2) < 1e-12
-    skipping = {"corrupt": ["bo"], "strategy": "skip-noise"}
+    skipping = {"corrupt": ["bo"], "strategy": "skip-noise", "effort": 0}
     result = simulate(noisy_total, 20_000, protocol="additive", adversary=skipping)
     assert fits_laplace(result.outputs["ana"] - 40, 2) > 1e-3
 

@@ -136,7 +136,7 @@ def test_parties_that_disagree_are_named_with_the_line(protocol, program, theirs
 
 
 def test_a_crash_elsewhere_does_not_hide_a_disagreement():
-    adversary = {"corrupt": ["dee"], "strategy": "crash"}
+    adversary = {"corrupt": ["dee"], "strategy": "crash", "effort": 0}
     assert "The parties disagree" in refusal(other_shape, adversary=adversary)
 
 
@@ -317,9 +317,9 @@ def test_the_judge_finds_a_wrong_result_and_leaves_a_random_one_alone():
         return await total(mpc, generator.integers(2**50))
 
     generator = np.random.default_rng(1)
-    cheat = {"corrupt": ["ana"], "strategy": "bad-multiply"}
+    cheat = {"corrupt": ["ana"], "strategy": "bad-multiply", "effort": 0}
     assert simulate(square, adversary=cheat, seed=1).simulation.outcome == "wrong"
-    assert simulate(noisy, adversary={"corrupt": ["ana"]}).simulation.outcome is None
+    assert simulate(noisy, adversary={"corrupt": ["ana"], "effort": 0}).simulation.outcome is None
 
 
 @pytest.mark.parametrize("shape", [(1,) * 33, (0, 10**9), (0, 2**33)])
@@ -337,7 +337,7 @@ def test_a_cheater_expelled_between_two_inputs_counts_in_the_first_only():
         square = await mpc.mul(first, first)
         return (await mpc.open(mpc.stack([square, await mpc.sum(mine)]))).tolist()
 
-    cheat = {"corrupt": ["dee"], "strategy": "bad-multiply"}
+    cheat = {"corrupt": ["dee"], "strategy": "bad-multiply", "effort": 0}
     result = simulate(program, protocol="robust", adversary=cheat)
     assert result.outputs["ana"] == [[16**2, 20**2], [9, 12]]
     assert (result.blamed, result.simulation.outcome) == (["dee"], "correct")
@@ -348,7 +348,7 @@ def test_a_fault_under_attack_points_at_the_adversary():
         x = await mpc.sum(mine[0])
         assert await mpc.open(await mpc.mul(x, x)) == 256
 
-    cheat = {"corrupt": ["ana"], "strategy": "bad-multiply"}
+    cheat = {"corrupt": ["ana"], "strategy": "bad-multiply", "effort": 0}
     assert "adversary's lies may be the cause" in refusal(program, adversary=cheat, seed=1)
 
 
