@@ -41,10 +41,10 @@ def answer_tables(result: Result) -> Iterator[tuple[str, list[Table]]]:
     """Yield each query's name, with its estimates and then any comparison with its reference."""
     noisy, simulation = result.privacy.mode != "exact", result.simulation
     truths = simulation.truth if simulation and (noisy or simulation.outcome == "wrong") else []
-    extra = [*["95% interval"] * noisy, *["exact"] * bool(truths)]
     for query, group in groupby(zip_longest(result.results, truths), key=lambda it: it[0].query):
         pairs = list(group)
         first = pairs[0][0]
+        extra = [*["95% interval"] * bool(first.interval), *["exact"] * bool(truths)]
         by = [*first.group, *["measure"] * bool(first.measure)]
         rows = [[*_labels(row), *_cells(row, truth, row.too_small)] for row, truth in pairs]
         tables = [Table(query, [*by, "released", *extra], rows, len(by))]
