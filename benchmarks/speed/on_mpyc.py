@@ -1,0 +1,77 @@
+"""One party of a run in MPyC: on_mpyc.py WORK SIZE, then MPyC's own options."""
+
+import asyncio
+import sys
+import time
+from functools import partial
+from typing import Any
+
+import gmpy2  # noqa: F401  MPyC would run more slowly without these two, and not say so.
+import numpy as np
+import uvloop  # noqa: F401
+import work
+from mpyc.runtime import mpc
+
+# A hand-packed sum puts 32-bit lanes side by side in the field of this Mersenne prime.
+WIDE_BITS = 2203
+LANES = WIDE_BITS // 32
+
+
+def shared(kind: Any, mine: Any, senders: list[int] | None = None) -> Any:
+    return mpc.input(kind.array(mine), senders)
+
+
+async def total(mine: Any, size: int) -> Any:
+    first, *rest = shared(mpc.SecFld(work.PRIME), mine)
+    return (await mpc.output(sum(rest, first))).value
+
+
+async def packed_total(mine: Any, size: int) -> Any:
+    rows = np.pad(mine.astype("<u4"), (0, -size % LANES)).reshape(-1, LANES)
+    wide = np.array([int.from_bytes(row, "little") for row in rows], dtype=object)
+    first, *rest = shared(mpc.SecFld(2**WIDE_BITS - 1), wide)
+    opened = (await mpc.output(sum(rest, first))).value
+    lanes = b"".join(int(value).to_bytes(4 * LANES, "little") for value in opened)
+    return np.frombuffer(lanes, "<u4")[:size]
+
+
+async def products(mine: Any, size: int) -> Any:
+    x, y = shared(mpc.SecFld(work.PRIME), mine, [0, 1])
+    return (await mpc.output(x * y)).value
+
+
+async def comparisons(mine: Any, size: int) -> Any:
+    x, y = shared(mpc.SecInt(32), mine, [0, 1])
+    return await mpc.output(x < y)
+
+
+async def chain(mine: Any, size: int) -> Any:
+    x, y = mpc.input(mpc.SecFld(work.PRIME)(int(mine[0])), [0, 1])
+    for _ in range(size):
+        x = x * y
+    return [int(await mpc.output(x))]
+
+
+PROGRAMS = {"sum": total, "packed-sum": packed_total} | {
+    it.__name__: it for it in (products, comparisons, chain)
+}
+
+
+async def main(name: str, size: int) -> None:
+    # MPyC listens on every interface, has no option against it, and unpickles what it receives.
+    loop: Any = asyncio.get_running_loop()
+    loop.create_server = partial(loop.create_server, host="127.0.0.1")
+    mine = work.own_input(mpc.pid, 1 if name == "chain" else size)
+    await mpc.start()
+    await mpc.transfer(None)
+    began = time.time()
+    answer = await PROGRAMS[name](mine, size)
+    ended, peak = time.time(), work.peak_bytes()
+    sent = sum(peer.protocol.nbytes_sent for peer in mpc.parties if peer.pid != mpc.pid)
+    await mpc.shutdown()
+    work.check(answer, work.expected(name.removeprefix("packed-"), len(mpc.parties), size))
+    work.report(began=began, ended=ended, bytes=sent, peak=peak)
+
+
+if __name__ == "__main__":
+    mpc.run(main(sys.argv[1], int(sys.argv[2])))

@@ -1,0 +1,48 @@
+"""The inputs that every contender gets, the answers that it must give, and how it reports."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+PRIME = 2**61 - 1
+INPUT_BITS = 20
+Integers = NDArray[np.int64]
+
+
+def own_input(party: int, size: int) -> Integers:
+    return np.random.default_rng(party).integers(0, 2**INPUT_BITS, size)
+
+
+def expected(work: str, parties: int, size: int) -> Integers:
+    if work == "sum":
+        return np.asarray(sum(own_input(party, size) for party in range(parties)))
+    if work == "chain":
+        x, y = (int(own_input(party, 1)[0]) for party in (0, 1))
+        return np.array([x * pow(y, size, PRIME) % PRIME])
+    a, b = own_input(0, size), own_input(1, size)
+    return a * b if work == "products" else (a < b).astype(np.int64)
+
+
+def check(answer: object, right: Integers) -> None:
+    if not np.array_equal(np.asarray(answer, dtype=np.int64) % PRIME, right):
+        raise SystemExit("wrong answer")
+
+
+def check_laplace(noise: Integers, scale: float) -> None:
+    """The mean and the mean size must be within six standard errors of the distribution's."""
+    q, error = np.exp(-1 / scale), 6 * scale / np.sqrt(noise.size)
+    if abs(noise.mean()) > 1.5 * error or abs(np.abs(noise).mean() - 2 * q / (1 - q * q)) > error:
+        raise SystemExit("wrong distribution")
+
+
+def peak_bytes() -> int:
+    """Return this process's largest resident size. getrusage would count its parent's too."""
+    [kilobytes] = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
+    return 1024 * int(kilobytes)
+
+
+def report(**figures: float) -> None:
+    print(json.dumps(figures))
