@@ -5,7 +5,6 @@ from itertools import groupby
 from typing import Any
 
 from blindsum.result import Answer, Contrast, Row
-from parties.party import Released
 from release.columns import Integers
 from release.plan import Plan
 from release.readout import Reading, read_plain, read_release
@@ -13,10 +12,10 @@ from release.statistics import Estimate
 
 
 def released_answers(
-    plan: Plan, released: Released
+    plan: Plan, totals: Integers, included: int
 ) -> tuple[list[Row], list[dict[str, str]] | None]:
     """Return the rows, and any remarks on them."""
-    readings = list(read_release(plan, released.totals, len(released.ending.included)))
+    readings = list(read_release(plan, totals, included))
     rows = [
         Row(query.name, group, it.measure, it.value, _ends(it), it.too_small, **_contrasts(it))
         for query, group, it in readings

@@ -11,7 +11,7 @@ from parties.consent import Account, ledger_of
 from parties.table import fold
 from protocol.errors import InputError
 from protocol.terms import listed
-from release.ledger import Balance, Ledger, as_decimal
+from release.ledger import NO_PRIVACY, Balance, Ledger, as_decimal
 
 
 def open_accounts(
@@ -23,7 +23,13 @@ def open_accounts(
             "--ledger: one answer without noise would void the guarantee that the ledger keeps. "
             "Choose a release.mode with noise."
         )
-    ledgers = {name: ledger_of(folder, name) for name in scenario.study.terms.everyone}
+    return accounts_of(scenario.study.terms.everyone, folder, scenario, seeded)
+
+
+def accounts_of(
+    names: Iterable[str], folder: Path, scenario: Scenario, seeded: bool = False
+) -> tuple[list[Account], list[str]]:
+    ledgers = {name: ledger_of(folder, name) for name in names}
     # A dangling link is a ledger that has gone missing, and must not be replaced by a fresh one.
     existing = {name for name, it in ledgers.items() if it.path.is_symlink() or it.path.exists()}
     totals = {_own_balance(ledgers[name], name).epsilon for name in sorted(existing)}
@@ -81,6 +87,7 @@ def _balance(ledger: Ledger, with_charges: bool) -> dict[str, Any]:
         "remaining": as_decimal(left),
         "held": as_decimal(left - balance.left(after_holds=True)[0]),
         "spent_if_mixed": None if mixed is None else as_decimal(mixed),
+        "exact_runs": sum(charge.neighbours == NO_PRIVACY for charge in balance.charges),
         "delta_budget": float(balance.delta),
         "delta_spent": float(balance.delta - delta_left),
     }

@@ -14,7 +14,7 @@ from protocol.errors import Abort, InputError
 BAD_INPUT = 2
 
 # Importing a module registers its commands, and --help lists them in this order.
-for _module in ("starting", "studies", "attacks"):
+for _module in ("starting", "studies", "attacks", "roles"):
     import_module(f"blindsum.commands.{_module}")
 
 

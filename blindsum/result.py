@@ -114,7 +114,9 @@ class Simulation(_Keyed):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Result(_Keyed):
+class Outcome(_Keyed):
+    """What a real party can know of a run."""
+
     format: int = FORMAT
     title: str
     status: Literal["released", "aborted", "refused"]
@@ -137,4 +139,9 @@ class Result(_Keyed):
     checked: bool
     cost: Cost
     warnings: list[str]
+    signed: dict[str, Any] | None = field(default=None, metadata=_OPTIONAL)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Result(Outcome):
     simulation: Simulation

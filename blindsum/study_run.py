@@ -149,7 +149,7 @@ def judge_study(
         truth=true_answers(plan, plain),
         outcome=None if correct is None else "correct" if correct else "wrong",
     )
-    rows, remarks = released_answers(plan, first)
+    rows, remarks = released_answers(plan, first.totals, len(first.ending.included))
     split = any(not np.array_equal(released.totals, first.totals) for released in held.values())
     return replace(
         result,

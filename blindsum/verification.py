@@ -2,7 +2,8 @@
 
 import base64
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -41,31 +42,57 @@ def evidence_record(session: Session, blamed: Mapping[int, bytes]) -> dict[str, 
 
 
 def verify_file(path: Path) -> dict[str, Any]:
-    """Judge each name in a saved result's `blamed` afresh. Nothing in the file is taken on trust."""
-    text = read_text(path)
-    try:
-        result = json.loads(text)
-        names, evidence = _names(result["blamed"]), result.get("evidence")
-        if evidence is None:
-            offences = dict.fromkeys(names)
-            return {"proven": not names, "run": None, "blamed": _listing(offences, {})}
+    """Judge each name in a simulated result's `blamed` afresh, by the keys that the file gives."""
+    result = read_saved(path)
+    if "signed" in result:
+        raise InputError(f"{path}: its signatures need the parties' keys. Add --study FILE.")
+    with saved_form(path):
+        if (evidence := result.get("evidence")) is None:
+            offences = dict.fromkeys(_names(result["blamed"]))
+            return {"proven": not offences, "run": None, "blamed": _listing(offences, {})}
         if evidence["format"] != EVIDENCE_FORMAT:
             raise InputError(f"{path}: its evidence is of a later format. Upgrade blindsum.")
-        session = _session(evidence)
-        proofs = {entry["party"]: base64.b64decode(entry["proof"]) for entry in evidence["proofs"]}
-        offences = {name: _offence(session, name, proofs.get(name, b"")) for name in names}
-    except InputError:
-        raise
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        raise InputError(
-            f"{path}: not a whole result. Give a file saved from `run --json`."
-        ) from None
+        blamed = offences_in(result, session := _session(evidence))
     return {
-        "proven": all(offences.values()),
+        "proven": all(entry["offence"] for entry in blamed),
         "run": session.run_id.hex(),
         "threshold": session.threshold,
-        "blamed": _listing(offences, dict(zip(session.names, session.keys, strict=True))),
+        "blamed": blamed,
     }
+
+
+def offences_in(result: Mapping[str, Any], session: Session) -> list[dict[str, Any]]:
+    entries = result.get("evidence", {"proofs": []})["proofs"]
+    proofs = {entry["party"]: base64.b64decode(entry["proof"]) for entry in entries}
+    names = _names(result["blamed"])
+    offences = {name: _offence(session, name, proofs.get(name, b"")) for name in names}
+    return _listing(offences, dict(zip(session.names, session.keys, strict=True)))
+
+
+def read_saved(path: Path) -> dict[str, Any]:
+    text = read_text(path)
+    with saved_form(path):
+        return {**json.loads(text, object_pairs_hook=_without_repeats)}
+
+
+@contextmanager
+def saved_form(path: Path) -> Iterator[None]:
+    """Whatever goes wrong in here is the fault of the file's form."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError):
+        raise InputError(
+            f"{path}: not a whole result. Give a file saved from `run --json` or `party --json`."
+        ) from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A reader might see the first of two values for a key, while the last was checked."""
+    if len(entries := dict(pairs)) < len(pairs):
+        raise ValueError
+    return entries
 
 
 def _names(listed: object) -> tuple[str, ...]:

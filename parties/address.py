@@ -63,6 +63,11 @@ class Address:
         host = f"[{self.host}]" if ":" in self.host else self.host
         return f"{'mqtts' if self.tls else 'mqtt'}://{host}:{self.port}"
 
+    @property
+    def exposed(self) -> bool:
+        """Whether the password would cross the network in the clear."""
+        return bool(self.password) and not self.tls
+
     def tls_context(self) -> ssl.SSLContext | None:
         """The broker's certificate and name are always checked."""
         if not self.tls:

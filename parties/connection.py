@@ -6,9 +6,10 @@ Frames, acknowledgements and keep-alives then keep moving while the party comput
 import asyncio
 import logging
 import math
+import ssl
 import threading
 import time
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from itertools import cycle
 from typing import Any, TypeVar
 
@@ -40,14 +41,11 @@ class Connection:
         topic: str,
         receive: Callable[[str, bytes], None],
         serve: Callable[[aiomqtt.Client], Sequence[Coroutine[Any, Any, None]]],
+        *,
+        quiet: bool = False,
     ) -> None:
-        self._addresses, self._name, self._client_id, self._topic = (
-            addresses,
-            name,
-            client_id,
-            topic,
-        )
-        self._serve = serve
+        self._addresses, self._name, self._client_id = addresses, name, client_id
+        self._topic, self._serve, self._quiet = topic, serve, quiet
         # aiomqtt needs a selector loop, which is not the default on Windows.
         self.loop = asyncio.SelectorEventLoop()
         self._task: asyncio.Task[None] | None = None
@@ -60,10 +58,10 @@ class Connection:
 
         self._queue_type = Unqueued
 
-    async def open(self) -> None:
-        """Return once subscribed. Raise InputError if every broker fails at the first try."""
+    async def open(self, grace: float) -> None:
+        """Return once subscribed, or raise InputError. Brokers that are down get `grace` seconds."""
         threading.Thread(target=self._run_loop, name="mqtt", daemon=True).start()
-        await self.on_thread(self._open())
+        await self.on_thread(self._open(time.monotonic() + grace))
 
     async def close(self) -> None:
         await self.on_thread(self._disconnect())
@@ -77,13 +75,13 @@ class Connection:
         with asyncio.Runner(loop_factory=lambda: self.loop) as runner:
             runner.get_loop().run_forever()
 
-    async def _open(self) -> None:
+    async def _open(self, give_up: float) -> None:
         subscribed = self.loop.create_future()
-        self._task = self.loop.create_task(self._stay_connected(subscribed))
+        self._task = self.loop.create_task(self._stay_connected(subscribed, give_up))
         await subscribed
 
-    async def _stay_connected(self, subscribed: asyncio.Future[None]) -> None:
-        timeout, warn_at, failures = _CONNECT_TIMEOUT, math.inf, []
+    async def _stay_connected(self, subscribed: asyncio.Future[None], give_up: float) -> None:
+        timeout, warn_at, failures = _CONNECT_TIMEOUT, math.inf, dict[Address, aiomqtt.MqttError]()
         for address in cycle(self._addresses):
             was_up = False
             try:
@@ -97,15 +95,16 @@ class Connection:
                     await self._while_connected(client)
             except aiomqtt.MqttError as error:
                 if not subscribed.done():
-                    failures.append(f"{address} ({error})")
-                    if len(failures) == len(self._addresses):
-                        subscribed.set_exception(_unusable(address, failures))
+                    failures[address] = error
+                    if failures.keys() == set(self._addresses) and (
+                        time.monotonic() >= give_up or all(map(_is_refusal, failures.values()))
+                    ):
+                        subscribed.set_exception(_unusable(failures))
                         return
-                    continue
             timeout = min(1.5 * timeout, _CONNECT_TIMEOUT)
             if was_up:
                 timeout, warn_at = _FIRST_RETRY_TIMEOUT, time.monotonic() + _WARN_AFTER
-            if time.monotonic() >= warn_at:
+            if time.monotonic() >= warn_at and not self._quiet:
                 warn_at = math.inf
                 _log.warning("%s lost the broker, and is reconnecting.", self._name)
             await asyncio.sleep(_RETRY_PAUSE)
@@ -128,11 +127,17 @@ class Connection:
             await asyncio.wait([self._task], timeout=1)
 
 
-def _unusable(address: Address, failures: Sequence[str]) -> InputError:
-    secure = " If it is, check --ca, --cert and the password." * (
-        address.tls or bool(address.username)
+def _is_refusal(error: aiomqtt.MqttError) -> bool:
+    """Waiting mends neither a certificate nor a password."""
+    return isinstance(error, aiomqtt.MqttCodeError) or isinstance(
+        error.__context__, ssl.SSLCertVerificationError
     )
+
+
+def _unusable(failures: Mapping[Address, aiomqtt.MqttError]) -> InputError:
+    tried = " or ".join(f"{address} ({error})" for address, error in failures.items())
+    guarded = any(address.tls or address.username for address in failures)
     return InputError(
-        f"broker: cannot use {' or '.join(failures)}. Check the address and that the broker is "
-        f"running.{secure}"
+        f"broker: cannot use {tried}. Check the address and that the broker is running."
+        + " If it is, check --ca, --cert and the password." * guarded
     )

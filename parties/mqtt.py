@@ -4,6 +4,7 @@ Topics are blindsum/RUN/RECIPIENT/SENDER, with each party known by the tag of it
 """
 
 import asyncio
+import secrets
 import time
 from collections import Counter, deque
 from collections.abc import Collection, Coroutine, Iterable, Mapping, Sequence
@@ -61,17 +62,18 @@ class PostOffice:
         self._connection = Connection(
             [*addresses[first:], *addresses[:first]],
             session.names[self._me],
-            f"bs{self._run}p{self._me}",
+            # A second process in our place must not throw this one out.
+            f"bs{self._run[:8]}p{self._me}x{secrets.token_hex(3)}",
             f"blindsum/{self._run}/{self._tag(self._me)}/+",
             self._receive,
             self._jobs,
         )
         self._opened = False
 
-    async def open(self) -> None:
+    async def open(self, grace: float) -> None:
         if not self._opened:
             self._opened, self._party_loop = True, asyncio.get_running_loop()
-            await self._connection.open()
+            await self._connection.open(grace)
 
     async def close(self) -> None:
         await self._connection.close()
@@ -184,12 +186,12 @@ class PostOffice:
 
 
 class MqttWire(Wire):
-    def __init__(self, office: PostOffice, me: int) -> None:
-        self._office, self._me = office, me
+    def __init__(self, office: PostOffice, me: int, grace: float = 0) -> None:
+        self._office, self._me, self._grace = office, me, grace
 
     async def connect(self, listener: Listener) -> None:
         self._office.listeners[self._me] = listener
-        await self._office.open()
+        await self._office.open(self._grace)
 
     def send(self, peer: int, message: bytes) -> None:
         self._office.send((self._me, peer), message)

@@ -13,7 +13,7 @@ from collections.abc import AsyncIterator, Collection, Mapping
 from parties.mailbox import LEAVING, PROGRESS, Letter, Mailbox, printable
 from parties.study import Study
 from parties.wire import Wire
-from protocol.channel import ASK, OUTSIDE_ROUNDS, Channel, Shortcut, ShortcutTaken
+from protocol.channel import ASK, INPUT, OUTSIDE_ROUNDS, Channel, Shortcut, ShortcutTaken
 from protocol.errors import Abort, Disagreement, PeersLeft
 from protocol.messages import Message
 
@@ -55,7 +55,8 @@ class Rounds(Channel):
         self.send(OUTSIDE_ROUNDS, LEAVING, dict.fromkeys(told, (reason.encode(),)))
 
     async def flush(self) -> None:
-        listening = self._peers - self.silent - self._mailbox.left.keys()
+        owed_receipts = self._mailbox.visited[INPUT] - self._mailbox.visited[LEAVING]
+        listening = (self._peers | owed_receipts) - self.silent - self._mailbox.left.keys()
         await self._wire.flush(listening, self._timeout)
 
     def send(self, round: int, step: str, outgoing: Mapping[int, Message]) -> None:

@@ -21,6 +21,8 @@ from protocol.errors import InputError
 FORMAT = 1
 # Room for a million runs in joint mode.
 DELTA_BUDGET = Fraction(1, 2**20)
+# Stands for the neighbours of a run without noise. No ε covers it, so it is only noted.
+NO_PRIVACY = "none"
 _APPLICATION_ID = int.from_bytes(b"bsum")
 _SCHEMA = """
 CREATE TABLE budget (party TEXT NOT NULL, epsilon TEXT NOT NULL, delta TEXT NOT NULL, seal TEXT);
@@ -37,7 +39,7 @@ class Entry:
     title: str
     epsilon: Fraction
     delta: Fraction
-    # What this ε is for: "add-remove" or "replace".
+    # What this ε is for: "add-remove", "replace" or NO_PRIVACY.
     neighbours: str
     seeded: bool = False
     time: float = 0.0
@@ -66,9 +68,9 @@ class Balance:
 
         That is a removal and an addition, so the charges for those count twice.
         """
-        if len({charge.neighbours for charge in self.charges}) < 2:
+        if len({charge.neighbours for charge in self.charges} - {NO_PRIVACY}) < 2:
             return None
-        weights = {"add-remove": 2, "replace": 1}
+        weights = {"add-remove": 2, "replace": 1, NO_PRIVACY: 0}
         return sum((it.epsilon * weights[it.neighbours] for it in self.charges), Fraction(0))
 
 
@@ -96,6 +98,9 @@ class Ledger:
     def balance(self) -> Balance:
         with self._transaction(writing=False) as db:
             return _balance(db)
+
+    def would_refuse(self, entry: Entry) -> str | None:
+        return _refusal(self.balance(), entry)
 
     def hold(self, entry: Entry, seconds: float) -> str | None:
         """Set the cost of a run aside. Return why it cannot be, or None."""

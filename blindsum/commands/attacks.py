@@ -30,8 +30,9 @@ def sweep(
 ) -> None:
     """Attack every protocol at every coalition size, and show where each gives way."""
     from blindsum.lab import sweep as lab
+    from blindsum.output.files import check_writable
     from blindsum.output.progress import progress
-    from blindsum.output.spreadsheet import check_writable, write_csv
+    from blindsum.output.spreadsheet import write_csv
     from blindsum.output.sweep_text import show_sweep, sweep_table
 
     chosen, counts = loaded(scenario, settings), lab.party_counts(parties)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
-EXIT_STATUS = {"released": 0, "aborted": 3, "refused": 4}
+EXIT_STATUS = {"released": 0, "contributed": 0, "aborted": 3, "refused": 4}
 
 app = typer.Typer(
     help="Compute statistics of pooled data that no one has to pool.",

@@ -39,8 +39,9 @@ def run(
 ) -> None:
     """Run a scenario: one process for each party, over an MQTT broker."""
     from blindsum.api import run_scenario
+    from blindsum.output.files import check_writable
     from blindsum.output.run_text import show_run
-    from blindsum.output.spreadsheet import check_writable, result_table, write_csv
+    from blindsum.output.spreadsheet import result_table, write_csv
 
     chosen = loaded(scenario, settings)
     if csv is not None:
@@ -121,15 +122,19 @@ def budget(
     tell(report, as_json, show_budget)
 
 
-@example("blindsum verify result.json")
+@example("blindsum verify result.json --study study.toml")
 def verify(
-    result: Annotated[Path, typer.Argument(help="A result saved from `run --json`.")],
+    result: Annotated[Path, typer.Argument(help="A result or a receipt, saved from --json.")],
+    study: Annotated[
+        Path | None, typer.Option(help="The shared study file, for a real party's result.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Check the evidence against each party that a result blames. Exits 1 if any fails."""
+    """Check a result's signatures, and the evidence against any party it blames. Exits 1 if any fails."""
+    from blindsum.deployment.checking import verify_signed
     from blindsum.output.verify_text import show_verification
     from blindsum.verification import verify_file
 
-    report = verify_file(result)
+    report = verify_file(result) if study is None else verify_signed(result, study)
     tell(report, as_json, show_verification)
     raise typer.Exit(0 if report["proven"] else 1)

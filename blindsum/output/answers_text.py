@@ -6,7 +6,7 @@ from itertools import groupby, zip_longest
 from typing import Any
 
 from blindsum.output.terminal import Terminal, figure
-from blindsum.result import Answer, Contrast, Result, Row
+from blindsum.result import Answer, Contrast, Outcome, Result, Row
 from protocol.terms import listed
 
 TOO_SMALL = "* Too few rows to trust at this ε."
@@ -21,7 +21,7 @@ class Table:
     labels: int
 
 
-def show_answers(out: Terminal, result: Result) -> None:
+def show_answers(out: Terminal, result: Outcome) -> None:
     for query, tables in answer_tables(result):
         for table in tables:
             out.heading(table.title)
@@ -33,13 +33,14 @@ def show_answers(out: Terminal, result: Result) -> None:
         out.line(TOO_SMALL)
 
 
-def remarks_on(result: Result, query: str) -> list[str]:
+def remarks_on(result: Outcome, query: str) -> list[str]:
     return [remark["text"] for remark in result.remarks or () if remark["query"] == query]
 
 
-def answer_tables(result: Result) -> Iterator[tuple[str, list[Table]]]:
+def answer_tables(result: Outcome) -> Iterator[tuple[str, list[Table]]]:
     """Yield each query's name, with its estimates and then any comparison with its reference."""
-    noisy, simulation = result.privacy.mode != "exact", result.simulation
+    noisy = result.privacy.mode != "exact"
+    simulation = result.simulation if isinstance(result, Result) else None
     truths = simulation.truth if simulation and (noisy or simulation.outcome == "wrong") else []
     for query, group in groupby(zip_longest(result.results, truths), key=lambda it: it[0].query):
         pairs = list(group)

@@ -18,6 +18,12 @@ def show_balances(out: Terminal, ledgers: Sequence[Mapping[str, Any]]) -> None:
         for row, ledger in zip(rows, ledgers, strict=True):
             row.append(f"{ledger['delta_spent']:.2g} of {ledger['delta_budget']:.2g}")
     out.table(header, rows, labels=1)
+    if exact := [ledger["party"] for ledger in ledgers if ledger["exact_runs"]]:
+        out.line()
+        out.paragraph(
+            f"Exact answers have been released over the data of {listed(exact)}. No ε covers those.",
+            "yellow",
+        )
     if mixed := {it["party"]: it["spent_if_mixed"] for it in ledgers if it["spent_if_mixed"]}:
         out.line()
         out.paragraph(
@@ -49,7 +55,7 @@ def show_budget(out: Terminal, report: Mapping[str, Any]) -> None:
                 it["title"] + " *" * it["seeded"],
                 "all" if len(who) == everyone else ", ".join(who),
                 it["neighbours"],
-                figure(it["epsilon"]),
+                figure(it["epsilon"]) if it["epsilon"] else "exact",
             ]
             for it, who in sorted(runs.values(), key=lambda run: str(run[0]["time"]))
         ),

@@ -10,7 +10,7 @@ from blindsum.output.collusion_text import show_collusion
 from blindsum.output.explain_text import show_explanation
 from blindsum.output.json_text import to_json
 from blindsum.output.terminal import Terminal, figure
-from blindsum.result import Attack, Result
+from blindsum.result import Attack, Outcome, Result
 from parties.address import Address
 from parties.study import Study
 from protocol.terms import briefly, listed
@@ -50,7 +50,7 @@ def show_run(out: Terminal, result: Result, study: Study, broker: str) -> None:
     else:
         out.heading("What each honest party returned")
         out.entries({name: to_json(output) for name, output in result.outputs.items()})
-    _show_participants(out, result)
+    show_participants(out, result)
     _show_attack(out, result)
     _show_budget(out, result)
     if result.simulation.comparison:
@@ -113,7 +113,7 @@ def _show_comparison(out: Terminal, runs: Sequence[Mapping[str, Any]]) -> None:
     out.entries({run["mode"]: run["status"] for run in runs if run["status"] != "released"})
 
 
-def _show_participants(out: Terminal, result: Result) -> None:
+def show_participants(out: Terminal, result: Outcome) -> None:
     entries = {"included": briefly(result.included)}
     if result.dropped:
         entries["dropped"] = (

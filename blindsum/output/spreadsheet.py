@@ -1,12 +1,11 @@
 """Writes rows as CSV in which text stays text."""
 
 import csv
-import os
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from blindsum.result import Contrast, Result
+from blindsum.result import Contrast, Outcome
 from protocol.errors import InputError
 
 # A cell may also start after a semicolon or a tab, in a spreadsheet that expects those.
@@ -15,21 +14,7 @@ _FORMULA_START = re.compile(
 )
 
 
-def check_writable(path: Path, inputs: Iterable[Path]) -> None:
-    """Refuse a bad destination before the run, while nothing has been spent."""
-    try:
-        is_input = path.exists() and any(file.exists() and path.samefile(file) for file in inputs)
-    except OSError as error:
-        raise InputError(f"{error.filename}: {error.strerror}. Check the path.") from None
-    if is_input:
-        raise InputError(f"{path}: this run reads that file. Write to another.")
-    if path.is_dir() or not path.parent.is_dir():
-        raise InputError(f"{path}: cannot be written. Name a file in a folder that exists.")
-    if not os.access(path if path.exists() else path.parent, os.W_OK):
-        raise InputError(f"{path}: no permission to write. Choose another place.")
-
-
-def result_table(result: Result) -> list[Sequence[object]]:
+def result_table(result: Outcome) -> list[Sequence[object]]:
     """The released rows only: the simulator's exact answers never go into this file."""
     by = list(dict.fromkeys(name for row in result.results for name in row.group))
     before, after = ["query"], ["measure", "value", "low", "high", "too_small"]

@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from blindsum.output.terminal import Terminal
+from protocol.terms import briefly
 
 
 def show_verification(out: Terminal, report: Mapping[str, Any]) -> None:
-    if not report["blamed"]:
+    if "signers" in report:
+        _show_signatures(out, report)
+    elif not report["blamed"]:
         out.line("This result blames no one, so there is no evidence to check.")
-        return
     for entry in report["blamed"]:
         if entry["offence"] is None:
             out.line(f"NOT PROVEN: the evidence does not convict {entry['party']}.", "red")
@@ -19,6 +21,23 @@ def show_verification(out: Terminal, report: Mapping[str, Any]) -> None:
     if any(entry["offence"] for entry in report["blamed"]):
         out.line()
         out.paragraph(
-            f"This holds if the keys in the file are really the parties', at most "
+            f"The blame holds if these keys are really the parties', at most "
             f"{report['threshold']} of them cheated, and any curator was honest."
         )
+
+
+def _show_signatures(out: Terminal, report: Mapping[str, Any]) -> None:
+    for problem in report["problems"]:
+        out.paragraph(f"NOT VERIFIED. {problem}", "red")
+    if report["problems"]:
+        return
+    signers = briefly(report["signers"])
+    out.paragraph(
+        f'Verified: {signers} signed this {report["kind"]}, in run "{report["label"]}".', "bold"
+    )
+    out.paragraph(
+        "That covers the estimates, their intervals, ε and who took part. It does not show that "
+        "anyone's data was true."
+        if report["kind"] == "result"
+        else "It shows that they took the contribution in. The result says whether it counted."
+    )

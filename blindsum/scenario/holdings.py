@@ -34,13 +34,19 @@ class Holding:
     """One person's values, or a table whose rows are dealt in turn to its owners."""
 
     owners: tuple[str, ...]
-    content: Source | Mapping[str, object]
+    # None in a real study, whose file holds no one's data.
+    content: Source | Mapping[str, object] | None
     # Its owner's position, where parties hold different columns.
     position: int | None = None
 
     def vectors(self, plan: Plan, scenario: Path) -> tuple[list[Integers], list[str]]:
         """Return each owner's vector, and the warnings that are for the owners alone."""
         tally, count = Tally(), len(self.owners)
+        if self.content is None:
+            raise InputError(
+                f'{scenario}, party "{self.owners[0]}": it has a key and no data. Run each party '
+                "with `blindsum party`, or to simulate, give each its data."
+            )
         if not isinstance(self.content, Source):
             if self.position is not None:
                 return [np.zeros(0, dtype=np.int64)], []
@@ -82,6 +88,14 @@ def build_holdings(
         raise InputError('split.data: this key is missing. Add data = "file.csv".')
     owners = tuple(f"p{number + 1}" for number in range(keys.split.parties))
     return [Holding(owners, Source(table, build_reading("split.", keys.split, keys.columns)))]
+
+
+def own_holding(keys: ScenarioKeys, me: int, content: Path | dict[str, object] | None) -> Holding:
+    """Give one party of a real study its table, or its values."""
+    own = {"data": str(content)} if isinstance(content, Path) else {"values": content}
+    apart = any(party.holds for party in keys.party)
+    holding = _holding(keys.party[me].model_copy(update=own), keys, Path(), None, apart)
+    return replace(holding, position=me if apart else None)
 
 
 def build_reading(place: str, keys: FileKeys, columns: Collection[str]) -> Reading:
@@ -133,6 +147,8 @@ def _holding(
             f"{place}, input: that is for a `program`. For queries, give values or data."
         )
     table = frame or _file(folder, party.data)
+    if party.person and table is not None:
+        raise InputError(f"{place}, person: one person has `values`, not `data`. Remove one.")
     if table is not None and party.values is None:
         if apart and not party.holds:
             raise InputError(
@@ -142,6 +158,9 @@ def _holding(
         return Holding((party.name,), Source(table, reading))
     if party.values is None and apart and not party.holds:
         return Holding((party.name,), {})
+    if party.values is None and party.key is not None:
+        build_reading(f"{place}, ", party, keys.columns)
+        return Holding((party.name,), None)
     if party.values is None or table is not None:
         raise InputError(
             f'{place}: give one of data = "file.csv" and values = {{ column = value }}.'

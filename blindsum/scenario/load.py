@@ -76,7 +76,7 @@ def load_scenario(
             f"{path} is empty. Start one with `blindsum init` or `blindsum scenarios`."
         )
     try:
-        document = _parse(text)
+        document = parse_toml(text)
         for key, value in (overrides or {}).items():
             override(document, key, value)
         return _build(path, document, {} if frames is None else frames)
@@ -84,7 +84,7 @@ def load_scenario(
         raise InputError(f"{path}, {error}") from None
 
 
-def _parse(text: str) -> dict[str, Any]:
+def parse_toml(text: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text, parse_float=Decimal)
     except (ValueError, ArithmeticError, RecursionError) as error:

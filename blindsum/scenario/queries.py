@@ -26,7 +26,9 @@ def build_plan(keys: ScenarioKeys) -> Plan:
         raise InputError(
             'release.epsilon: this key is missing. Add epsilon = 1 under [release], or mode = "exact".'
         )
-    people = tuple(at for at, party in enumerate(keys.party) if party.values is not None)
+    people = tuple(
+        at for at, party in enumerate(keys.party) if party.values is not None or party.person
+    )
     one_person_each = 0 < len(people) == len(keys.party)
     max_rows = 1 if one_person_each else release.max_rows
     most_rows = max_rows * (keys.split.parties if keys.split else len(keys.party))

@@ -70,6 +70,7 @@ class PartyKeys(FileKeys):
     input: Any = None
     computes: bool = True
     key: str | None = None
+    person: bool = False
     holds: Annotated[Labels, Field(min_length=1)] | None = None
 
 

@@ -18,7 +18,7 @@ def holders_of(
     used, holders = {column.name for query in queries for column in query.columns}, []
     for party in keys.party:
         place = f'party "{party.name}", holds'
-        if party.values is not None:
+        if party.values is not None or party.person:
             raise InputError(
                 f"{place}: columns are joined by row, so give `data` and not `values`."
             )

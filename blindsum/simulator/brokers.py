@@ -1,7 +1,5 @@
 """Private brokers on a free loopback port. Each function here is the job of a child process."""
 
-import asyncio
-import logging
 import os
 import shutil
 import socket
@@ -14,12 +12,11 @@ from functools import partial
 from pathlib import Path
 
 from blindsum.simulator.child import Parent
+from blindsum.simulator.embedded_broker import ATTEMPTS, free_port, serve
 from parties.address import Address
 from protocol.errors import InputError
 
 LOOPBACK = "127.0.0.1"
-# Another program may take a free port before the broker does.
-_ATTEMPTS = 5
 
 
 def private_broker(name: str) -> Callable[[Parent], None] | None:
@@ -40,41 +37,16 @@ def find_mosquitto() -> str:
     return program
 
 
-def free_port() -> int:
-    with socket.create_server((LOOPBACK, 0)) as probe:
-        return int(probe.getsockname()[1])
-
-
 def _serve_amqtt(parent: Parent) -> None:
-    from amqtt.broker import Broker
-    from amqtt.errors import BrokerError
-
-    async def serve() -> None:
-        for _ in range(_ATTEMPTS):
-            port = free_port()
-            broker = Broker(
-                {
-                    "listeners": {"default": {"type": "tcp", "bind": f"{LOOPBACK}:{port}"}},
-                    "plugins": {
-                        "amqtt.plugins.authentication.AnonymousAuthPlugin": {
-                            "allow_anonymous": True
-                        }
-                    },
-                }
-            )
-            with suppress(BrokerError):
-                await broker.start()
-                parent.tell(Address(LOOPBACK, port))
-                await asyncio.Event().wait()
-        parent.tell(InputError("broker: the embedded one could not listen. Try --broker memory."))
-
-    logging.disable()
-    asyncio.run(serve())
+    try:
+        serve(LOOPBACK, 0, parent.tell)
+    except InputError as error:
+        parent.tell(error)
 
 
 def _serve_mosquitto(program: str, parent: Parent) -> None:
-    for _ in range(_ATTEMPTS):
-        port = free_port()
+    for _ in range(ATTEMPTS):
+        port = free_port(LOOPBACK)
         with tempfile.TemporaryDirectory() as folder:
             config = Path(folder, "mosquitto.conf")
             config.write_text(

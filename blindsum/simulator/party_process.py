@@ -30,7 +30,9 @@ async def _play(roles: Sequence[Role], parent: Parent) -> None:
     identities = {role.me: Identity() for role in roles}
     parent.tell({me: identity.public for me, identity in identities.items()})
     session, addresses = parent.hear()
-    office = PostOffice(addresses, identities, session, study.terms.outsiders)
+    office = PostOffice(
+        addresses, identities, session, study.terms.outsiders, study.largest_letters
+    )
     office.published = [] if roles[0].overheard else None
     nets = {role.me: Rounds(study, role.me, MqttWire(office, role.me)) for role in roles}
     try:

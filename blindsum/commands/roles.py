@@ -1,0 +1,201 @@
+"""The commands of a real study: one role each."""
+
+import math
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from blindsum.commands.options import EXIT_STATUS, AsJson, example
+from blindsum.output.json_text import to_json
+from blindsum.output.terminal import Terminal
+from protocol.errors import Abort, InputError
+
+if TYPE_CHECKING:
+    from parties.hosting import Host
+
+StudyFile = Annotated[Path, typer.Argument(help="The study file that all roles share.")]
+KeyFile = Annotated[Path, typer.Option("--key", help="Your private key, from keygen.")]
+Brokers = Annotated[
+    list[str], typer.Option("--broker", metavar="URL", help="Repeat it for a cluster's nodes.")
+]
+RunLabel = Annotated[
+    str | None, typer.Option("--label", help="This run's label, in place of the study's.")
+]
+LedgerFolder = Annotated[
+    Path | None,
+    typer.Option("--ledger", metavar="DIR", help="Holds used labels and ε. Default: KEY-ledger."),
+]
+Wait = Annotated[
+    float, typer.Option("--wait", metavar="SECONDS", help="How long to wait for the others.")
+]
+Authority = Annotated[Path | None, typer.Option("--ca", help="Trust only this authority (PEM).")]
+Certificate = Annotated[Path | None, typer.Option("--cert", help="Your client certificate (PEM).")]
+CertificateKey = Annotated[Path | None, typer.Option("--cert-key", help="Its key, if apart.")]
+User = Annotated[str | None, typer.Option("--user", help="Your user name at the broker.")]
+PasswordFile = Annotated[
+    Path | None, typer.Option("--password-file", help="Or set BLINDSUM_BROKER_PASSWORD.")
+]
+RefusedSeed = Annotated[str | None, typer.Option("--seed", hidden=True)]
+
+_USUAL_WAIT = 900.0
+
+
+@example("blindsum keygen north.key")
+def keygen(
+    file: Annotated[Path, typer.Argument(help="Where to keep the private key.")],
+    show: Annotated[
+        bool, typer.Option("--show", help="Print the public key of a file that exists.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Make an identity for real studies, and print its public key."""
+    from parties.keyfile import create_key, load_key, public_line
+
+    keys = (load_key if show else create_key)(file).public
+    if as_json:
+        print(to_json({"file": str(file), "key": public_line(keys), "tag": keys.tag}))
+        return
+    Terminal(stderr=True).paragraph(
+        f"The private key is in {file}: keep it to yourself. Its tag, for a broker's access rules, is "
+        f"{keys.tag}. This line is public, and goes under your name in the study:"
+    )
+    print(f'key = "{public_line(keys)}"')
+
+
+@example(
+    "blindsum party study.toml --name north --key north.key --data pay.csv --broker mqtts://hub"
+)
+def party(
+    study: StudyFile,
+    name: Annotated[str, typer.Option(help="Your name in the study.")],
+    key: KeyFile,
+    brokers: Brokers,
+    data: Annotated[Path | None, typer.Option(help="Your table, or one person's values.")] = None,
+    label: RunLabel = None,
+    ledger: LedgerFolder = None,
+    wait: Wait = _USUAL_WAIT,
+    allow_exact: Annotated[
+        bool, typer.Option("--allow-exact", help="Take part though no noise is added.")
+    ] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="At a terminal, do not ask first.")] = False,
+    ca: Authority = None,
+    cert: Certificate = None,
+    cert_key: CertificateKey = None,
+    user: User = None,
+    password_file: PasswordFile = None,
+    save: Annotated[
+        Path | None, typer.Option(help="Also write the signed result or receipt here, as JSON.")
+    ] = None,
+    csv: Annotated[Path | None, typer.Option(help="Also write the released rows here.")] = None,
+    seed: RefusedSeed = None,
+    as_json: AsJson = False,
+) -> None:
+    """Take part in a real study, with your own key and your own data."""
+    from blindsum.budgets import balances
+    from blindsum.deployment.access import Access
+    from blindsum.deployment.roles import Party, host_of
+    from blindsum.deployment.study_file import load_study
+    from blindsum.output.files import check_writable, write_text
+    from blindsum.output.role_text import Commentary, show_charge, show_terms
+    from blindsum.output.spreadsheet import result_table, write_csv
+    from blindsum.result import Outcome
+
+    _check(seed, wait)
+    addresses = Access(brokers, ca, cert, cert_key, user, password_file).addresses()
+    shared = load_study(study, label)
+    me = shared.party_named(name)
+    if csv is not None and me in shared.study.terms.outsiders:
+        raise InputError("--csv: a contributor gets a receipt and no rows. Use --save.")
+    for output in filter(None, (save, csv)):
+        check_writable(output, filter(None, (study, key, data, ca, cert, cert_key, password_file)))
+    host = host_of(shared, me, key, ledger, addresses, wait)
+    role, errors = Party.prepared(shared, host, data, allow_exact), Terminal(stderr=True)
+    if (report := role.refusal()) is None:
+        show_terms(errors, shared, me)
+        _warn(errors, host, role.warnings)
+        show_charge(errors, shared, me, *balances([role.account.ledger]))
+        if sys.stdin.isatty() and not yes and not typer.confirm("Take part?", err=True):
+            raise Abort("You did not take part. Nothing was spent.")
+        report = role.play(Commentary(errors, shared.study.terms))
+    status = _tell(report, as_json)
+    if save is not None and not status:
+        write_text(save, to_json(report) + "\n")
+    if csv is not None and not status and isinstance(report, Outcome):
+        write_csv(csv, result_table(report))
+    raise typer.Exit(status)
+
+
+@example("blindsum curator study.toml --key curator.key --broker mqtts://hub")
+def curator(
+    study: StudyFile,
+    key: KeyFile,
+    brokers: Brokers,
+    label: RunLabel = None,
+    ledger: LedgerFolder = None,
+    wait: Wait = _USUAL_WAIT,
+    ca: Authority = None,
+    cert: Certificate = None,
+    cert_key: CertificateKey = None,
+    user: User = None,
+    password_file: PasswordFile = None,
+    seed: RefusedSeed = None,
+    as_json: AsJson = False,
+) -> None:
+    """Be a real study's curator: open the totals, add the noise, and keep nothing."""
+    from blindsum.deployment.access import Access
+    from blindsum.deployment.roles import host_of, play_curator
+    from blindsum.deployment.study_file import load_study
+    from blindsum.output.role_text import Commentary, show_terms
+
+    _check(seed, wait)
+    addresses = Access(brokers, ca, cert, cert_key, user, password_file).addresses()
+    shared, errors = load_study(study, label), Terminal(stderr=True)
+    if shared.study.mode != "curator":
+        raise InputError(f'{study}, release.mode: "{shared.study.mode}" needs no curator.')
+    host = host_of(shared, shared.study.terms.curator, key, ledger, addresses, wait)
+    show_terms(errors, shared, host.me)
+    _warn(errors, host, [])
+    report = play_curator(shared, host, Commentary(errors, shared.study.terms))
+    raise typer.Exit(_tell(report, as_json))
+
+
+@example("blindsum broker --port 1883")
+def broker(
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 1883,
+) -> None:
+    """Serve the embedded MQTT broker, with no TLS and no passwords, until Ctrl-C."""
+    from blindsum.simulator.embedded_broker import serve
+
+    serve(host, port, lambda address: print(f"Listening on {address}", flush=True))
+
+
+def _check(seed: str | None, wait: float) -> None:
+    if seed is not None:
+        raise InputError(
+            "--seed: anyone who knew it could undo your masks and noise. It is for simulations only."
+        )
+    if not 0 < wait < math.inf:
+        raise InputError("--wait: give a positive number of seconds.")
+
+
+def _warn(errors: Terminal, host: "Host", warnings: list[str]) -> None:
+    bare = [f"{it} carries your password unencrypted." for it in host.addresses if it.exposed]
+    for warning in warnings + bare:
+        errors.line(f"warning: {warning}", "yellow")
+
+
+def _tell(report: Mapping[str, Any], as_json: bool) -> int:
+    """Print the report, and return the exit status."""
+    from blindsum.output.role_text import show_report
+
+    if status := EXIT_STATUS[report["status"]]:
+        Terminal(stderr=True).line(f"{report['status']}: {report['reason']}", "red")
+    if as_json:
+        print(to_json(report))
+    elif not status:
+        show_report(Terminal(), report)
+    return status

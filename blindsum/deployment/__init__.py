@@ -1,0 +1,1 @@
+"""A study run for real: each role on its own machine, with its own key."""
