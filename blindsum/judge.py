@@ -16,10 +16,15 @@ from protocol.engine import Ending
 _SEEDED = "This run is not private: anyone who knows the seed can redo its masks and noise."
 
 
+def witnesses(roles: Sequence[Role]) -> Sequence[int]:
+    """Return the honest parties that compute. A committee with none may only observe, so all will do."""
+    members = range(roles[0].study.terms.n)
+    return [me for me in members if roles[me].plot is None] or members
+
+
 def finishers(roles: Sequence[Role], performance: Performance) -> dict[int, Any]:
-    """Return the outcome of each honest party that reached the end."""
-    parties = [role for role in roles[: roles[0].study.terms.n] if role.plot is None]
-    outcomes = {role.me: performance.reports[role.me].outcome for role in parties}
+    """Return the outcome of each witness that reached the end."""
+    outcomes = {me: performance.reports[me].outcome for me in witnesses(roles)}
     return {me: outcome for me, outcome in outcomes.items() if outcome is not None}
 
 
@@ -28,7 +33,7 @@ def base_result(title: str, roles: Sequence[Role], performance: Performance) -> 
     names = study.roles
     held = list(finishers(roles, performance).values())
     seeded = roles[0].seed is not None
-    honest = [it.me for it in roles if it.plot is None and it.me not in study.terms.outsiders]
+    honest = [*witnesses(roles), *(it.me for it in roles[study.terms.curator :] if it.plot is None)]
     dead = tuple(me for me, report in reports.items() if report.died and me < study.terms.n)
     ending: Ending = held[0].ending if held else Ending((), dead)
     refused = any(isinstance(reports[me].abort, Refused) for me in honest)

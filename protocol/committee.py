@@ -77,10 +77,11 @@ async def _collected(engine: Engine, masks: list[Elements]) -> dict[int, _Contri
         if step == ASK:
             net.send(OUTSIDE_ROUNDS, "mask", {party: (mask,)})
             continue
+        receipt = b""
         with suppress(Malformed):
             held[party] = _checked(engine, party, message, mask.size)
             receipt = engine.keys.sign("receipt", pack_numbers([party]), held[party].digest)
-            net.send(OUTSIDE_ROUNDS, "receipt", {party: (receipt,)})
+        net.send(OUTSIDE_ROUNDS, "receipt", {party: (receipt,)})
     return held
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from blindsum.attacks.strategy import Plot
-from blindsum.judge import plain_number
+from blindsum.judge import finishers, plain_number, witnesses
 from blindsum.lab.allowance import Allowance, TooCostly
 from blindsum.lab.collusion import examine, laboratory_for
 from blindsum.lab.deduction import Algebra
@@ -24,7 +24,7 @@ from blindsum.result import FORMAT
 from blindsum.scenario.adversary import build_plot
 from blindsum.scenario.load import Scenario
 from blindsum.simulator.pool import on_all_cores
-from blindsum.simulator.roles import Performance, cast
+from blindsum.simulator.roles import Performance, Role, cast
 from blindsum.simulator.stage import abort_reason, stage
 from blindsum.study_run import blank_roles, study_roles
 from parties.study import Study
@@ -55,25 +55,32 @@ class _Experiment:
     noise_scale: Fraction
     seed: int
 
+    @property
+    def parties(self) -> int:
+        return len(self.study.terms.everyone)
+
     def vectors(self, side: int) -> list[Integers]:
-        vectors = [least_vector(self.plan, party) for party in range(self.study.terms.n)]
+        vectors = [least_vector(self.plan, party) for party in range(self.parties)]
         vectors[self.target] = neighbours(self.plan, self.target)[side]
         return vectors
 
-    def perform(self, plan: Repeated | None, side: int, batch: int) -> Performance:
-        """Run the real protocol on one neighbour: once, or in all the copies of `plan`."""
+    def roles(self, plan: Repeated | None, side: int, batch: int) -> list[Role]:
+        """Cast a run of the real protocol on one neighbour: once, or in all the copies of `plan`."""
         vectors = self.vectors(side)
         if plan is None:
             roles = study_roles(self.study, vectors)
         else:
             roles = study_roles(replace(self.study, plan=plan), list(map(plan.repeat, vectors)))
         seed = (self.seed << 32) + 2 * batch + side
-        return stage(cast(roles, self.plot, seed, record=plan is None), "memory")
+        return cast(roles, self.plot, seed, record=plan is None)
+
+    def perform_once(self, side: int, run: int) -> Performance:
+        return stage(self.roles(None, side, run), "memory")
 
     def fitting(self, copies: int) -> int:
         """Return as many of these copies as one run has room for."""
         try:
-            check_capacity(Repeated.of(self.plan, copies, self.noise_scale), self.study.terms.n)
+            check_capacity(Repeated.of(self.plan, copies, self.noise_scale), self.parties)
         except InputError:
             if copies == 1:
                 raise
@@ -83,13 +90,13 @@ class _Experiment:
     def observe(self, copies: int, side: int, batch: int) -> tuple[Integers | str, int]:
         """Return the releases less the coalition's own noise, or why there are none, and the bytes."""
         plan = Repeated.of(self.plan, copies, self.noise_scale)
-        performance = self.perform(plan, side, batch)
+        roles = self.roles(plan, side, batch)
+        performance = stage(roles, "memory")
         reports, corrupt = performance.reports, self.plot.corrupt
         traffic = sum(report.bytes_sent for report in reports.values())
-        honest = [me for me in range(self.study.terms.n) if me not in corrupt]
-        released = next((reports[me].outcome for me in honest if reports[me].outcome), None)
+        released = next(iter(finishers(roles, performance).values()), None)
         if released is None:
-            return abort_reason(performance, honest), traffic
+            return abort_reason(performance, witnesses(roles)), traffic
         totals = field.encode(released.totals)
         for me in corrupt:
             for exact, noisy in reports[me].perturbed[:1]:
@@ -137,7 +144,7 @@ def audit(
         "bayes_factor_claimed": None if claimed is None or claimed > 700 else math.exp(claimed),
         "bayes_factor_lower_bound": math.floor(math.exp(bound.epsilon) * 1000) / 1000,
         "violated": claimed is not None and bound.epsilon > claimed,
-        "caveats": _caveats(plan, len(samples[0])),
+        "caveats": _caveats(plan, len(samples[0]), leak),
         "leak": leak,
         "trials": len(samples[0]),
         "test": {
@@ -149,9 +156,11 @@ def audit(
     }
 
 
-def _caveats(plan: Plan, trials: int) -> list[str]:
-    """Say why a mechanism with half its noise might pass this audit."""
+def _caveats(plan: Plan, trials: int, leak: str | None) -> list[str]:
+    """Say why a broken study might pass this audit."""
+    unread = leak is None
     reasons = {
+        "The messages were not audited: that needs a smaller study, or more adversary.effort.": unread,
         "These datasets are not the worst for a quantile or a mode, so the test is weak for those.": any(
             block.picks for block in plan.blocks
         ),
@@ -179,10 +188,11 @@ def _experiment(scenario: Scenario, noise_scale: float, seed: int | None) -> _Ex
     if not 0.01 <= noise_scale <= 100:
         raise InputError("--noise-scale: give a number from 0.01 to 100, such as 0.5.")
     # By default, the largest coalition that the mode claims to stand against.
-    size = terms.n - 1 if study.mode == "local" else terms.threshold
+    everyone = range(len(terms.everyone))
+    size = len(everyone) - 1 if study.mode == "local" else terms.threshold
     plot = build_plot(scenario.adversary, study, scenario.path.parent, seed)
     plot = plot or Plot(tuple(range(size)), "observe")
-    honest = [party for party in range(terms.n) if party not in plot.corrupt]
+    honest = [party for party in everyone if party not in plot.corrupt]
     target = max(honest, key=lambda party: (is_person(plan, party), party))
     seed = secrets.randbits(128) if seed is None else seed
     return _Experiment(study, plan, plot, target, Fraction(str(noise_scale)), seed)
@@ -200,7 +210,7 @@ def _releases(
     each = (
         max(traffic - fixed, 0) / (few - 1) if few > 1 else traffic
     ) + 100 * experiment.plan.size
-    each += _RESPONSE_BYTES * responses * experiment.study.terms.n
+    each += _RESPONSE_BYTES * responses * experiment.parties
     trials = trials or int(np.clip(_USUAL_BYTES / each / 2, FEWEST_TRIALS, _USUAL_TRIALS))
     batches = math.ceil(
         trials / experiment.fitting(int(np.clip(_BATCH_BYTES // each, 1, _MOST_COPIES)))
@@ -235,7 +245,7 @@ def _bound_from_releases(
 
 def _messages(experiment: _Experiment) -> tuple[str | None, list[Floats]]:
     """Say whether the protocol leaks, and if so, what the view gives away over single runs."""
-    plot, first = experiment.plot, experiment.perform(None, 0, 0)
+    plot, first = experiment.plot, experiment.perform_once(0, 0)
     lab = laboratory_for(blank_roles(experiment.study, experiment.vectors(0)), first, plot)
     if lab is None:
         return None, []
@@ -250,7 +260,7 @@ def _messages(experiment: _Experiment) -> tuple[str | None, list[Floats]]:
     forms = [it for it in forms if any(u.source.owner == experiment.target for u in it)]
 
     def observed(side: int, run: int) -> Integers:
-        equations = algebra.deduce(pooled_view(experiment.perform(None, side, run), plot))
+        equations = algebra.deduce(pooled_view(experiment.perform_once(side, run), plot))
         values = (next((it.value for it in equations if it.terms == form), 0) for form in forms)
         return field.decode(np.fromiter(values, np.uint64))
 

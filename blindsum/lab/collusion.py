@@ -110,7 +110,9 @@ def laboratory_for(
     study, truth = roles[0].study, _truth(performance)
     inputs = {it: value for it, value in truth.items() if it.kind == "input"}
     elements = sum(it.size for it in inputs.values()) * study.terms.n * (len(plot.corrupt) + 1)
-    probes = len(inputs) * (study.terms.threshold + 2) + 10
+    terms = study.terms
+    # A contributor deals no shares: it has only its input, and perhaps noise.
+    probes = 10 + sum(2 if it.owner in terms.outsiders else terms.threshold + 2 for it in inputs)
     spare, needed, most = (
         runs_in(seconds * plot.effort, performance)
         for seconds in (_SPARE_SECONDS, _PROBING_SECONDS, _MOST_SECONDS)

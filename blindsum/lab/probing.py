@@ -4,10 +4,13 @@ Nothing here knows any protocol. Most treat each place in a vector alike, so one
 stream is first read as many: place i of an array is taken to depend on place i of the stream. Runs
 with everything drawn afresh then confirm or refute each row. Where that guess fails, each element
 gets a probe of its own, if there is time. A row that still fails counts as not linear.
+
+A committee draws its contributors' masks in bulk, and hands each a slice. There a second probe of each
+draw finds the place that a row depends on.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,6 +52,7 @@ class Model:
         self.slopes: list[Slopes] = []
         # For each source, the positions that can change. A person's count, for one, is always 1.
         self.free: dict[Source, Flags] = {}
+        self._in_bulk = bool(replay.roles[0].study.terms.contributors)
 
         streams = self.base.streams
         sources = [it for it in streams if streams[it].values.size and it not in replay.fixed]
@@ -60,7 +64,7 @@ class Model:
             draws = [] if outputs_only else self._hiding_inputs(draws)
             spare_runs = 0
         for source in draws:
-            self._probe_whole(source)
+            self._probe_whole(source, locate=self._in_bulk)
 
         count = min(max((spare_runs - len(draws)) // 2, _FEWEST_CONFIRMATIONS), _MOST_CONFIRMATIONS)
         fresh = [replay.run({}, ("confirm", k)) for k in range(count)]
@@ -92,18 +96,34 @@ class Model:
         trace = self.replay.run(self.base.values | dict(changes), "base")
         return field.sub(self.layout.read(trace.sights)[0], self.origin)
 
-    def _probe_whole(self, source: Source) -> None:
+    def _probe_whole(self, source: Source, *, locate: bool = False) -> None:
         before = self.base.streams[source].values
         self.free[source] = np.zeros(before.size, dtype=np.bool_)
         position = self.layout.index % before.size
         for after, new in self._changes(source):
             moved = self._response({source: after})
+            if locate and before.size > 1:
+                position = self._located(source, field.sub(after, before), moved, position)
             rows = np.flatnonzero((moved != 0) & new[position])
             steps = field.sub(after, before).tolist()
             inverses = np.array([step and pow(step, -1, P) for step in steps], dtype=np.uint64)
             slopes = field.mul(moved[rows], inverses[position[rows]])
             self.slopes.append(Slopes(source, rows, position[rows], slopes))
             self.free[source] |= new
+
+    def _located(
+        self, source: Source, steps: Elements, moved: Elements, guesses: Integers
+    ) -> Integers:
+        """A row that depends on one position moves, in two probes, in the ratio of the steps there."""
+        after = self.sample(source, "locate")
+        positions = {
+            ratio: position
+            for position, ratio in _ratios(field.sub(after, self.base.values[source]), steps)
+        }
+        located = guesses.copy()
+        for row, ratio in _ratios(self._response({source: after}), moved):
+            located[row] = positions.get(ratio, guesses[row])
+        return located
 
     def _changes(self, source: Source) -> list[tuple[Elements, Flags]]:
         """Return values that between them change every position that can, and which each adds."""
@@ -123,13 +143,13 @@ class Model:
         return [(merged, merged != before)]
 
     def _hiding_inputs(self, draws: Collection[Source]) -> list[Source]:
-        """Return the early draws that move a row which is linear in the inputs."""
+        """Return the draws, made with an input or for contributors, that move a row linear in the inputs."""
         changed = {source: self.sample(source, "together") for source in self.free}
         trace = self.replay.run(self.base.values | changed, "base")
         carriers = self.confirmed([trace]) & (self.predict(changed) != self.origin)
         alike: defaultdict[tuple[str, int], list[Source]] = defaultdict(list)
         for source in draws:
-            if self.base.streams[source].early:
+            if self.base.streams[source].early or self._in_bulk:
                 alike[source.kind, source.nth].append(source)
         return [
             source
@@ -158,6 +178,11 @@ class Model:
             vector, present = self.layout.read(trace.sights)
             confirmed &= present & (vector == self.predict(trace.values))
         return confirmed
+
+
+def _ratios(tops: Elements, bottoms: Elements) -> Iterator[tuple[int, int]]:
+    for at in np.flatnonzero(bottoms).tolist():
+        yield at, int(tops[at]) * pow(int(bottoms[at]), -1, P) % P
 
 
 def _shapes(trace: Trace) -> dict[Place, object]:

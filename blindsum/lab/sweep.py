@@ -77,6 +77,11 @@ def sweep(
             f"{scenario.path}: a sweep varies the parties, and here each holds its own columns. Use "
             "`run` with an [adversary]."
         )
+    if scenario.study.terms.contributors:
+        raise InputError(
+            f"{scenario.path}: a sweep varies the parties that compute, and here some only contribute. "
+            "Remove split.committee and `computes`, or use `run` with an [adversary]."
+        )
     inputs = scenario.inputs if plan is None else read_vectors(scenario, plan)[0]
     plots = _plots(scenario, strategies, seed)
     settings, skipped = [], []

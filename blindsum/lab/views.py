@@ -48,6 +48,9 @@ def all_sights(performance: Performance, corrupt: Collection[int], sizes: bool) 
             sights[place] = field.element(len(pack(*record.message)))
     released = [report.outcome for report in honest if isinstance(report.outcome, Released)]
     outcomes = {me: report.outcome for me, report in performance.reports.items()}
+    if performance.session.contributors and not released:
+        # The whole committee may be corrupt, and contributors get no release.
+        released = [it for it in outcomes.values() if isinstance(it, Released)]
     for holder, outcome in (outcomes | {PUBLIC: next(iter(released), None)}).items():
         sights |= {Place("output", holder, part=k): it for k, it in enumerate(_leaves(outcome))}
     return sights

@@ -28,8 +28,13 @@ def build_plot(
                 f'adversary.corrupt: "{name}" takes no part in this run. {suggestion(name, study.roles)}'
             )
     corrupt = tuple(sorted(positions[fold(name)] for name in named))
-    if set(corrupt) >= set(range(study.terms.n)):
+    if set(corrupt) >= set(range(len(study.terms.everyone))):
         raise InputError("adversary.corrupt: no honest party is left to attack. Leave one out.")
+    if set(corrupt) >= set(range(study.terms.n)) and keys.strategy != "observe":
+        raise InputError(
+            'adversary.strategy: a whole committee can only "observe", as no member is left to deceive. '
+            "Leave one out."
+        )
 
     source: InFile | ByValue | None = None
     if isinstance(keys.strategy, type):

@@ -33,7 +33,10 @@ def patience(roles: Sequence[Role], reports: Mapping[int, Report]) -> float | No
         roles[me].plot is None and not report.died and me not in study.terms.outsiders
         for me, report in reports.items()
     )
-    return 2 * PATIENCE * study.terms.timeout if ended or not _can_go_on(study, reports) else None
+    limit = 2 * PATIENCE * study.terms.timeout
+    # A committee first waits for its contributors, and only then finds that a member is gone.
+    limit += (study.terms.deadline or study.terms.timeout) * bool(study.terms.contributors)
+    return limit if ended or not _can_go_on(study, reports) else None
 
 
 def awaited(roles: Sequence[Role], reports: Mapping[int, Report]) -> set[int]:
