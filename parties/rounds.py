@@ -8,10 +8,12 @@ leaves a third for the news to reach it, and a third for its own message to come
 
 import asyncio
 import math
-from collections.abc import AsyncIterator, Collection, Mapping
+import time
+from collections.abc import AsyncIterator, Callable, Collection, Mapping
 
 from parties.mailbox import LEAVING, PROGRESS, Letter, Mailbox, printable
 from parties.study import Study
+from parties.traffic import Sending
 from parties.wire import Wire
 from protocol.channel import ASK, INPUT, OUTSIDE_ROUNDS, Channel, Shortcut, ShortcutTaken
 from protocol.errors import Abort, Disagreement, PeersLeft
@@ -44,6 +46,7 @@ class Rounds(Channel):
         self._last_progress_notice = 0.0
         self.rounds_waited = 0
         self.bytes_sent = 0
+        self.watcher: Callable[[Sending, Mapping[int, Message]], None] | None = None
 
     async def connect(self) -> None:
         await self._wire.connect(self._mailbox.deliver)
@@ -60,7 +63,8 @@ class Rounds(Channel):
         await self._wire.flush(listening, self._timeout)
 
     def send(self, round: int, step: str, outgoing: Mapping[int, Message]) -> None:
-        previous, data = None, b""
+        began = time.perf_counter()
+        previous, data, sizes = None, b"", {}
         for peer, message in outgoing.items():
             letter = Letter(round, step, self.context, message)
             if peer == self.me:
@@ -68,8 +72,11 @@ class Rounds(Channel):
                 continue
             if message is not previous:
                 previous, data = message, letter.packed()
-            self.bytes_sent += len(data)
+            sizes[peer] = len(data)
             self._wire.send(peer, data)
+        self.bytes_sent += sum(sizes.values())
+        if self.watcher:
+            self.watcher(Sending(self.me, round, step, self.context, sizes, began), outgoing)
         if round:
             self._tell_progress()
 

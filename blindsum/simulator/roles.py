@@ -1,7 +1,7 @@
 """One role in a simulated run, and what it tells the simulator afterwards."""
 
 import time
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,11 +11,11 @@ from blindsum.attacks.strategy import Crash, Plot
 from blindsum.program.loading import described, located, source_file
 from blindsum.simulator.noting import Journal, NotingRandomness
 from blindsum.simulator.tap import Record, Recorder
+from blindsum.simulator.tracing import Entry, Task, Tracer
 from parties.identity import Session
 from parties.rounds import Rounds
 from parties.study import Study
 from protocol.channel import Channel
-from protocol.engine import Engine
 from protocol.errors import Abort, InputError
 from protocol.field import Elements
 from protocol.signing import Signer
@@ -44,6 +44,7 @@ class Report:
     # How a corrupt role really deviated, and what its strategy needs in order to.
     acts: Sequence[str] = ()
     needs: str = ""
+    trace: Sequence[Entry] | None = None
 
     @property
     def died(self) -> bool:
@@ -63,7 +64,7 @@ class Role:
     study: Study
     me: int
     # It carries this role's own input, and no other.
-    task: Callable[[Engine], Awaitable[object]]
+    task: Task
     seed: int | None = None
     record: bool = False
     # Given to corrupt roles only.
@@ -71,6 +72,7 @@ class Role:
     overheard: bool = False
     # Given the role's channel, returns randomness that a replay controls.
     scripted: Callable[[Channel], NotingRandomness] | None = None
+    traced: bool = False
 
     @property
     def faults_matter(self) -> bool:
@@ -88,8 +90,12 @@ class Role:
             seat = replace(seat, net=recorder)
             report.sent, report.received = recorder.sent, recorder.received
             rng.journal = report.journal
+        task = self.task
+        if self.traced:
+            tracer = Tracer(net, lambda: report.acts)
+            task, report.trace = tracer.following(task), tracer.entries
         try:
-            report.outcome = await self._play(seat, report)
+            report.outcome = await self._play(task, seat, report)
             net.leave("It finished without us.", net.silent)
         except Abort as abort:
             report.abort = abort
@@ -111,14 +117,14 @@ class Role:
             return NotingRandomness()
         return NotingRandomness.repeatable(self.seed, self.me)
 
-    async def _play(self, seat: Seat, report: Report) -> object:
+    async def _play(self, task: Task, seat: Seat, report: Report) -> object:
         if self.plot is None:
-            return await self.task(self.study.engine(seat))
+            return await task(self.study.engine(seat))
         kind = strategy_class(self.plot)
         try:
             strategy = kind(self.plot, self.study, self.me)
             report.acts, report.needs = strategy.acts, strategy.needs
-            return await self.task(corrupt_engine(seat, strategy))
+            return await task(corrupt_engine(seat, strategy))
         except Abort:
             raise
         except Exception as error:
@@ -130,13 +136,18 @@ class Role:
 
 
 def cast(
-    roles: Sequence[Role], plot: Plot | None, seed: int | None, record: bool = False
+    roles: Sequence[Role],
+    plot: Plot | None,
+    seed: int | None,
+    record: bool = False,
+    traced: bool = False,
 ) -> list[Role]:
     return [
         replace(
             role,
             seed=seed,
             record=record,
+            traced=traced,
             plot=plot if plot and role.me in plot.corrupt else None,
             overheard=plot is not None and plot.broker,
         )

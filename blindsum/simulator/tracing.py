@@ -1,0 +1,86 @@
+"""Follows one simulated role for a report: what it sent, how it cheated, and whom it found out."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from parties.rounds import Rounds
+from parties.traffic import Sending
+from protocol.engine import Engine
+from protocol.messages import Message, Part
+from protocol.robust import Robust
+
+Task = Callable[[Engine], Awaitable[object]]
+Discovery = tuple[Literal["caught", "silent", "absent"], int]
+
+# Contents are kept only where someone might read them all.
+MOST_ROLES_GLIMPSED, MOST_STEPS_GLIMPSED = 8, 100
+_VALUES, _BYTES, _PARTS = 2, 6, 3
+
+
+@dataclass
+class Entry:
+    sending: Sending
+    # The start of each message, by recipient.
+    glimpses: Mapping[int, str] = field(default_factory=dict)
+    # How the role deviated here for the first time.
+    acts: list[str] = field(default_factory=list)
+    # What it had found out about others since it last sent.
+    discoveries: Sequence[Discovery] = ()
+
+
+class Tracer:
+    def __init__(self, net: Rounds, acts: Callable[[], Sequence[str]]) -> None:
+        self.entries: list[Entry] = []
+        self._net, self._acts, self._acts_noted = net, acts, 0
+        self._known: set[Discovery] = set()
+        self._engine: Engine
+
+    def following(self, task: Task) -> Task:
+        async def followed(engine: Engine) -> object:
+            self._engine, self._net.watcher = engine, self._note
+            try:
+                return await task(engine)
+            finally:
+                # A crash is noted after its last messages.
+                self._note_acts()
+
+        return followed
+
+    def _note(self, sending: Sending, outgoing: Mapping[int, Message]) -> None:
+        news = sorted(self._discoveries() - self._known)
+        self._known.update(news)
+        entry = Entry(sending, discoveries=news)
+        few = self._engine.terms.curator < MOST_ROLES_GLIMPSED
+        if few and len(self.entries) < MOST_STEPS_GLIMPSED:
+            entry.glimpses = {to: _glimpse(outgoing[to]) for to in sending.sizes}
+        self.entries.append(entry)
+        self._note_acts()
+
+    def _note_acts(self) -> None:
+        if self.entries:
+            self.entries[-1].acts += self._acts()[self._acts_noted :]
+            self._acts_noted = len(self._acts())
+
+    def _discoveries(self) -> set[Discovery]:
+        engine, caught = self._engine, set[int]()
+        if isinstance(engine, Robust):
+            caught = {*engine.findings, *engine.evidence, *engine.assembly.contradictions}
+        absent = set(range(engine.terms.n)).difference(engine.members)
+        return {
+            *(("caught", party) for party in caught),
+            *(("silent", party) for party in self._net.silent - caught),
+            *(("absent", party) for party in absent - caught),
+        }
+
+
+def _glimpse(message: Message) -> str:
+    parts = [part for part in message if (part if isinstance(part, bytes) else part.size)]
+    return " · ".join([*map(_start, parts[:_PARTS]), *["…"] * (len(parts) > _PARTS)])
+
+
+def _start(part: Part) -> str:
+    if isinstance(part, bytes):
+        return f"0x{part[:_BYTES].hex()}" + "…" * (len(part) > _BYTES)
+    more = f", … {part.size:,} values" * (part.size > _VALUES)
+    return f"[{', '.join(map(str, part.flat[:_VALUES]))}{more}]"
