@@ -17,15 +17,13 @@ from blindsum.judge import base_result, finishers
 from blindsum.lab.facts import with_collusion
 from blindsum.result import Result
 from blindsum.scenario.load import Scenario
-from blindsum.simulator.noting import entered
 from blindsum.simulator.roles import Performance, Role, cast
 from blindsum.simulator.stage import stage
+from blindsum.simulator.study_task import play_part
 from parties.consent import Account
 from parties.curator import curate
-from parties.party import Released, give_input, take_part
+from parties.party import Released
 from parties.study import ENGINES, Study
-from protocol import field
-from protocol.engine import Engine
 from protocol.errors import InputError
 from release.capacity import check_local_work
 from release.columns import Integers
@@ -101,7 +99,7 @@ def study_roles(
             study,
             me,
             partial(
-                _take_part, study=study, vector=vector, account=accounts[me] if accounts else None
+                play_part, study=study, vector=vector, account=accounts[me] if accounts else None
             ),
         )
         for me, vector in enumerate(vectors)
@@ -114,14 +112,6 @@ def study_roles(
 def blank_roles(study: Study, vectors: Sequence[Integers]) -> list[Role]:
     """Return roles with only the shapes of the data, for a replay to give inputs of its own."""
     return study_roles(study, list(map(np.zeros_like, vectors)))
-
-
-async def _take_part(
-    engine: Engine, study: Study, vector: Integers, account: Account | None
-) -> object:
-    vector = field.decode(entered(engine.rng, field.encode(vector)))
-    play = give_input if engine.me in engine.terms.outsiders else take_part
-    return await play(engine, study, vector, account)
 
 
 def judge_study(

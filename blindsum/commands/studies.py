@@ -17,6 +17,7 @@ from blindsum.commands.options import (
 )
 from blindsum.output.json_text import to_json
 from blindsum.output.terminal import Terminal
+from blindsum.simulator.launching import expect_children
 from protocol.errors import InputError
 
 
@@ -38,6 +39,8 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Run a scenario: one process for each party, over an MQTT broker."""
+    if broker != "memory":
+        expect_children()
     from blindsum.api import run_scenario
     from blindsum.output.files import check_writable
     from blindsum.output.run_text import show_run

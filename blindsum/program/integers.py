@@ -61,7 +61,8 @@ def combined(
 
 def as_integers(value: object, what: str) -> Integers:
     """The errors here never quote the value, which may be private."""
-    if np.ma.is_masked(value):
+    # np.ma.is_masked would import that package in the middle of a run.
+    if isinstance(value, np.ndarray) and np.any(getattr(value, "mask", False)):
         raise InputError(f"The {what} has masked elements, which would count. Fill them first.")
     try:
         # NumPy would turn a list with one huge integer in it into floats.

@@ -52,7 +52,15 @@ class Parent:
             self.leave()
 
 
-if __name__ == "__main__":
+def work() -> None:
     parent = Parent()
-    parent.hear()(parent)
+    environment, job = parent.hear()
+    # A fork server's own is as old as the server.
+    os.environ.clear()
+    os.environ.update(environment)
+    job(parent)
     parent.watcher.join()
+
+
+if __name__ == "__main__":
+    work()

@@ -1,21 +1,23 @@
 """Starts child processes, and makes sure that none outlives us.
 
-A child is a fresh interpreter, not a fork, so it holds only what it is sent. All of that goes
-through a pipe, never the command line. A child exits as soon as its pipe closes, which the system
-does for us however we end, kill -9 included.
+A child is never a fork of this process, so it holds only what it is sent. All of that goes through
+a pipe, never the command line. A child exits as soon as its pipe closes, which the system does for
+us however we end, kill -9 included.
 """
 
 import os
 import pickle
 import queue
-import subprocess
-import sys
 import threading
+import time
 from collections.abc import Callable, Hashable
 from contextlib import suppress
-from typing import IO, Any, Self
+from typing import Any, Self
 
 from blindsum.simulator.child import Parent
+from blindsum.simulator.launching import environment, launch
+
+_SECONDS_TO_LEAVE = 1
 
 
 class Died:
@@ -24,7 +26,8 @@ class Died:
 
 class Children:
     def __init__(self) -> None:
-        self._processes: dict[Hashable, subprocess.Popen[bytes]] = {}
+        self._kills: list[Callable[[], None]] = []
+        self._listeners: list[threading.Thread] = []
         # None closes a child's pipe.
         self._unsent: dict[Hashable, queue.SimpleQueue[bytes | None]] = {}
         self._heard: queue.SimpleQueue[tuple[Hashable, Any]] = queue.SimpleQueue()
@@ -35,27 +38,25 @@ class Children:
     def __exit__(self, *_: object) -> None:
         for unsent in self._unsent.values():
             unsent.put(None)
-        for process in self._processes.values():
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(timeout=1)
-            process.kill()
-            process.wait()
+        deadline = time.monotonic() + _SECONDS_TO_LEAVE
+        for listener in self._listeners:
+            listener.join(deadline - time.monotonic())
+        for kill in self._kills:
+            kill()
 
     def start(self, name: Hashable, job: Callable[[Parent], None]) -> None:
-        process = subprocess.Popen(
-            # -P keeps the user's folder, which may hold a protocol.py, off the child's path.
-            [sys.executable, "-P", "-m", "blindsum.simulator.child"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            # Ctrl-C is then ours alone to handle.
-            start_new_session=True,
-            # The parties already fill the cores; idle BLAS threads would only spin.
-            env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
-        )
-        self._processes[name], self._unsent[name] = process, queue.SimpleQueue()
-        threading.Thread(target=self._speak, args=(name, process.stdin), daemon=True).start()
-        threading.Thread(target=self._listen, args=(name, process.stdout), daemon=True).start()
-        self.tell(name, job)
+        (its_input, to_it), (from_it, its_output) = os.pipe(), os.pipe()
+        try:
+            self._kills.append(launch(its_input, its_output))
+        finally:
+            os.close(its_input)
+            os.close(its_output)
+        self._unsent[name] = queue.SimpleQueue()
+        threading.Thread(target=self._speak, args=(name, to_it), daemon=True).start()
+        listener = threading.Thread(target=self._listen, args=(name, from_it), daemon=True)
+        listener.start()
+        self._listeners.append(listener)
+        self.tell(name, (environment(), job))
 
     def tell(self, name: Hashable, message: object) -> None:
         """Send without waiting: a child that is stopped, with its pipe full, must not stop us."""
@@ -68,16 +69,16 @@ class Children:
         except queue.Empty:
             raise TimeoutError from None
 
-    def _speak(self, name: Hashable, pipe: IO[bytes]) -> None:
+    def _speak(self, name: Hashable, descriptor: int) -> None:
         # If the child is dead, `hear` says so.
-        with suppress(OSError), pipe:
+        with suppress(OSError), os.fdopen(descriptor, "wb") as pipe:
             while (message := self._unsent[name].get()) is not None:
                 pipe.write(message)
                 pipe.flush()
 
-    def _listen(self, name: Hashable, pipe: IO[bytes]) -> None:
+    def _listen(self, name: Hashable, descriptor: int) -> None:
         try:
-            with pipe, suppress(EOFError, pickle.UnpicklingError):
+            with os.fdopen(descriptor, "rb") as pipe, suppress(EOFError, pickle.UnpicklingError):
                 while True:
                     self._heard.put((name, pickle.load(pipe)))
         finally:

@@ -4,19 +4,18 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import psutil
 import pytest
 
 import blindsum
+from blindsum.simulator import launching
 from blindsum.simulator.brokers import private_broker
-from blindsum.simulator.child import Parent
 from blindsum.simulator.children import Children, Died
 from commands import finished, started
-from servers import PATIENCE, Relay
+from servers import PATIENCE, Relay, survivors
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 HOLD_A_BROKER = """
@@ -28,19 +27,6 @@ children.start("broker", private_broker(sys.argv[1]))
 print(children.hear(60)[1], flush=True)
 sys.stdin.read()
 """
-
-
-def survivors(processes):
-    def alive(process):
-        with suppress(psutil.NoSuchProcess):
-            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-
-    deadline = time.monotonic() + PATIENCE
-    while (left := list(filter(alive, processes))) and time.monotonic() < deadline:
-        time.sleep(0.02)
-    for process in left:
-        process.kill()
-    return left
 
 
 @contextmanager
@@ -55,7 +41,7 @@ def held_run(broker, timeout=1000):
         children = psutil.Process(parent.pid).children(recursive=True)
         by_port = {link.laddr.port: child for child in children for link in child.net_connections()}
         roles = [by_port[port] for _, port in sorted(relay.ports.items())]
-        assert len(set(roles)) == len(children) == 4
+        assert len(set(roles)) == 4 == len(children) - launching.CAN_FORK
         yield parent, roles, relay
         assert survivors(children) == []
 
@@ -165,12 +151,8 @@ def test_the_death_of_a_private_mosquitto_is_noticed():
         assert isinstance(children.hear(PATIENCE)[1], Died)
 
 
-@posix_only
-def test_a_stopped_child_with_a_full_pipe_neither_blocks_nor_outlives_its_parent():
-    before = set(psutil.Process().children())
-    with ThreadPoolExecutor() as pool, Children() as children:
-        children.start("child", Parent.hear)
-        [child] = set(psutil.Process().children()) - before
-        child.suspend()
-        pool.submit(children.tell, "child", bytes(10**7)).result(PATIENCE)
-    assert not child.is_running()
+@pytest.mark.skipif(not launching.CAN_FORK, reason="needs the fork server")
+def test_a_suspended_party_does_not_outlive_a_killed_command(broker):
+    with held_run(broker) as (parent, roles, _):
+        roles[1].suspend()
+        parent.kill()

@@ -2,7 +2,10 @@
 
 import socket
 import threading
+import time
 from contextlib import contextmanager, suppress
+
+import psutil
 
 from blindsum.simulator.brokers import LOOPBACK, private_broker
 from blindsum.simulator.children import Children
@@ -18,6 +21,19 @@ def running_broker(name):
     with Children() as children:
         children.start(name, private_broker(name))
         yield children.hear(PATIENCE)[1]
+
+
+def survivors(processes):
+    def alive(process):
+        with suppress(psutil.NoSuchProcess):
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+
+    deadline = time.monotonic() + PATIENCE
+    while (left := list(filter(alive, processes))) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    for process in left:
+        process.kill()
+    return left
 
 
 class Relay:

@@ -1,0 +1,60 @@
+"""Makes a child's process: forked from a clean server on Linux, and elsewhere a fresh interpreter."""
+
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from functools import partial
+
+from blindsum.simulator.fork_server import ForkServer
+
+# Windows has no fork, and the system libraries of macOS do not survive one.
+CAN_FORK = sys.platform == "linux"
+# -P keeps the user's folder, which may hold a protocol.py, off the child's path.
+_PYTHON = (sys.executable, "-P", "-m")
+
+# At most one, under the settings that it was started with. It serves run after run.
+_servers: dict[object, ForkServer] = {}
+_choosing = threading.Lock()
+
+
+def environment() -> dict[str, str]:
+    # The parties already fill the cores; idle BLAS threads would only spin.
+    return {**os.environ, "OPENBLAS_NUM_THREADS": "1"}
+
+
+def expect_children() -> None:
+    """Let the fork server do its imports while we do ours."""
+    if CAN_FORK:
+        _server()
+
+
+def launch(stdin: int, stdout: int) -> Callable[[], None]:
+    """Start a child on these pipes, and return what kills it."""
+    if CAN_FORK:
+        server = _server()
+        return partial(server.end, server.start(stdin, stdout))
+    process = subprocess.Popen(
+        [*_PYTHON, "blindsum.simulator.child"],
+        stdin=stdin,
+        stdout=stdout,
+        # Ctrl-C is then ours alone to handle.
+        start_new_session=True,
+        env=environment(),
+    )
+    return partial(_kill, process)
+
+
+def _server() -> ForkServer:
+    settings = os.getpid(), *(it for it in os.environ.items() if it[0].startswith("PYTHON"))
+    with _choosing:
+        if settings not in _servers or not _servers[settings].running:
+            _servers.clear()
+            _servers[settings] = ForkServer(_PYTHON, environment())
+        return _servers[settings]
+
+
+def _kill(process: subprocess.Popen[bytes]) -> None:
+    process.kill()
+    process.wait()
