@@ -158,7 +158,8 @@ class Rounds(Channel):
             ready = box.letters(OUTSIDE_ROUNDS, _CLOSING).keys() & members
             over = not self._unserved or _now() + _INSTANT >= due or len(ready) > self._liars
             if over and self.me not in ready:
-                give_up = _now() + self.patience
+                # Others may lack a contribution that we have, and wait for it until the deadline.
+                give_up = max(_now(), due) + self.patience
                 self.send(OUTSIDE_ROUNDS, _CLOSING, dict.fromkeys(members, ()))
                 continue
             if len(ready) >= self._quorum:

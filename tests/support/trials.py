@@ -27,8 +27,9 @@ WORKLOADS = ("exact", "curator", "products", "comparison")
 PAY = Query("pay", Mean(Number("pay", 0, 1000)), (Category("team", ("a", "b")),))
 
 
-def terms_of(protocol, n, **keys):
-    return build_terms([f"p{i}" for i in range(n)], ProtocolKeys(name=protocol, **keys))
+def terms_of(protocol, n, contributors=0, **keys):
+    names = [f"p{i}" for i in range(n + contributors)]
+    return build_terms(names[:n], ProtocolKeys(name=protocol, **keys), names[n:])
 
 
 def plot_of(strategy, corrupt, seed=0, **keys):
@@ -62,7 +63,7 @@ class Trial:
         self.corrupt = set(plot.corrupt if plot else ())
         self.honest = [party for party in range(terms.n) if party not in self.corrupt]
         draw = random.Random(seed).randint
-        self.inputs = [np.array([1, 2, draw(0, 1000), draw(0, 1000)]) for _ in range(terms.n)]
+        self.inputs = [np.array([1, 2, draw(0, 1000), draw(0, 1000)]) for _ in terms.everyone]
         if workload in ("products", "comparison"):
             self.inputs = [values[::-1] - 500 for values in self.inputs]
             program = ByValue(globals()[workload], "")
@@ -88,7 +89,8 @@ class Trial:
         session, terms = self.performance.session, self.terms
         keys = Verifier(session.run_id, [keys.signing for keys in session.keys])
         proofs = self.ending.blamed.values()
-        return dict(verdict(keys, terms.n, terms.threshold, proof) for proof in proofs)
+        outsiders = len(terms.contributors)
+        return dict(verdict(keys, terms.n, terms.threshold, it, outsiders) for it in proofs)
 
     def answer(self, party):
         held = self.held[party]
