@@ -22,6 +22,7 @@ from blindsum.scenario.terms import build_terms
 from blindsum.simulator.roles import Role, cast
 from blindsum.simulator.stage import stage
 from blindsum.study_run import run_study
+from blindsum.watching import UNWATCHED, Watch
 from parties.study import Study
 from protocol.errors import InputError
 
@@ -93,7 +94,12 @@ def simulate(
 
 
 def run_scenario(
-    scenario: Scenario, broker: str, seed: int | None, explain: bool, ledger: Path | None = None
+    scenario: Scenario,
+    broker: str,
+    seed: int | None,
+    explain: bool,
+    ledger: Path | None = None,
+    watch: Watch = UNWATCHED,
 ) -> Result:
     plot = build_plot(scenario.adversary, scenario.study, scenario.path.parent, seed)
     is_program = scenario.study.plan is None
@@ -103,14 +109,18 @@ def run_scenario(
         )
         raise InputError(f"--ledger: {what}, so no ledger can vouch for it. Run it without one.")
     if not is_program:
-        result = run_study(scenario, plot, broker, seed, explain, ledger)
+        result = run_study(scenario, plot, broker, seed, explain, ledger, watch)
         if not scenario.compared or result.status != "released":
             return result
         runs: dict[str, Result] = {
             mode: result
             if mode == scenario.study.mode
             else run_study(
-                replace(scenario, study=study), plot and replace(plot, effort=0), broker, seed
+                replace(scenario, study=study),
+                plot and replace(plot, effort=0),
+                broker,
+                seed,
+                watch=Watch(watch.doing),
             )
             for mode, study in scenario.compared.items()
         }
@@ -120,7 +130,7 @@ def run_scenario(
             "--explain: it follows the totals of queries or an adversary, and this scenario has neither."
         )
     roles = program_roles(scenario.study, scenario.program, scenario.inputs)
-    result = _run_program(scenario.title, roles, plot, broker, seed, explained=explain)
+    result = _run_program(scenario.title, roles, plot, broker, seed, explained=explain, watch=watch)
     try:
         to_json(result.outputs)
     except (TypeError, ValueError) as error:
@@ -140,8 +150,11 @@ def _run_program(
     *,
     against_ideal: bool = True,
     explained: bool = False,
+    watch: Watch = UNWATCHED,
 ) -> Result:
-    roles = cast(plain, plot, seed, record=bool(plot and plot.effort))
+    roles = cast(plain, plot, seed, record=bool(plot and plot.effort), traced=watch.traced)
+    watch.doing("Running the program")
     performance = stage(roles, broker)
+    watch.doing("Judging the attack" if plot else "Checking the outputs")
     result = judge_program(title, roles, performance, against_ideal=against_ideal)
     return with_collusion(result, plain, performance, plot, explained)

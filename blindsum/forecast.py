@@ -10,8 +10,7 @@ import numpy as np
 
 from blindsum.guarantees import (
     cautions,
-    protocol_guarantee,
-    release_guarantee,
+    promises,
     what_is_opened,
     who_sees_what,
 )
@@ -20,6 +19,7 @@ from blindsum.result import FORMAT
 from blindsum.scenario.load import Scenario
 from blindsum.scenario.modes import in_mode
 from protocol.errors import InputError
+from protocol.terms import Terms
 from release.capacity import check_capacity
 from release.choices import Choice
 from release.joint import MAX_EPSILON
@@ -44,7 +44,7 @@ def forecast(
         "title": scenario.title,
         "protocol": protocol_of(study),
         "privacy": privacy_of(study),
-        "guarantees": {"protocol": protocol_guarantee(study), "release": release_guarantee(study)},
+        "guarantees": promises(study),
         "sees": who_sees_what(study),
         "queries": [],
         "warnings": cautions(study),
@@ -53,8 +53,9 @@ def forecast(
         raise InputError("--error: give a positive number, for a scenario whose mode adds noise.")
     if plan is None:
         return report
-    rows = rows or (len(study.terms.everyone) if plan.min_rows else _ASSUMED_ROWS)
-    modes = _every_mode(scenario) if plan.epsilon else {}
+    rows = rows or assumed_rows(plan, study.terms)
+    assert scenario.plan_as_given is not None
+    modes = every_mode(scenario.plan_as_given, study.terms) if plan.epsilon else {}
     queries = [
         _query(plan, len(study.terms.everyone), rows, k, modes) for k in range(len(plan.queries))
     ]
@@ -71,13 +72,16 @@ def forecast(
     return report
 
 
-def _every_mode(scenario: Scenario) -> dict[str, Plan | str]:
+def assumed_rows(plan: Plan, terms: Terms) -> int:
+    return len(terms.everyone) if plan.min_rows else _ASSUMED_ROWS
+
+
+def every_mode(given: Plan, terms: Terms) -> dict[str, Plan | str]:
     """Return the plan in each mode with noise, or why this scenario cannot use that mode."""
-    assert scenario.plan_as_given is not None
     plans: dict[str, Plan | str] = {}
     for mode in get_args(Noise):
         try:
-            plans[mode] = in_mode(scenario.plan_as_given, scenario.study.terms, mode)
+            plans[mode] = in_mode(given, terms, mode)
         except InputError as refusal:
             plans[mode] = str(refusal).partition(": ")[2]
     return plans
@@ -107,7 +111,7 @@ def _query(
         entry["modes"] = {
             mode: {"margin": None, "refused": its}
             if isinstance(its, str)
-            else {"margin": _error(its, parties, rows, k), "refused": None}
+            else {"margin": expected_error(its, parties, rows, k), "refused": None}
             for mode, its in modes.items()
         }
     return entry
@@ -122,7 +126,7 @@ def _margin(
     return query.statistic.expected_error(spread_of(plan, query, blocks, parties, rows, counts))
 
 
-def _error(plan: Plan, parties: int, rows: int, k: int) -> float:
+def expected_error(plan: Plan, parties: int, rows: int, k: int) -> float:
     query, blocks = plan.layout[k]
     margin, per_row = _margin(plan, parties, rows, query, blocks)
     return margin * query.group_count / rows if per_row else margin
@@ -138,7 +142,7 @@ def _epsilon_for(plan: Plan, parties: int, rows: int, k: int, error: float) -> f
         except InputError:
             # An ε that the run would refuse reaches nothing.
             return False
-        return _error(trial, parties, rows, k) <= error
+        return expected_error(trial, parties, rows, k) <= error
 
     low, high = _EPSILON_RANGE[0], MAX_EPSILON if plan.noise == "joint" else _EPSILON_RANGE[1]
     if not reaches(high):

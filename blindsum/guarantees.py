@@ -55,7 +55,12 @@ def who_sees_what(study: Study, broker: str | None = None) -> dict[str, str]:
         views["the broker"] = "there is none: messages stay in one process, unsealed"
     else:
         views["the broker"] = "sealed messages only: their sizes, timing, senders and recipients"
+    views["the public"] = "nothing, unless a party publishes what it got"
     return views
+
+
+def promises(study: Study, spent: Privacy | None = None) -> dict[str, str]:
+    return {"protocol": protocol_guarantee(study), "release": release_guarantee(study, spent)}
 
 
 def protocol_guarantee(study: Study) -> str:

@@ -64,6 +64,7 @@ def base_result(title: str, roles: Sequence[Role], performance: Performance) -> 
             seeded=seeded,
             warnings=[],
             attack=attack,
+            traces={me: it.trace for me, it in reports.items() if it.trace is not None},
         ),
     )
 

@@ -1,23 +1,29 @@
 """What a run returns. Each part reads as attributes, or as the mapping that --json prints."""
 
 import dataclasses
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, Literal
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Literal
 
 from release.statistics import Amount
 
-FORMAT = 1
+if TYPE_CHECKING:
+    from blindsum.simulator.tracing import Entry
 
+FORMAT = 1
 
 # Marks a field that is left out of the mapping while it is None.
 _OPTIONAL = {"optional": True}
+# Marks one that is always left out.
+_INTERNAL = {"internal": True}
 
 
 class _Keyed(Mapping[str, Any]):
     def __iter__(self) -> Iterator[str]:
         for key in dataclasses.fields(self):  # type: ignore[arg-type]
-            if not (key.metadata.get("optional") and getattr(self, key.name) is None):
+            absent = key.metadata.get("optional") and getattr(self, key.name) is None
+            if not (absent or key.metadata.get("internal")):
                 yield key.name
 
     def __getitem__(self, key: str) -> Any:
@@ -111,9 +117,13 @@ class Simulation(_Keyed):
     collusion: Collusion | None = field(default=None, metadata=_OPTIONAL)
     comparison: list[dict[str, Any]] | None = field(default=None, metadata=_OPTIONAL)
     explanation: list[dict[str, Any]] | None = field(default=None, metadata=_OPTIONAL)
+    # For a report: what each role sent, by its position.
+    traces: "Mapping[int, Sequence[Entry]]" = field(
+        default_factory=dict, repr=False, metadata=_INTERNAL
+    )
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Outcome(_Keyed):
     """What a real party can know of a run."""
 
@@ -141,7 +151,29 @@ class Outcome(_Keyed):
     warnings: list[str]
     signed: dict[str, Any] | None = field(default=None, metadata=_OPTIONAL)
 
+    def to_pandas(self) -> Any:
+        """Return the released rows, or a program's outputs, as a DataFrame. It needs pandas."""
+        from blindsum.output.frames import frame_columns
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+        return import_module("pandas").DataFrame(frame_columns(self))
+
+    def to_polars(self) -> Any:
+        """Return the released rows, or a program's outputs, as a DataFrame. It needs polars."""
+        from blindsum.output.frames import frame_columns
+
+        return import_module("polars").DataFrame(frame_columns(self), strict=False)
+
+    def __repr__(self) -> str:
+        from blindsum.output.summary import summary
+
+        return summary(self)
+
+    def _repr_html_(self) -> str:
+        from blindsum.report.notebook import notebook_html
+
+        return notebook_html(self)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Result(Outcome):
     simulation: Simulation

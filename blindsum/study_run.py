@@ -20,6 +20,7 @@ from blindsum.scenario.load import Scenario
 from blindsum.simulator.roles import Performance, Role, cast
 from blindsum.simulator.stage import stage
 from blindsum.simulator.study_task import play_part
+from blindsum.watching import UNWATCHED, Watch
 from parties.consent import Account
 from parties.curator import curate
 from parties.party import Released
@@ -31,11 +32,14 @@ from release.joining import plainly_joined, row_count_complaint
 from release.plan import Plan
 
 
-def read_vectors(scenario: Scenario, plan: Plan) -> tuple[list[Integers], list[str]]:
+def read_vectors(
+    scenario: Scenario, plan: Plan, watch: Watch = UNWATCHED
+) -> tuple[list[Integers], list[str]]:
     """Return each party's vector, and the warnings that are for the data's owners alone."""
     vectors: list[Integers] = []
     warnings: list[str] = []
-    for holding in scenario.holdings:
+    for number, holding in enumerate(scenario.holdings, 1):
+        watch.doing(f"Reading the data, {number:,} of {len(scenario.holdings):,}")
         its_vectors, its_warnings = holding.vectors(plan, scenario.path)
         vectors += its_vectors
         warnings += its_warnings
@@ -56,6 +60,7 @@ def run_study(
     seed: int | None,
     explained: bool = False,
     ledger: Path | None = None,
+    watch: Watch = UNWATCHED,
 ) -> Result:
     study, plan = scenario.study, scenario.study.plan
     assert plan is not None
@@ -65,12 +70,14 @@ def run_study(
         raise InputError(
             "--explain: it follows an adversary, or a built-in sum among parties that all compute."
         )
-    vectors, owner_warnings = read_vectors(scenario, plan)
+    vectors, owner_warnings = read_vectors(scenario, plan, watch)
     accounts, notes = open_accounts(ledger, scenario, seed is not None) if ledger else ([], [])
 
     record = explained or bool(plot and plot.effort)
-    roles = cast(study_roles(study, vectors, accounts), plot, seed, record)
+    roles = cast(study_roles(study, vectors, accounts), plot, seed, record, watch.traced)
+    watch.doing(f"Running {terms.protocol}, in mode {study.mode}")
     performance = stage(roles, broker)
+    watch.doing("Judging the attack" if plot else "Working out the estimates")
     result = judge_study(scenario.title, plan, vectors, roles, performance)
     result = with_collusion(result, blank_roles(study, vectors), performance, plot, explained)
     simulation = replace(result.simulation, warnings=owner_warnings)

@@ -14,6 +14,7 @@ from parties.lobby import Lobby, Waiting
 from parties.mqtt import MqttWire, PostOffice
 from parties.rounds import Rounds
 from parties.study import Study
+from parties.traffic import Sending
 from protocol.engine import Engine
 from protocol.errors import Abort
 from protocol.randomness import Randomness
@@ -49,6 +50,8 @@ class Host:
     addresses: Sequence[Address]
     # For how many seconds to wait for the others to come.
     patience: float
+    # Where to note the messages, for a report.
+    traffic: list[Sending] | None = None
 
     async def play(self, task: Callable[[Engine], Awaitable[T]], onlooker: Onlooker) -> Played[T]:
         study, me, loop = self.study, self.me, asyncio.get_running_loop()
@@ -57,6 +60,8 @@ class Host:
         )
         lobby = Lobby(self.addresses, self.identity, self.session, study, me, self.description)
         net = Rounds(study, me, MqttWire(office, me, study.terms.timeout))
+        if self.traffic is not None:
+            net.note_traffic(self.traffic)
         if me in study.terms.outsiders:
             net.patience = max(net.patience, self.patience)
         async with AsyncExitStack() as stack:

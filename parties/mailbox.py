@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from protocol.channel import ASK, INPUT, OUTSIDE_ROUNDS
@@ -55,12 +55,15 @@ class Mailbox:
         self.last_heard: dict[int, float] = {}
         # Peers that will send nothing more, with the reason that each gave.
         self.left: dict[int, str] = {}
+        # Told the sender and size of each letter that arrives.
+        self.watcher: Callable[[int, Letter, int], None] = lambda *_: None
 
     def deliver(self, peer: int, messages: Sequence[bytes]) -> None:
         self.last_heard[peer] = asyncio.get_running_loop().time()
         for data in messages:
             try:
-                self.file(peer, Letter.unpacked(data))
+                self.file(peer, letter := Letter.unpacked(data))
+                self.watcher(peer, letter, len(data))
             except Malformed:
                 self.left.setdefault(peer, "It sent an unreadable message.")
         self._wake()

@@ -23,6 +23,8 @@ from protocol.messages import Message
 PATIENCE = 3
 _INSTANT = 1e-6
 _CLOSING = "closing"
+# A peer that floods us must not fill our memory with notes.
+_MOST_NOTED, _LONGEST_STEP = 500_000, 40
 
 
 class Rounds(Channel):
@@ -51,6 +53,18 @@ class Rounds(Channel):
     async def connect(self) -> None:
         await self._wire.connect(self._mailbox.deliver)
         self._last_progress_notice = _now()
+
+    def note_traffic(self, traffic: list[Sending]) -> None:
+        """Add to `traffic` the label and size of what we send and get, but never its content."""
+
+        def got(peer: int, letter: Letter, size: int) -> None:
+            if len(traffic) < _MOST_NOTED:
+                step = printable(letter.step[:_LONGEST_STEP])
+                at = time.perf_counter()
+                traffic.append(Sending(peer, letter.round, step, "", {self.me: size}, at))
+
+        self._mailbox.watcher = got
+        self.watcher = lambda sending, _: traffic.append(sending)
 
     def leave(self, reason: str, peers: Collection[int] | None = None) -> None:
         """Tell `peers`, or all, not to wait for us. `reason` must hold nothing private."""

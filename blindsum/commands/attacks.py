@@ -5,12 +5,23 @@ from typing import Annotated
 
 import typer
 
-from blindsum.commands.options import AsJson, ScenarioName, Seed, Settings, example, loaded, tell
+from blindsum.commands.options import (
+    AsJson,
+    ReportFile,
+    ScenarioName,
+    Seed,
+    Settings,
+    check_outputs,
+    example,
+    loaded,
+    tell,
+    write_report,
+)
 from blindsum.output.terminal import Terminal
 from protocol.errors import InputError
 
 
-@example("blindsum sweep salaries --parties 3..10 --picture map.png")
+@example("blindsum sweep salaries --parties 3..10 --report map.html")
 def sweep(
     scenario: ScenarioName,
     parties: Annotated[str, typer.Option(help="A range of numbers of parties.")] = "3..7",
@@ -26,11 +37,11 @@ def sweep(
     picture: Annotated[
         Path | None, typer.Option(help="Also draw the map, as .png, .svg or .pdf.")
     ] = None,
+    report: ReportFile = None,
     as_json: AsJson = False,
 ) -> None:
     """Attack every protocol at every coalition size, and show where each gives way."""
     from blindsum.lab import sweep as lab
-    from blindsum.output.files import check_writable
     from blindsum.output.progress import progress
     from blindsum.output.spreadsheet import write_csv
     from blindsum.output.sweep_text import show_sweep, sweep_table
@@ -38,17 +49,20 @@ def sweep(
     chosen, counts = loaded(scenario, settings), lab.party_counts(parties)
     if picture is not None and picture.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"--picture {picture}: end the name in .png, .svg or .pdf.")
-    for path in filter(None, (csv, picture)):
-        check_writable(path, chosen.files)
+    check_outputs(chosen.files, report, csv, picture)
     with progress("Attacking") as advance:
-        report = lab.sweep(chosen, counts, _names(protocols), _names(strategies), seed, advance)
-    tell(report, as_json, show_sweep)
+        found = lab.sweep(chosen, counts, _names(protocols), _names(strategies), seed, advance)
+    tell(found, as_json, show_sweep)
     if csv is not None:
-        write_csv(csv, sweep_table(report))
+        write_csv(csv, sweep_table(found))
     if picture is not None:
         from blindsum.output.sweep_picture import threshold_map
 
-        threshold_map(report).savefig(picture, dpi=130)
+        threshold_map(found).savefig(picture, dpi=130)
+    if report is not None:
+        from blindsum.report.lab_pages import sweep_page
+
+        write_report(report, lambda: sweep_page(found, chosen))
 
 
 @example("blindsum audit salaries --noise-scale 0.5")
@@ -63,6 +77,7 @@ def audit(
     ] = 1,
     settings: Settings = None,
     seed: Seed = None,
+    report: ReportFile = None,
     as_json: AsJson = False,
 ) -> None:
     """Measure a lower bound on the ε that a study really delivers. Reads no data."""
@@ -70,9 +85,15 @@ def audit(
     from blindsum.output.audit_text import show_audit
     from blindsum.output.progress import progress
 
+    chosen = loaded(scenario, settings)
+    check_outputs(chosen.files, report)
     with progress("Auditing") as advance:
-        report = lab.audit(loaded(scenario, settings), trials, noise_scale, seed, advance)
-    tell(report, as_json, show_audit)
+        found = lab.audit(chosen, trials, noise_scale, seed, advance)
+    tell(found, as_json, show_audit)
+    if report is not None:
+        from blindsum.report.lab_pages import audit_page
+
+        write_report(report, lambda: audit_page(found, chosen))
 
 
 @example("blindsum reconstruct --data staff.csv --column salary --above 100000")
@@ -91,18 +112,21 @@ def reconstruct(
     ] = None,
     epsilon: Annotated[float, typer.Option(help="The budget.")] = 1,
     seed: Seed = None,
+    report: ReportFile = None,
     as_json: AsJson = False,
 ) -> None:
     """Rebuild a secret column from too many accurate answers, then try again under a budget."""
     from blindsum.lab import reconstruction as lab
     from blindsum.lab.secret_column import secret_column
-    from blindsum.output.progress import progress
+    from blindsum.output.progress import progress, stages
     from blindsum.output.reconstruct_text import show_reconstruction
     from protocol.randomness import Randomness
 
+    check_outputs([data], report)
     rng = Randomness() if seed is None else Randomness.repeatable(seed)
     if data is not None and column is not None:
-        secret, warnings = secret_column(data, column, values, above, rows)
+        with stages("Reading the table"):
+            secret, warnings = secret_column(data, column, values, above, rows)
         title = f'Rebuilding "{column}" in the first {secret.size:,} rows of {data.name}'
         for warning in warnings:
             Terminal(stderr=True).line(f"warning: {warning}", "yellow")
@@ -111,8 +135,13 @@ def reconstruct(
     else:
         raise InputError("To attack your own column, give both --data FILE and --column NAME.")
     with progress("Solving") as advance:
-        report = lab.reconstruct(secret, queries or 2 * secret.size, epsilon, rng, advance)
-    tell({"title": title, **report}, as_json, show_reconstruction)
+        found = lab.reconstruct(secret, queries or 2 * secret.size, epsilon, rng, advance)
+    found = {"title": title, **found}
+    tell(found, as_json, show_reconstruction)
+    if report is not None:
+        from blindsum.report.lab_pages import reconstruction_page
+
+        write_report(report, lambda: reconstruction_page(found))
 
 
 def _names(text: str) -> list[str]:

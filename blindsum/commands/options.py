@@ -1,12 +1,15 @@
 """What the commands have in common."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
+from blindsum.output.files import check_writable, write_text
 from blindsum.output.json_text import to_json
 from blindsum.output.terminal import Terminal
+from protocol.errors import InputError
 
 if TYPE_CHECKING:
     from blindsum.scenario.load import Scenario
@@ -17,6 +20,8 @@ EXIT_STATUS = {"released": 0, "contributed": 0, "aborted": 3, "refused": 4}
 
 app = typer.Typer(
     help="Compute statistics of pooled data that no one has to pool.",
+    epilog="\b\nExample: blindsum run salaries\nEach command has its own --help.",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -31,11 +36,40 @@ Settings = Annotated[
     typer.Option("--set", metavar="KEY=VALUE", help="Override a scenario key. May be repeated."),
 ]
 Seed = Annotated[int | None, typer.Option(help="Make it repeatable, and not private.")]
+ReportFile = Annotated[
+    Path | None,
+    typer.Option("--report", metavar="FILE.html", help="Also write a report, as one web page."),
+]
 
 
 def example(usage: str) -> Callable[[Command], Command]:
     """Register a command, with an example for its --help."""
-    return app.command(epilog=f"\b\nExample: {usage}")
+
+    def register(command: Command) -> Command:
+        # Left to itself, the list of commands cuts this sentence off at the end of its line.
+        purpose = (command.__doc__ or "").partition(". ")[0].removesuffix(".") + "."
+        return app.command(short_help=purpose, epilog=f"\b\nExample: {usage}")(command)
+
+    return register
+
+
+def check_outputs(inputs: Iterable[Path | None], report: Path | None, *others: Path | None) -> None:
+    if report is not None and report.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--report {report}: end the name in .html.")
+    read, written = list(filter(None, inputs)), set[Path]()
+    for path in filter(None, (report, *others)):
+        check_writable(path, read)
+        if path.resolve() in written:
+            raise InputError(f"{path}: two options write to that file. Give each its own.")
+        written.add(path.resolve())
+
+
+def write_report(path: Path, make: Callable[[], str]) -> None:
+    from blindsum.output.progress import stages
+
+    with stages("Writing the report"):
+        write_text(path, make())
+    Terminal(stderr=True).line(f"Wrote {path}.")
 
 
 def loaded(scenario: str, settings: list[str] | None) -> "Scenario":

@@ -3,12 +3,20 @@
 import math
 import sys
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from blindsum.commands.options import EXIT_STATUS, AsJson, example
+from blindsum.commands.options import (
+    EXIT_STATUS,
+    AsJson,
+    ReportFile,
+    check_outputs,
+    example,
+    write_report,
+)
 from blindsum.output.json_text import to_json
 from blindsum.output.terminal import Terminal
 from protocol.errors import Abort, InputError
@@ -90,6 +98,7 @@ def party(
         Path | None, typer.Option(help="Also write the signed result or receipt here, as JSON.")
     ] = None,
     csv: Annotated[Path | None, typer.Option(help="Also write the released rows here.")] = None,
+    page: ReportFile = None,
     seed: RefusedSeed = None,
     as_json: AsJson = False,
 ) -> None:
@@ -98,7 +107,8 @@ def party(
     from blindsum.deployment.access import Access
     from blindsum.deployment.roles import Party, host_of
     from blindsum.deployment.study_file import load_study
-    from blindsum.output.files import check_writable, write_text
+    from blindsum.output.files import write_text
+    from blindsum.output.progress import stages
     from blindsum.output.role_text import Commentary, show_charge, show_terms
     from blindsum.output.spreadsheet import result_table, write_csv
     from blindsum.result import Outcome
@@ -107,12 +117,14 @@ def party(
     addresses = Access(brokers, ca, cert, cert_key, user, password_file).addresses()
     shared = load_study(study, label)
     me = shared.party_named(name)
-    if csv is not None and me in shared.study.terms.outsiders:
-        raise InputError("--csv: a contributor gets a receipt and no rows. Use --save.")
-    for output in filter(None, (save, csv)):
-        check_writable(output, filter(None, (study, key, data, ca, cert, cert_key, password_file)))
+    if (csv or page) and me in shared.study.terms.outsiders:
+        option = "--csv" if csv else "--report"
+        raise InputError(f"{option}: a contributor gets a receipt and no rows. Use --save.")
+    check_outputs((study, key, data, ca, cert, cert_key, password_file), page, save, csv)
     host = host_of(shared, me, key, ledger, addresses, wait)
-    role, errors = Party.prepared(shared, host, data, allow_exact), Terminal(stderr=True)
+    host, errors = replace(host, traffic=[] if page else None), Terminal(stderr=True)
+    with stages("Reading the data"):
+        role = Party.prepared(shared, host, data, allow_exact)
     if (report := role.refusal()) is None:
         show_terms(errors, shared, me)
         _warn(errors, host, role.warnings)
@@ -125,6 +137,11 @@ def party(
         write_text(save, to_json(report) + "\n")
     if csv is not None and not status and isinstance(report, Outcome):
         write_csv(csv, result_table(report))
+    if page is not None and isinstance(report, Outcome):
+        from blindsum.report.run_pages import party_page
+
+        outcome = replace(report, budget=balances([role.account.ledger]))
+        write_report(page, lambda: party_page(outcome, shared, me, host.traffic or ()))
     raise typer.Exit(status)
 
 

@@ -26,11 +26,13 @@ def init(
     as_json: AsJson = False,
 ) -> None:
     """Write a starter scenario from a table's header. Never overwrites a file."""
+    from blindsum.output.progress import stages
     from blindsum.scenario.starter import write_starter
     from parties.table import Reading
 
     path = out or Path(f"{table.stem}.toml")
-    starter = write_starter(table, Reading(decimal, sheet=sheet), path, from_rows)
+    with stages("Reading the table"):
+        starter = write_starter(table, Reading(decimal, sheet=sheet), path, from_rows)
     for warning in starter.warnings:
         Terminal(stderr=True).paragraph(f"warning: {warning}", "yellow")
     if as_json:

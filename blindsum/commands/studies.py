@@ -8,12 +8,15 @@ import typer
 from blindsum.commands.options import (
     EXIT_STATUS,
     AsJson,
+    ReportFile,
     ScenarioName,
     Seed,
     Settings,
+    check_outputs,
     example,
     loaded,
     tell,
+    write_report,
 )
 from blindsum.output.json_text import to_json
 from blindsum.output.terminal import Terminal
@@ -21,7 +24,7 @@ from blindsum.simulator.launching import expect_children
 from protocol.errors import InputError
 
 
-@example("blindsum run payroll --set release.epsilon=0.5 --csv pay.csv")
+@example("blindsum run payroll --set release.epsilon=0.5 --report pay.html")
 def run(
     scenario: ScenarioName,
     broker: Annotated[
@@ -36,20 +39,23 @@ def run(
     ledger: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Charge the run to the ledgers here.")
     ] = None,
+    report: ReportFile = None,
     as_json: AsJson = False,
 ) -> None:
     """Run a scenario: one process for each party, over an MQTT broker."""
     if broker != "memory":
         expect_children()
     from blindsum.api import run_scenario
-    from blindsum.output.files import check_writable
+    from blindsum.output.progress import stages
     from blindsum.output.run_text import show_run
     from blindsum.output.spreadsheet import result_table, write_csv
+    from blindsum.watching import Watch
 
     chosen = loaded(scenario, settings)
-    if csv is not None:
-        check_writable(csv, chosen.files)
-    result = run_scenario(chosen, broker, seed, explain, ledger)
+    check_outputs(chosen.files, report, csv)
+    with stages("Starting") as doing:
+        watch = Watch(doing, traced=report is not None)
+        result = run_scenario(chosen, broker, seed, explain, ledger, watch)
 
     errors = Terminal(stderr=True)
     for warning in result.simulation.warnings + result.warnings * as_json:
@@ -62,6 +68,10 @@ def run(
         show_run(Terminal(), result, chosen.study, broker)
     if csv is not None and result.status == "released":
         write_csv(csv, result_table(result))
+    if report is not None:
+        from blindsum.report.run_pages import run_page
+
+        write_report(report, lambda: run_page(result, chosen, broker))
     raise typer.Exit(EXIT_STATUS[result.status])
 
 
@@ -80,8 +90,10 @@ def check(
     """Validate a scenario and state its guarantees and errors. Reads no data, spends nothing."""
     from blindsum.forecast import forecast
     from blindsum.output.check_text import show_forecast
+    from blindsum.output.progress import stages
 
-    report = forecast(loaded(scenario, settings), rows, error)
+    with stages("Working out the errors"):
+        report = forecast(loaded(scenario, settings), rows, error)
     tell(report, as_json, show_forecast)
 
 

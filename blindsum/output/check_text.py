@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from blindsum.output.terminal import Terminal, figure
+from blindsum.output.terminal import Terminal, figure, margin_figure
 
 _PICKS = (
     " A pick is measured in rows. Its noise scale is twice its sensitivity over its ε, and a "
@@ -57,9 +57,9 @@ def _show_query(out: Terminal, query: Mapping[str, Any]) -> None:
     if truthful := query["totals"][0].get("truthful"):
         out.line(f" Each row gives its true answer with probability {truthful:.3g}")
     if error:
-        margin = _margin(error["margin"])
+        margin = margin_figure(error["margin"])
         if error["divided_by_rows"]:
-            example = _margin(error["margin"] / 1000)
+            example = margin_figure(error["margin"] / 1000)
             margin += f" ÷ the rows in the group (± {example} for 1,000 rows)"
         if error["unit"]:
             margin += " rows of the best candidate"
@@ -75,17 +75,13 @@ def _show_modes(out: Terminal, forecast: Mapping[str, Any]) -> None:
     modes = forecast["queries"][0]["modes"]
     usable = [mode for mode, entry in modes.items() if not entry["refused"]]
     rows = (
-        [_name(query), *(f"± {_margin(query['modes'][mode]['margin'])}" for mode in usable)]
+        [_name(query), *(f"± {margin_figure(query['modes'][mode]['margin'])}" for mode in usable)]
         for query in forecast["queries"]
     )
     out.table(["query", *usable], rows, labels=1)
     out.entries(
         {f"not {mode}": entry["refused"] for mode, entry in modes.items() if entry["refused"]}
     )
-
-
-def _margin(margin: float) -> str:
-    return figure(int(margin)) if margin == int(margin) else figure(margin, margin / 10)
 
 
 def _name(query: Mapping[str, Any]) -> str:

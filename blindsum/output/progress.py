@@ -1,5 +1,6 @@
 """A progress bar on standard error, for a person at a terminal."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -7,19 +8,36 @@ from functools import partial
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
+from blindsum.output.terminal import printable
+
 # Called with the share of the whole work that has just been done.
 Advance = Callable[[float], None]
+# Called with the name of the stage that now begins.
+Doing = Callable[[str], None]
 
 
 @contextmanager
-def progress(doing: str, *, measurable: bool = True) -> Iterator[Advance]:
-    console = Console(stderr=True)
-    columns = TextColumn(doing), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
-    with Progress(
-        *columns,
+def progress(doing: str) -> Iterator[Advance]:
+    with _bar() as bar:
+        yield partial(bar.advance, bar.add_task(doing, total=1))
+
+
+@contextmanager
+def stages(first: str) -> Iterator[Doing]:
+    """For work whose length no one knows: the bar pulses, beside the stage and the time so far."""
+    with _bar() as bar:
+        task = bar.add_task(printable(first), total=None)
+        yield lambda stage: bar.update(task, description=printable(stage))
+
+
+def _bar() -> Progress:
+    console = Console(stderr=True, markup=False, highlight=False, emoji=False)
+    return Progress(
+        TextColumn("{task.description}", markup=False),
+        *(BarColumn(), TaskProgressColumn(), TimeElapsedColumn()),
         console=console,
         transient=True,
-        redirect_stdout=False,
-        disable=not console.is_terminal,
-    ) as bar:
-        yield partial(bar.advance, bar.add_task(doing, total=1 if measurable else None))
+        # What a user's program prints then goes above the bar, and not through it.
+        redirect_stdout=sys.stdout.isatty(),
+        disable=not console.is_interactive or console.no_color,
+    )

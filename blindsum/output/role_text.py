@@ -6,8 +6,7 @@ from typing import Any
 from blindsum.deployment.study_file import SharedStudy
 from blindsum.guarantees import (
     cautions,
-    protocol_guarantee,
-    release_guarantee,
+    promises,
     what_is_opened,
     who_sees_what,
 )
@@ -47,7 +46,7 @@ def show_terms(out: Terminal, shared: SharedStudy, me: int) -> None:
     out.heading("Who will see what")
     out.entries(who_sees_what(study))
     out.heading("What is promised")
-    out.entries({"protocol": protocol_guarantee(study), "release": release_guarantee(study)})
+    out.entries(promises(study))
     for caution in cautions(study):
         out.line()
         out.paragraph(caution, "yellow")

@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from blindsum.guarantees import protocol_guarantee, release_guarantee, who_sees_what
+from blindsum.guarantees import promises, who_sees_what
 from blindsum.output.answers_text import opened_sentence, show_answers
 from blindsum.output.budget_text import show_balances
 from blindsum.output.collusion_text import show_collusion
 from blindsum.output.explain_text import show_explanation
 from blindsum.output.json_text import to_json
-from blindsum.output.terminal import Terminal, figure
+from blindsum.output.terminal import Terminal, byte_size, duration, figure
 from blindsum.result import Attack, Outcome, Result
 from parties.address import Address
 from parties.study import Study
@@ -30,52 +30,65 @@ _OUTCOMES = {
 
 def show_run(out: Terminal, result: Result, study: Study, broker: str) -> None:
     out.line(result.title, "bold")
-    where = (
-        _BROKERS.get(broker)
-        or f"a process each, over {listed(map(str, Address.parse_all(broker)))}"
-    )
-    roles = cast_of(study)
-    where += " (the contributors share one)" * bool(study.terms.contributors and broker != "memory")
-    out.paragraph(f"{roles}, {where}. Protocol {study.terms.protocol}, mode {study.mode}.")
+    out.paragraph(setting(study, broker))
     if result.status != "released":
         out.line()
-        out.paragraph(f"{result.status.capitalize()}, with no result. {result.reason}", "red")
-        _show_attack(out, result)
+        out.paragraph(failure(result), "red")
+        show_attack(out, result)
         _show_budget(out, result)
         _show_warnings(out, result)
         return
 
-    if result.outputs is None:
-        show_answers(out, result)
-    else:
-        out.heading("What each honest party returned")
-        out.entries({name: to_json(output) for name, output in result.outputs.items()})
+    show_answers(out, result)
+    show_outputs(out, result)
     show_participants(out, result)
-    _show_attack(out, result)
+    show_attack(out, result)
     _show_budget(out, result)
     if result.simulation.comparison:
-        _show_comparison(out, result.simulation.comparison)
+        show_comparison(out, result.simulation.comparison)
     _show_warnings(out, result)
-    if result.opened:
-        out.heading("What was opened")
-        out.entries({it["query"]: opened_sentence(it) for it in result.opened})
+    show_opened(out, result)
     out.heading("Who saw what")
-    out.entries(
-        who_sees_what(study, broker)
-        | {"this simulator": "everything, which is how it can show exact answers"}
-    )
+    out.entries(views(study, broker))
     out.heading("What is promised")
-    out.entries(
-        {"protocol": protocol_guarantee(study), "release": release_guarantee(study, result.privacy)}
-    )
+    out.entries(promises(study, result.privacy))
     if result.simulation.explanation is not None:
         show_explanation(out, result.simulation.explanation, study)
     out.line()
     cost = result.cost
     out.paragraph(
-        f"{cost.rounds} rounds, {cost.bytes:,} bytes, {cost.seconds:.2f} s.",
-        "dim",
+        f"{cost.rounds:,} rounds, {byte_size(cost.bytes)}, {duration(cost.seconds)}.", "dim"
     )
+
+
+def setting(study: Study, broker: str) -> str:
+    where = (
+        _BROKERS.get(broker)
+        or f"a process each, over {listed(map(str, Address.parse_all(broker)))}"
+    )
+    where += " (the contributors share one)" * bool(study.terms.contributors and broker != "memory")
+    return f"{cast_of(study)}, {where}. Protocol {study.terms.protocol}, mode {study.mode}."
+
+
+def failure(result: Outcome) -> str:
+    return f"{result.status.capitalize()}, with no result. {result.reason}"
+
+
+def views(study: Study, broker: str) -> dict[str, str]:
+    ours = {"this simulator": "everything, which is how it can show exact answers"}
+    return who_sees_what(study, broker) | ours
+
+
+def show_outputs(out: Terminal, result: Outcome) -> None:
+    if result.outputs:
+        out.heading("What each honest party returned")
+        out.entries({name: to_json(output) for name, output in result.outputs.items()})
+
+
+def show_opened(out: Terminal, result: Outcome) -> None:
+    if result.opened:
+        out.heading("What was opened")
+        out.entries({it["query"]: opened_sentence(it) for it in result.opened})
 
 
 def cast_of(study: Study) -> str:
@@ -98,7 +111,7 @@ def _show_budget(out: Terminal, result: Result) -> None:
         show_balances(out, result.budget)
 
 
-def _show_comparison(out: Terminal, runs: Sequence[Mapping[str, Any]]) -> None:
+def show_comparison(out: Terminal, runs: Sequence[Mapping[str, Any]]) -> None:
     out.heading("The same question in each mode: the typical error of this run, and its 95% margin")
     rows = [
         [
@@ -130,7 +143,7 @@ def show_participants(out: Terminal, result: Outcome) -> None:
     out.entries(entries)
 
 
-def _show_attack(out: Terminal, result: Result) -> None:
+def show_attack(out: Terminal, result: Result) -> None:
     attack = result.simulation.attack
     if attack is not None and attack.strategy != "observe":
         _show_deviations(out, result, attack)

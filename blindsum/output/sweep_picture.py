@@ -8,18 +8,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Rectangle
 
+from blindsum.output.sweep_map import COLOURS, LINES, line_height
 from blindsum.output.sweep_text import MARKS, Cell, grouped, mark
 
-_COLOURS = {
-    ".": "#cfe8dc",
-    "o": "#f5e9a8",
-    "A": "#a9cdec",
-    "L": "#f2b45c",
-    "W": "#e98a6b",
-    "X": "#c98bb0",
-    "-": "#ececec",
-}
-_LINES: dict[str, tuple[int, Literal["-", "--"]]] = {"n/2": (2, "-"), "n/3": (3, "--")}
+_DASHES: dict[int, Literal["-", "--"]] = {2: "-", 3: "--"}
 
 
 def threshold_map(report: Mapping[str, Any]) -> Figure:
@@ -40,8 +32,8 @@ def threshold_map(report: Mapping[str, Any]) -> Figure:
         panel.set_ylabel("corrupt")
     used = {mark(cell) for cell in report["cells"]}
     handles = [
-        *(Patch(color=_COLOURS[it], label=f"{it}  {MARKS[it]}") for it in MARKS if it in used),
-        *(Line2D([], [], color="k", linestyle=dash, label=it) for it, (_, dash) in _LINES.items()),
+        *(Patch(color=COLOURS[it], label=f"{it}  {MARKS[it]}") for it in MARKS if it in used),
+        *(Line2D([], [], color="k", linestyle=_DASHES[by], label=it) for it, by in LINES.items()),
     ]
     figure.legend(handles=handles, loc="outside lower center", ncols=3, frameon=False, fontsize=9)
     return figure
@@ -50,12 +42,11 @@ def threshold_map(report: Mapping[str, Any]) -> Figure:
 def _draw(panel: Axes, cells: Sequence[Cell], counts: Sequence[int]) -> None:
     for cell in cells:
         x, y, sign = cell["parties"], cell["corrupt"], mark(cell)
-        panel.add_patch(Rectangle((x - 0.46, y - 0.46), 0.92, 0.92, color=_COLOURS[sign], lw=0))
+        panel.add_patch(Rectangle((x - 0.46, y - 0.46), 0.92, 0.92, color=COLOURS[sign], lw=0))
         panel.text(x, y, sign.strip("."), ha="center", va="center", fontsize=7)
     edges = [counts[0] - 0.5, *(n + 0.5 for n in counts)]
-    for divisor, dash in _LINES.values():
-        # Just below the smallest coalition that reaches the fraction.
-        heights = [-(-n // divisor) - 0.5 for n in counts]
+    for divisor, dash in _DASHES.items():
+        heights = [line_height(n, divisor) for n in counts]
         panel.stairs(heights, edges, baseline=None, color="k", linestyle=dash, linewidth=1.2)
     step = 1 + len(counts) // 12
     panel.set(xlim=(edges[0], edges[-1]), ylim=(0.4, counts[-1] - 0.5))

@@ -1,12 +1,14 @@
 """Tables, paragraphs and numbers for a terminal. Users' text is never read as markup."""
 
 import math
+import os
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from itertools import starmap
+from typing import TextIO
 
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 
 from release.statistics import Amount
@@ -17,8 +19,17 @@ _HARMLESS = "\n\xa0\u202f\u3000\u200c\u200d"
 
 
 class Terminal:
-    def __init__(self, *, stderr: bool = False) -> None:
-        self.console = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    def __init__(self, *, stderr: bool = False, file: TextIO | None = None) -> None:
+        self.console = Console(
+            file=file,
+            stderr=stderr,
+            # Under NO_COLOR, Rich would still write bold.
+            color_system=None if file or os.environ.get("NO_COLOR") else "auto",
+            force_jupyter=False,
+            markup=False,
+            highlight=False,
+            emoji=False,
+        )
         self._prose = (
             min(self.console.width, _WIDEST_PROSE) if self.console.is_terminal else _WIDEST_PROSE
         )
@@ -26,7 +37,7 @@ class Terminal:
         self.console.width = 10_000
 
     def line(self, text: str = "", style: str = "") -> None:
-        self.console.print(_safe(text), style=style)
+        self.console.print(printable(text), style=style)
 
     def paragraph(self, text: str, style: str = "", indent: int = 0) -> None:
         for line in textwrap.wrap(text, self._prose - indent, break_on_hyphens=False):
@@ -37,16 +48,16 @@ class Terminal:
         self.line(text, "bold")
 
     def entries(self, entries: Mapping[str, str]) -> None:
-        width = max(map(len, entries), default=0) + 4
+        width = max((cell_len(printable(name)) for name in entries), default=0) + 4
         for name, text in entries.items():
             lines = textwrap.wrap(text, max(self._prose - width, 20), break_on_hyphens=False)
             for number, line in enumerate(lines):
-                self.line(f"  {'' if number else name}".ljust(width) + line)
+                self.line(set_cell_size(f"  {'' if number else printable(name)}", width) + line)
 
     def table(self, header: Sequence[str], rows: Iterable[Sequence[str]], labels: int) -> None:
         """The first `labels` columns are text, and the rest figures."""
         # Rich's own table takes minutes over a histogram with many groups.
-        cells = [[_safe(cell) for cell in row] for row in (header, *rows)]
+        cells = [[printable(cell.replace("\n", " ")) for cell in row] for row in (header, *rows)]
         widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
 
         def padded(number: int, cell: str) -> str:
@@ -54,9 +65,9 @@ class Terminal:
             return cell + gap if number < labels else gap + cell
 
         head, *body = (" " + "   ".join(starmap(padded, enumerate(row))) for row in cells)
-        self.line(head, "bold")
+        self.line(head.rstrip(), "bold")
         self.line("─" * (cell_len(head) + 1))
-        self.console.file.writelines(f"{line}\n" for line in body)
+        self.console.file.writelines(f"{line.rstrip(' ')}\n" for line in body)
 
 
 def figure(value: Amount | str | None, margin: float | None = None) -> str:
@@ -72,7 +83,20 @@ def figure(value: Amount | str | None, margin: float | None = None) -> str:
     return f"{Decimal(str(value)):,f}".removesuffix(".0")
 
 
-def _safe(text: str) -> str:
+def margin_figure(margin: float) -> str:
+    return figure(int(margin)) if margin == int(margin) else figure(margin, margin / 10)
+
+
+def byte_size(count: int) -> str:
+    power = min((len(str(count)) - 1) // 3, 3)
+    return f"{figure(float(f'{count / 1000**power:.3g}'))} {('B', 'kB', 'MB', 'GB')[power]}"
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds * 1000:.0f} ms" if seconds < 0.9995 else f"{seconds:,.1f} s"
+
+
+def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() or c in _HARMLESS else ascii(c)[1:-1] for c in text)

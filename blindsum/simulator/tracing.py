@@ -7,6 +7,7 @@ from typing import Literal
 from parties.rounds import Rounds
 from parties.traffic import Sending
 from protocol.engine import Engine
+from protocol.errors import Abort
 from protocol.messages import Message, Part
 from protocol.robust import Robust
 
@@ -14,7 +15,7 @@ Task = Callable[[Engine], Awaitable[object]]
 Discovery = tuple[Literal["caught", "silent", "absent"], int]
 
 # Contents are kept only where someone might read them all.
-MOST_ROLES_GLIMPSED, MOST_STEPS_GLIMPSED = 8, 100
+_MOST_PARTIES, _MOST_STEPS = 7, 100
 _VALUES, _BYTES, _PARTS = 2, 6, 3
 
 
@@ -27,6 +28,8 @@ class Entry:
     acts: list[str] = field(default_factory=list)
     # What it had found out about others since it last sent.
     discoveries: Sequence[Discovery] = ()
+    # Why it gave up, if this is where it said so.
+    stopped: str | None = None
 
 
 class Tracer:
@@ -34,6 +37,7 @@ class Tracer:
         self.entries: list[Entry] = []
         self._net, self._acts, self._acts_noted = net, acts, 0
         self._known: set[Discovery] = set()
+        self._stopped: str | None = None
         self._engine: Engine
 
     def following(self, task: Task) -> Task:
@@ -41,6 +45,9 @@ class Tracer:
             self._engine, self._net.watcher = engine, self._note
             try:
                 return await task(engine)
+            except Abort as abort:
+                self._stopped = str(abort)
+                raise
             finally:
                 # A crash is noted after its last messages.
                 self._note_acts()
@@ -50,9 +57,9 @@ class Tracer:
     def _note(self, sending: Sending, outgoing: Mapping[int, Message]) -> None:
         news = sorted(self._discoveries() - self._known)
         self._known.update(news)
-        entry = Entry(sending, discoveries=news)
-        few = self._engine.terms.curator < MOST_ROLES_GLIMPSED
-        if few and len(self.entries) < MOST_STEPS_GLIMPSED:
+        entry = Entry(sending, discoveries=news, stopped=self._stopped)
+        few = len(self._engine.terms.everyone) <= _MOST_PARTIES
+        if few and len(self.entries) < _MOST_STEPS:
             entry.glimpses = {to: _glimpse(outgoing[to]) for to in sending.sizes}
         self.entries.append(entry)
         self._note_acts()
@@ -80,6 +87,8 @@ def _glimpse(message: Message) -> str:
 
 
 def _start(part: Part) -> str:
+    if isinstance(part, bytes) and part.isalpha() and len(part) <= _BYTES:
+        return f'"{part.decode()}"'
     if isinstance(part, bytes):
         return f"0x{part[:_BYTES].hex()}" + "…" * (len(part) > _BYTES)
     more = f", … {part.size:,} values" * (part.size > _VALUES)

@@ -1,0 +1,1 @@
+"""Reports: one HTML page each, which holds all that it shows and asks the network for nothing."""
