@@ -11,7 +11,7 @@ from blindsum.report.steps import Step
 from protocol.terms import listed
 
 # How many steps to show at the start, at the end, and for their incidents.
-_ON_SCREEN, _IN_PRINT = (300, 60, 40), (20, 8, 12)
+_ON_SCREEN, _IN_PRINT = (750, 200, 50), (20, 8, 12)
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,10 @@ class Fan:
     lane: int
     recipients: Sequence[int]
     cheated: bool
+
+    @property
+    def within(self) -> bool:
+        return self.lane in self.recipients
 
 
 @dataclass(frozen=True)

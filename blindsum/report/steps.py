@@ -12,7 +12,7 @@ from protocol.terms import briefly
 _MOST_NAMED = 6
 # For one role and for several, in the order in which they are told.
 _VERBS = {
-    "cheated": ("", ""),
+    "cheated": ("", "each"),
     "silent": ("stops waiting for", "stop waiting for"),
     "absent": ("goes on without", "go on without"),
     "caught": ("catches", "catch"),
