@@ -37,7 +37,7 @@ def base_result(title: str, roles: Sequence[Role], performance: Performance) -> 
     dead = tuple(me for me, report in reports.items() if report.died and me < study.terms.n)
     ending: Ending = held[0].ending if held else Ending((), dead)
     refused = any(isinstance(reports[me].abort, Refused) for me in honest)
-    attack = _attack(roles, performance)
+    attack = _attack(roles, performance, ending)
     return Result(
         title=title,
         status="released" if held else "refused" if refused else "aborted",
@@ -91,7 +91,7 @@ def protocol_of(study: Study) -> Protocol:
     )
 
 
-def _attack(roles: Sequence[Role], performance: Performance) -> Attack | None:
+def _attack(roles: Sequence[Role], performance: Performance, ending: Ending) -> Attack | None:
     plot = next((role.plot for role in roles if role.plot), None)
     if plot is None:
         return None
@@ -102,5 +102,11 @@ def _attack(roles: Sequence[Role], performance: Performance) -> Attack | None:
         needs = max(reports[me].needs for me in plot.corrupt) or "a step that it alters"
         note = (
             f"Nothing was attacked, so this run shows nothing about {plot.name}: it needs {needs}."
+        )
+    if framed := [me for me in ending.blamed if me not in plot.corrupt]:
+        terms = roles[0].study.terms
+        note = (
+            f"The blame on {terms.name(*framed)} is false. Evidence holds only if at most "
+            f"{terms.threshold} cheat, and any curator is honest."
         )
     return Attack(plot.name, [names[me] for me in plot.corrupt], plot.seed, bool(acts), acts, note)

@@ -83,8 +83,8 @@ class Algebra:
     def consequences(self, rows: Flags) -> list[tuple[Terms, Mapping[int, int]]]:
         """Return a basis of the forms without uniform draws that these rows add up to."""
         width, echelon = len(self._unknowns), Echelon()
-        for row in np.flatnonzero(rows).tolist():
-            if terms := self._terms.get(row):
+        for row in sorted(np.flatnonzero(rows).tolist(), key=self._directness):
+            if terms := self._terms[row]:
                 self.model.replay.allowance.spend()
                 # The columns past the unknowns record which rows were combined.
                 echelon.add({self._columns[it]: c for it, c in terms.items()} | {width + row: 1})
@@ -107,6 +107,10 @@ class Algebra:
     def _constants(self) -> field.Elements:
         zeros = {it: field.zeros(values.size) for it, values in self.model.base.values.items()}
         return self.model.predict(zeros)
+
+    def _directness(self, row: int) -> tuple[bool, int]:
+        """Simple rows come first, and outputs last, so that a fact is worked out as a person would."""
+        return self.model.layout.place(row).kind == "output", len(self._terms[row])
 
     def _rank(self, source: Source) -> int:
         if source.owner in self._corrupt:

@@ -71,6 +71,9 @@ def _with_findings(
 
     members = [*map(naming.owner, plot.corrupt), *["the broker"] * plot.broker]
     they_learn = f"{listed(members)} learn" + "s" * (len(members) == 1)
+    if study.plan and all(me in study.terms.outsiders for me in plot.corrupt):
+        # A broker or a contributor is sent no result, but the analysis grants it one.
+        they_learn = f"once the result is published, {they_learn}"
     exact = [it for it in findings.learned if _is_exact(it)]
     recovered = naming.recovered({next(iter(it.terms)): signed(it.value) for it in exact})
     rest = sorted(

@@ -16,6 +16,6 @@ def show_collusion(out: Terminal, collusion: Collusion, leak: str | None) -> Non
         out.heading(f"How they get {step['fact']}")
         rows = [[row["what"], f"{row['weight']:+}", str(row["value"])] for row in step["rows"]]
         if step["constant"]:
-            rows.append(["a public constant", "+1", str(step["constant"])])
+            rows.append(["their own inputs, and constants", "+1", str(step["constant"])])
         out.table(["seen", "times", "value"], rows, labels=1)
         out.line(f" The sum, modulo p = 2^61 − 1, is {step['total']}.")

@@ -147,6 +147,9 @@ def show_attack(out: Terminal, result: Result) -> None:
     attack = result.simulation.attack
     if attack is not None and attack.strategy != "observe":
         _show_deviations(out, result, attack)
+    elif result.simulation.outcome == "wrong":
+        out.line()
+        out.paragraph(_OUTCOMES["wrong"], "red")
     if result.simulation.collusion is not None:
         show_collusion(out, result.simulation.collusion, result.simulation.leak)
 
@@ -154,8 +157,8 @@ def show_attack(out: Terminal, result: Result) -> None:
 def _show_deviations(out: Terminal, result: Result, attack: Attack) -> None:
     out.heading(f"The attack: {attack.strategy}, by {listed(attack.corrupt)}")
     entries = {name: _some(acts) for name, acts in attack.acts.items()}
-    if attack.note or attack.acted:
-        entries["outcome"] = attack.note or _OUTCOMES[result.simulation.outcome]
+    said = filter(None, [attack.acted and _OUTCOMES[result.simulation.outcome], attack.note])
+    entries["outcome"] = " ".join(map(str, said))
     out.entries(entries)
 
 

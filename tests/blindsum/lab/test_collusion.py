@@ -84,7 +84,7 @@ def test_facts_and_steps_are_printed_and_the_steps_add_up():
     assert "ana, bo and cy learn dee's salary: 48,000" in printed["facts"]
     step = printed["steps"][0]
     total = sum(row["weight"] * row["value"] for row in step["rows"]) + step["constant"]
-    assert total % (2**61 - 1) == 48_000
+    assert (total % (2**61 - 1), len(step["rows"])) == (48_000, 3)
     assert "How they get dee's salary: 48,000" in in_memory("past-half", "--explain").prose
 
 
@@ -92,6 +92,22 @@ def test_small_masks_give_a_narrow_range_that_holds_the_salary():
     fact = next(it for it in judged("small-masks").collusion.facts if "dee's salary" in it)
     low, high = (int(end.replace(",", "")) for end in fact.split(": ")[1].split(" to "))
     assert low <= 48_000 <= high <= low + 400
+
+
+def test_a_broker_is_not_said_to_read_the_result_off_the_wire():
+    assert judged("curious-broker").collusion.facts == [
+        "once the result is published, the broker learns ana + bo + cy (salary): 183,000"
+    ]
+
+
+def test_the_judge_says_when_cheaters_past_the_threshold_frame_an_honest_party():
+    prose = in_memory("past-third", "--set=adversary.effort=0").prose
+    assert "WRONG. Only the simulator can tell. The blame on bo is false" in prose
+    assert judged("cheater", adversary__effort=0).attack.note is None
+
+
+def test_a_wrong_result_is_called_so_even_if_no_one_cheats():
+    assert "WRONG" in in_memory("product").prose
 
 
 def test_a_real_broker_gives_the_same_view():
