@@ -1,6 +1,7 @@
 """Arithmetic modulo the prime 2^61 - 1, on whole arrays."""
 
-from collections.abc import Callable
+import operator
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,10 +13,14 @@ P = 2**BITS - 1
 # Signed values are centred: the field holds -HALF..HALF.
 HALF = P // 2
 
-_P, _LOW_30, _LOW_31 = np.uint64(P), np.uint64(2**30 - 1), np.uint64(2**31 - 1)
-_LOW_32 = np.uint64(2**32 - 1)
+# NumPy takes an array as an operand faster than it takes a number.
+_P, _LOW_31, _LOW_32 = (np.array(2**bits - 1, dtype=np.uint64) for bits in (BITS, 31, 32))
 # Temporaries of this many elements stay in the processor's cache.
 _BLOCK = 16_384
+# Python's own integers do this many products faster than NumPy sets about one.
+_FEW = 32
+# This many elements add up within 64 bits.
+_HEADROOM = 8
 _LIMB = 21
 # 3 * rows products of two limbs must add up exactly in a double: 3 * 682 * 2^42 < 2^53.
 _MAX_ROWS = 682
@@ -23,13 +28,20 @@ _MAX_ROWS = 682
 
 def encode(values: ArrayLike) -> Elements:
     """Map signed 64-bit integers into the field."""
-    return np.asarray(np.asarray(values, dtype=np.int64) % P).astype(np.uint64)
+    signed = np.asarray(values, dtype=np.int64)
+    if signed.size > _FEW and signed.view(np.uint64).max() < P:
+        return signed.astype(np.uint64)
+    return np.asarray(signed % P).view(np.uint64)
 
 
 def decode(x: Elements) -> NDArray[np.int64]:
     """Return the signed integers, from -HALF to HALF, that the elements stand for."""
-    signed = x.astype(np.int64)
-    return np.where(signed > HALF, signed - P, signed)
+    # Bit 60 is the sign. Extending it takes 2^61 off a negative value, which is one more than p.
+    signed = np.asarray(x).astype(np.int64)
+    signed <<= 64 - BITS
+    signed >>= 64 - BITS
+    signed += signed < 0
+    return signed
 
 
 def element(value: int) -> Elements:
@@ -42,14 +54,17 @@ def zeros(shape: int | tuple[int, ...]) -> Elements:
 
 
 def add(a: Elements, b: Elements) -> Elements:
-    return _blockwise(lambda x, y: _below_p(x + y), a, b)
+    return _blockwise(_sum, a, b)
 
 
 def sub(a: Elements, b: Elements) -> Elements:
-    return _blockwise(lambda x, y: _below_p(x + (_P - y)), a, b)
+    return _blockwise(_difference, a, b)
 
 
 def mul(a: Elements, b: Elements) -> Elements:
+    if a.size <= _FEW and a.shape == b.shape:
+        products = [x * y % P for x, y in zip(a.ravel().tolist(), b.ravel().tolist(), strict=True)]
+        return np.array(products, dtype=np.uint64).reshape(a.shape)
     return _blockwise(_product, a, b)
 
 
@@ -72,44 +87,74 @@ def inner(a: Elements, b: Elements) -> Elements:
 
 def inverse_root(squares: Elements) -> Elements:
     """Return 1/sqrt(s) as s^((p-3)/4), which holds because p = 3 mod 4."""
+    if squares.size <= _FEW:
+        roots = [pow(square, P // 4, P) for square in squares.ravel().tolist()]
+        return np.array(roots, dtype=np.uint64).reshape(squares.shape)
 
-    def power(x: Elements, _: Elements) -> Elements:
+    def power(x: Elements, _: Elements, out: Elements | None) -> Elements:
         # The exponent is 59 ones. `ones` is x^(2^length - 1), and length walks up to 59.
         ones, length = x, 1
         for digit in f"{BITS - 2:b}"[1:]:
-            shifted = ones
-            for _step in range(length):
-                shifted = _product(shifted, shifted)
-            ones, length = _product(shifted, ones), 2 * length
+            ones, length = _product(_squared(ones, length), ones, out), 2 * length
             if digit == "1":
-                ones, length = _product(_product(ones, ones), x), length + 1
+                ones, length = _product(_squared(ones, 1), x, out), length + 1
         return ones
 
     return _blockwise(power, squares, squares)
 
 
-def matmul(matrix: Elements, rows: Elements) -> Elements:
-    """Return matrix @ rows, for a small matrix and rows of any length.
-
-    Both are cut into 21-bit limbs, whose products a floating-point matrix product adds exactly.
-    """
+def matmul(matrix: Elements, rows: Elements | Sequence[Elements]) -> Elements:
+    """Return matrix @ rows, for a small matrix and rows of any length."""
     height, depth = matrix.shape
     if depth > _MAX_ROWS:
         raise ValueError(f"cannot combine more than {_MAX_ROWS} rows at once")
-    weights = _limbs(np.hstack([matrix, _shift(matrix, _LIMB), _shift(matrix, 2 * _LIMB)]))
-    out = np.empty((height, rows.shape[1]), dtype=np.uint64)
-    width = max(256, _BLOCK // max(height, depth, 1))
-    for start in range(0, rows.shape[1], width):
-        sums = (weights @ _limbs(rows[:, start : start + width])).astype(np.int64).view(np.uint64)
-        low, middle, high = sums[:height], sums[height : 2 * height], sums[2 * height :]
-        out[:, start : start + width] = _reduce(
-            low + _shift(middle, _LIMB) + _shift(high, 2 * _LIMB)
-        )
+    length = rows.shape[1] if isinstance(rows, np.ndarray) else len(rows[0])
+    if depth and matrix.size * length <= 2 * _FEW:
+        columns = list(zip(*(row.tolist() for row in rows), strict=True))
+        sums = [sum(map(operator.mul, ws, xs)) % P for ws in matrix.tolist() for xs in columns]
+        return np.array(sums, dtype=np.uint64).reshape(height, length)
+    out, signed = np.empty((height, length), dtype=np.uint64), decode(matrix)
+    if 0 < depth <= _HEADROOM and np.abs(signed).sum(axis=1).max(initial=0) <= _HEADROOM:
+        _matmul_by_small_weights(signed.tolist(), rows, out)
+    else:
+        _matmul_by_limbs(matrix, rows, out)
     return out
 
 
+def _matmul_by_small_weights(
+    matrix: list[list[int]], rows: Elements | Sequence[Elements], out: Elements
+) -> None:
+    """Among three or four parties, most weights are so small that one reduction at the end will do."""
+    for start in range(0, out.shape[1], _BLOCK):
+        block = slice(start, start + _BLOCK)
+        for weights, target in zip(matrix, out[:, block], strict=True):
+            # A multiple of p that outweighs the negative terms.
+            target[:] = -P * sum(weight for weight in weights if weight < 0)
+            for weight, row in zip(weights, rows, strict=True):
+                target += row[block] if weight == 1 else row[block] * (weight % 2**64)
+            _reduce(target, target)
+
+
+def _matmul_by_limbs(matrix: Elements, rows: Elements | Sequence[Elements], out: Elements) -> None:
+    """Cut both into 21-bit limbs, whose products a floating-point matrix product adds exactly."""
+    height, depth = matrix.shape
+    weights = _limbs(np.hstack([matrix, _shift(matrix, _LIMB), _shift(matrix, 2 * _LIMB)]))
+    width = max(256, _BLOCK // max(height, depth, 1))
+    for start in range(0, out.shape[1], width):
+        block = slice(start, start + width)
+        own = rows[:, block] if isinstance(rows, np.ndarray) else np.stack([r[block] for r in rows])
+        sums = (weights @ _limbs(own)).astype(np.int64).view(np.uint64)
+        low, middle, high = sums[:height], sums[height : 2 * height], sums[2 * height :]
+        low += _shift(middle, _LIMB)
+        low += _shift(high, 2 * _LIMB)
+        _reduce(low, out[:, block])
+
+
 def _from_halves(low: Elements, high: Elements) -> Elements:
-    return _blockwise(lambda lo, hi: _reduce(_reduce(lo) + _shift(_reduce(hi), 32)), low, high)
+    def joined(lo: Elements, hi: Elements, out: Elements | None) -> Elements:
+        return _sum(_reduce(lo), _shift(_reduce(hi), 32), out)
+
+    return _blockwise(joined, low, high)
 
 
 def _limbs(x: Elements) -> NDArray[np.float64]:
@@ -118,37 +163,85 @@ def _limbs(x: Elements) -> NDArray[np.float64]:
     return np.concatenate(parts, dtype=np.float64)
 
 
-def _product(a: Elements, b: Elements) -> Elements:
+def _sum(a: Elements, b: Elements, out: Elements | None) -> Elements:
+    return _below_p(np.add(a, b, out=out))
+
+
+def _difference(a: Elements, b: Elements, out: Elements | None) -> Elements:
+    # Where a < b, a - b wraps round to something larger than a - b + p.
+    wrapped: Elements = np.subtract(a, b, out=out)
+    np.minimum(wrapped, wrapped + _P, out=wrapped)
+    return wrapped
+
+
+def _product(a: Elements, b: Elements, out: Elements | None) -> Elements:
     # With a = a1 * 2^31 + a0, and 2^61 = 1, every partial product fits 64 bits.
     a1, a0 = a >> 31, a & _LOW_31
     b1, b0 = b >> 31, b & _LOW_31
-    middle = a1 * b0 + a0 * b1
-    return _reduce((a1 * b1 << 1) + (middle >> 30) + ((middle & _LOW_30) << 31) + a0 * b0)
+    middle = a1 * b0
+    middle += a0 * b1
+    a1 += a1
+    whole = a1 * b1
+    whole += a0 * b0
+    whole += middle >> 30
+    middle <<= 31
+    middle &= _P
+    whole += middle
+    return _reduce(whole, out)
+
+
+def _squared(x: Elements, times: int) -> Elements:
+    """As `_product`, in place. Between squarings a value may be a little over p, which still fits."""
+    x, high, middle = x.copy(), np.empty_like(x), np.empty_like(x)
+    for _ in range(times):
+        np.right_shift(x, 31, out=high)
+        x &= _LOW_31
+        np.multiply(high, x, out=middle)
+        x *= x
+        high *= high
+        high += high
+        x += high
+        x += np.right_shift(middle, 29, out=high)
+        middle <<= 32
+        middle &= _P
+        x += middle
+        np.right_shift(x, BITS, out=high)
+        x &= _P
+        x += high
+    return _below_p(x)
 
 
 def _shift(x: Elements, bits: int) -> Elements:
     """Multiply by 2^bits, which modulo this prime rotates the 61 bits."""
-    return np.asarray(((x << bits) & _P) | (x >> (BITS - bits)))
+    rotated: Elements = np.left_shift(x, bits)
+    rotated &= _P
+    rotated |= x >> (BITS - bits)
+    return rotated
 
 
-def _reduce(x: Elements) -> Elements:
-    return _below_p((x & _P) + (x >> BITS))
+def _reduce(x: Elements, out: Elements | None = None) -> Elements:
+    carry = x >> BITS
+    folded: Elements = np.bitwise_and(x, _P, out=out)
+    folded += carry
+    return _below_p(folded)
 
 
 def _below_p(x: Elements) -> Elements:
-    """Reduce x < 2p: where x < p, x - p wraps round to something larger."""
-    return np.asarray(np.minimum(x, x - _P))
+    """Reduce x < 2p in place: where x < p, x - p wraps round to something larger."""
+    np.minimum(x, x - _P, out=x)
+    return x
 
 
 def _blockwise(
-    operation: Callable[[Elements, Elements], Elements], a: Elements, b: Elements
+    operation: Callable[[Elements, Elements, Elements | None], Elements], a: Elements, b: Elements
 ) -> Elements:
-    shape = a.shape if a.shape == b.shape else np.broadcast_shapes(a.shape, b.shape)
-    if shape == ():
-        return operation(a.reshape(1), b.reshape(1)).reshape(())
-    out = np.empty(shape, dtype=np.uint64)
-    if out.size <= _BLOCK:
-        return operation(np.atleast_1d(a), np.atleast_1d(b))
+    """`operation` is given where to put its result, or None to make a place for it."""
+    both = a if a.shape == b.shape else np.broadcast(a, b)
+    if both.shape == ():
+        return operation(a.reshape(1), b.reshape(1), None).reshape(())
+    if both.size <= _BLOCK:
+        return operation(a, b, None)
+    out = np.empty(both.shape, dtype=np.uint64)
     blocks = np.nditer(
         [a, b, out],
         flags=["external_loop", "buffered"],
@@ -157,5 +250,5 @@ def _blockwise(
     )
     with blocks:
         for x, y, target in blocks:
-            target[...] = operation(x, y)
+            operation(x, y, target)
     return out

@@ -33,7 +33,7 @@ def lagrange(known: tuple[int, ...], wanted: tuple[int, ...]) -> Elements:
 
 def interpolate(values: Mapping[int, Elements], wanted: Iterable[int]) -> Elements:
     """Evaluate the polynomials through `values` at each of `wanted`: one row for each."""
-    return field.matmul(lagrange(tuple(values), tuple(wanted)), np.stack(list(values.values())))
+    return field.matmul(lagrange(tuple(values), tuple(wanted)), list(values.values()))
 
 
 def split(rng: Randomness, secrets: Elements, dealer: int, n: int, degree: int) -> dict[int, Part]:
@@ -62,4 +62,4 @@ def extract(dealt: Sequence[Elements], outputs: int) -> Elements:
     whenever that many dealers are honest (Damgård and Nielsen).
     """
     powers = [[pow(point + 1, k, P) for point in range(len(dealt))] for k in range(outputs)]
-    return field.matmul(np.array(powers, dtype=np.uint64), np.stack(dealt)).reshape(-1)
+    return field.matmul(np.array(powers, dtype=np.uint64), dealt).reshape(-1)

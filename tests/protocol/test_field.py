@@ -19,8 +19,10 @@ def array(values):
 @pytest.mark.parametrize(("ours", "plain"), OPERATIONS)
 @given(st.lists(st.tuples(elements, elements), min_size=1))
 def test_arithmetic_matches_python(ours, plain, pairs):
-    a, b = array(pairs).T
-    assert ours(a, b).tolist() == [plain(x, y) % P for x, y in pairs]
+    # Short arrays and long ones take different routes.
+    for copies in (1, 40):
+        a, b = array(pairs * copies).T
+        assert ours(a, b).tolist() == [plain(x, y) % P for x, y in pairs] * copies
 
 
 @pytest.mark.parametrize(("ours", "plain"), OPERATIONS)
@@ -45,6 +47,11 @@ def test_signed_values_survive(values):
     assert field.decode(field.encode(values)).tolist() == values
 
 
+@pytest.mark.parametrize("edge", [-(2**63), -P, -1, 0, P - 1, P, 2**63 - 1])
+def test_one_unusual_integer_in_a_long_array_is_encoded(edge):
+    assert field.encode([5] * 99 + [edge]).tolist() == [5] * 99 + [edge % P]
+
+
 @given(st.lists(elements))
 def test_total_matches_python(values):
     assert field.total(array(values)).tolist() == sum(values) % P
@@ -59,6 +66,23 @@ def test_total_of_many_large_elements_does_not_overflow():
 @given(elements.filter(bool))
 def test_inverse_root(x):
     assert field.inverse_root(array([x * x % P])).tolist()[0] * x % P in (1, P - 1)
+
+
+def test_inverse_roots_of_a_long_array_match_python():
+    values = np.concatenate([array(EDGES), Randomness.repeatable(2).elements(17_000)])
+    checked = [*range(500), *range(-1000, 0)]
+    roots = field.inverse_root(values)[checked].tolist()
+    assert roots == [pow(x, (P - 3) // 4, P) for x in values[checked].tolist()]
+
+
+@pytest.mark.parametrize("length", [0, 1, 200, 17_000])
+@pytest.mark.parametrize(
+    "weights", [[3, -3, 1], [8, 0, 0], [-8, 0, 0], [-4, 4, 0], [4, 4, 1], [-9, 0, 0], [HALF] * 3]
+)
+def test_matmul_by_small_weights_matches_python(weights, length):
+    rows = array(EDGES)[Randomness.repeatable(3).below(len(EDGES), 3 * length)].reshape(3, length)
+    expected = np.array([weights], dtype=object) @ rows.astype(object) % P
+    assert field.matmul(field.encode([weights]), list(rows)).tolist() == expected.tolist()
 
 
 @pytest.mark.parametrize("depth", [1, 7, 682])
