@@ -25,14 +25,16 @@ def explain(
     opened: dict[int, Elements] = {}
     # A robust parcel comes before its salt, and the others' after their shape.
     place = 0 if study.terms.protocol == "robust" else 1
+    # The first recipient of a long opening gets only its leading cells.
+    size = min(plan.size, MAX_CELLS)
     for party in passed:
         for record in performance.reports[party].sent:
             with suppress(Malformed, LookupError):
                 if record.step == "input":
-                    passed[party][record.recipient] = _leading(record.message[place], plan.size)
+                    passed[party][record.recipient] = _leading(record.message[place], size)
                 elif record.step in ("open", "total"):
                     share = record.message[record.step == "total"]
-                    opened[party] = _leading(share, plan.size)
+                    opened.setdefault(party, _leading(share, size))
 
     def at(cell: int, by_party: Mapping[int, Any]) -> dict[str, int]:
         return {names[party]: int(values[cell]) for party, values in by_party.items()}

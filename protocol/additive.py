@@ -2,6 +2,9 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import reduce
+from itertools import pairwise, starmap
+
+import numpy as np
 
 from protocol import field
 from protocol.engine import Ending, Engine, Limits, Opened, Shape, as_shape
@@ -9,6 +12,9 @@ from protocol.field import Elements
 from protocol.messages import Message, as_bytes, as_elements, as_parts, pack_numbers
 from protocol.randomness import SEED_BYTES
 from protocol.terms import Terms
+
+# From this length on, an opening takes a second round, and sends 2/n as much.
+SLICED_FROM = 2**15
 
 
 class Additive(Engine):
@@ -50,17 +56,33 @@ class Additive(Engine):
         return shares
 
     async def open(self, x: Elements, to: Collection[int] | None = None) -> Elements | None:
-        to = self.members if to is None else to
-        received = await self.net.exchange("open", {j: (x,) * (j in to) for j in self.members})
+        """Each recipient adds up the shares of a short array, or of its own slice of a long one."""
         self.checked = False
-        if self.me not in to:
+        slices = slices_of(x.size, self.members if to is None else to)
+        total = await self._add_up({j: x[its] for j, its in slices.items()})
+        if x.size < SLICED_FROM:
+            return total
+        outgoing = {j: (total,) if total is not None and j in slices else () for j in self.members}
+        received = await self.net.exchange("slices", outgoing)
+        if total is None:
             return None
-        shares = self.read(received, lambda message: as_elements(as_parts(message, 1)[0], x.shape))
-        return self.reconstruct(self.terms, shares).value
+        sums = [self._arrays({j: received[j]}, x[its].shape)[j] for j, its in slices.items()]
+        return np.concatenate(sums)
 
     async def finish(self) -> Ending:
         absent = (party for party in self.terms.outsiders if party not in self.included)
         return Ending(tuple(sorted(self.included)), tuple(absent))
+
+    async def _add_up(self, shares: Mapping[int, Elements]) -> Elements | None:
+        """Send each recipient its shares. As one of them, return the sum of all that we were sent."""
+        outgoing = {j: (shares[j],) if j in shares else () for j in self.members}
+        received = await self.net.exchange("open", outgoing)
+        if self.me not in shares:
+            return None
+        return self.reconstruct(self.terms, self._arrays(received, shares[self.me].shape)).value
+
+    def _arrays(self, received: Mapping[int, Message], shape: Shape) -> dict[int, Elements]:
+        return self.read(received, lambda message: as_elements(as_parts(message, 1)[0], shape))
 
     async def _swap_seeds(
         self, value: Elements | None, senders: Sequence[int]
@@ -78,6 +100,14 @@ class Additive(Engine):
         for seed in seeds:
             value = field.sub(value, self.rng.expand(seed, value.shape))
         return value
+
+
+def slices_of(size: int, recipients: Collection[int]) -> dict[int, slice]:
+    """Return which elements of an opening each recipient adds up."""
+    if size < SLICED_FROM:
+        return dict.fromkeys(recipients, slice(size))
+    edges = [size * k // len(recipients) for k in range(len(recipients) + 1)]
+    return dict(zip(sorted(recipients), starmap(slice, pairwise(edges)), strict=True))
 
 
 def read_mask(message: Message) -> tuple[Shape, bytes]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from blindsum.attacks.strategy import Strategy
 from protocol import field
+from protocol.additive import slices_of
 from protocol.claims import range_claims, with_digits
 from protocol.engine import Limits
 from protocol.field import HALF, Elements
@@ -67,8 +68,14 @@ class Steer(Strategy):
         if len(theirs) < (engine.t if majority else len(others)):
             return shares
         if not majority:
-            true = engine.reconstruct(engine.terms, {**theirs, self.me: shares}).value
-            return field.add(shares, field.sub(self._aim(true), true))
+            # Of a long array it hears, and so can steer, only the slice that it adds up.
+            ours = slices_of(shares.size, engine.members)[self.me]
+            true, chosen = field.zeros(shares.size), shares.copy()
+            if any(part.shape != shares[ours].shape for part in theirs.values()):
+                return shares
+            true[ours] = engine.reconstruct(engine.terms, {**theirs, self.me: shares[ours]}).value
+            chosen[ours] = field.add(shares, field.sub(self._aim(true), true))[ours]
+            return chosen
         # The coalition all pick one polynomial: through the target and t honest shares.
         kept = dict(list(theirs.items())[: engine.t])
         true = interpolate({**kept, self.me: shares}, [SECRET])[0]
