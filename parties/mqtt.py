@@ -53,6 +53,7 @@ class PostOffice:
         self._waiting: Counter[Ends] = Counter()
         self._outbox: dict[str, deque[tuple[Ends, bytes]]] = {}
         self._turns: asyncio.Queue[str] = asyncio.Queue()
+        self._arrived: list[tuple[Ends, list[bytes]]] = []
         self._flushing = False
         self.listeners: dict[int, Listener] = {}
         # A list put here gathers each sender, recipient and frame, as the broker sees them.
@@ -78,8 +79,8 @@ class PostOffice:
     async def close(self) -> None:
         await self._connection.close()
 
-    def send(self, ends: Ends, message: bytes) -> None:
-        self._connection.loop.call_soon_threadsafe(self._queue, ends, message)
+    def send(self, messages: Mapping[Ends, bytes]) -> None:
+        self._connection.loop.call_soon_threadsafe(self._queue, messages)
 
     async def flush(self, links: Collection[Ends], patience: float) -> None:
         await self._connection.on_thread(self._flush(links, patience))
@@ -104,14 +105,19 @@ class PostOffice:
                     )
                     if party in self._crowd
                 ]
-        arrived = []
         for ends, frame in frames:
             link = self._link(ends)
             before, completed = link.received, link.accept(frame, time.monotonic())
             if link.received > before:
-                arrived.append((ends, completed))
+                self._arrived.append((ends, completed))
+            if completed:
+                self._connection.loop.call_soon(self._wake_party)
             self._pump(ends)
-        if arrived:
+
+    def _wake_party(self) -> None:
+        """Changing threads is slow, so word of a message that is still arriving waits for a tick."""
+        if self._arrived:
+            arrived, self._arrived = self._arrived, []
             self._party_loop.call_soon_threadsafe(self._deliver, arrived)
 
     def _deliver(self, arrived: Iterable[tuple[Ends, list[bytes]]]) -> None:
@@ -144,11 +150,13 @@ class PostOffice:
         while True:
             for ends in list(self._busy):
                 self._pump(ends)
+            self._wake_party()
             await asyncio.sleep(_TICK)
 
-    def _queue(self, ends: Ends, message: bytes) -> None:
-        self._link(ends).queue(message)
-        self._pump(ends)
+    def _queue(self, messages: Mapping[Ends, bytes]) -> None:
+        for ends, message in messages.items():
+            self._link(ends).queue(message)
+            self._pump(ends)
 
     def _pump(self, ends: Ends) -> None:
         link = self._links[ends]
@@ -194,7 +202,10 @@ class MqttWire(Wire):
         await self._office.open(self._grace)
 
     def send(self, peer: int, message: bytes) -> None:
-        self._office.send((self._me, peer), message)
+        self.send_all({peer: message})
+
+    def send_all(self, messages: Mapping[int, bytes]) -> None:
+        self._office.send({(self._me, peer): message for peer, message in messages.items()})
 
     async def flush(self, peers: Collection[int], patience: float) -> None:
         await self._office.flush([(self._me, peer) for peer in peers], patience)

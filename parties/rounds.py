@@ -78,16 +78,18 @@ class Rounds(Channel):
 
     def send(self, round: int, step: str, outgoing: Mapping[int, Message]) -> None:
         began = time.perf_counter()
-        previous, data, sizes = None, b"", {}
+        # Peers that are sent the very same parts share one packing.
+        packings: dict[tuple[int, ...], bytes] = {}
+        packed = {}
         for peer, message in outgoing.items():
-            letter = Letter(round, step, self.context, message)
             if peer == self.me:
-                self._mailbox.file(peer, letter)
+                self._mailbox.file(peer, Letter(round, step, self.context, message))
                 continue
-            if message is not previous:
-                previous, data = message, letter.packed()
-            sizes[peer] = len(data)
-            self._wire.send(peer, data)
+            if (parts := tuple(map(id, message))) not in packings:
+                packings[parts] = Letter(round, step, self.context, message).packed()
+            packed[peer] = packings[parts]
+        self._wire.send_all(packed)
+        sizes = {peer: len(data) for peer, data in packed.items()}
         self.bytes_sent += sum(sizes.values())
         if self.watcher:
             self.watcher(Sending(self.me, round, step, self.context, sizes, began), outgoing)

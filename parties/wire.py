@@ -1,7 +1,7 @@
 """What carries a party's messages, as bytes, in order, to each peer."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 # Called with a peer and its newly completed messages: none, while a long one is still arriving.
 Listener = Callable[[int, Sequence[bytes]], None]
@@ -14,6 +14,10 @@ class Wire(ABC):
 
     @abstractmethod
     def send(self, peer: int, message: bytes) -> None: ...
+
+    def send_all(self, messages: Mapping[int, bytes]) -> None:
+        for peer, message in messages.items():
+            self.send(peer, message)
 
     @abstractmethod
     async def flush(self, peers: Collection[int], patience: float) -> None:

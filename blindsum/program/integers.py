@@ -82,7 +82,7 @@ def as_integers(value: object, what: str) -> Integers:
         raise InputError(
             f"The {what} does not fit: values must be under 2^60 in size. Scale it down."
         )
-    return array.astype(np.int64)
+    return array.astype(np.int64, copy=False)
 
 
 def declared_shape(shape: object) -> Shape:

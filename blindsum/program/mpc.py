@@ -28,6 +28,7 @@ from protocol.field import HALF, Elements
 from protocol.majority import HonestMajority
 from protocol.messages import digest
 from protocol.terms import listed
+from release.columns import Integers
 
 # A comparison works on this many shared bits for each element.
 _BITS_TO_COMPARE = 3 * field.BITS
@@ -59,12 +60,13 @@ class Mpc:
         engine, declared = self._engine, Bounds.declared(bounds)
         n = engine.terms.n
         of_total = combined("sum", operator.mul, declared, Bounds(1, n))
-        value = _own_input(engine, mine, declared, None)
-        if not Bounds.of(field.decode(value)).within(Bounds(-(HALF // n), HALF // n)):
+        integers = _own_integers(mine, declared, None)
+        if not Bounds.of(integers).within(Bounds(-(HALF // n), HALF // n)):
             raise InputError(
                 f"The input does not fit: {n} values over {HALF // n:,} in size could add up past "
                 "2^60 and wrap round. Scale it down."
             )
+        value = _entered(engine, integers, declared)
         async with self._step(f"sum {value.shape}{_within(declared)}"):
             total = await engine.total(
                 value.reshape(-1), _limits(declared, value.size) if declared else None
@@ -83,7 +85,9 @@ class Mpc:
         engine, declared = self._engine, Bounds.declared(bounds)
         shape = None if shape is None else declared_shape(shape)
         dealers = self._positions(self.parties if senders is None else senders, "senders")
-        value = _own_input(engine, mine, declared, shape) if engine.me in dealers else None
+        value = None
+        if engine.me in dealers:
+            value = _entered(engine, _own_integers(mine, declared, shape), declared)
         step = f"share {shape} from" if shape is not None else "share from"
         step += f" {listed(self.parties[dealer] for dealer in dealers)}"
         async with self._step(step + _within(declared)):
@@ -250,9 +254,7 @@ class Mpc:
         return [self.parties.index(name) for name in names]
 
 
-def _own_input(
-    engine: Engine, mine: object, declared: Bounds | None, shape: Shape | None
-) -> Elements:
+def _own_integers(mine: object, declared: Bounds | None, shape: Shape | None) -> Integers:
     integers = as_integers(mine, "input")
     if shape not in (None, integers.shape):
         raise InputError(f"The input has shape {integers.shape}, and the program declares {shape}.")
@@ -261,6 +263,10 @@ def _own_input(
             f"The input lies outside its bounds, {declared.low:,} to {declared.high:,}. "
             "Clamp it or widen them."
         )
+    return integers
+
+
+def _entered(engine: Engine, integers: Integers, declared: Bounds | None) -> Elements:
     ends = (declared.low, declared.high) if declared else None
     return entered(engine.rng, field.encode(integers), ends)
 

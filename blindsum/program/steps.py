@@ -22,6 +22,7 @@ class Steps:
         # A program cannot catch this and go on: a retry could open a total over fewer inputs.
         self.abort: Abort | None = None
         self._unfinished = False
+        self._older_tasks = asyncio.all_tasks()
 
     @asynccontextmanager
     async def take(self, description: str, *recipes: bytes) -> AsyncIterator[None]:
@@ -33,8 +34,9 @@ class Steps:
             self._unfinished = True
             # The program's other tasks queue up now, so their order cannot depend on how long
             # this step waits for messages, which differs from party to party.
-            for _ in range(_TURNS_TO_SETTLE):
-                await asyncio.sleep(0)
+            if not asyncio.all_tasks() <= self._older_tasks:
+                for _ in range(_TURNS_TO_SETTLE):
+                    await asyncio.sleep(0)
             self.count += 1
             recipe = digest(description.encode(), *recipes)
             self._net.context = f"{description[:200]}{RECIPE_MARK}{recipe[:4].hex()}"

@@ -32,12 +32,13 @@ def serve(host: str, port: int, listening: Callable[[Address], None]) -> NoRetur
 
 
 async def _serve(address: Address, listening: Callable[[Address], None]) -> None:
-    from amqtt.broker import Broker
     from amqtt.errors import BrokerError
+
+    from blindsum.simulator.quiet_broker import QuietBroker
 
     listener = {"type": "tcp", "bind": f"{address.host}:{address.port}"}
     anyone = {"amqtt.plugins.authentication.AnonymousAuthPlugin": {"allow_anonymous": True}}
     with suppress(BrokerError):
-        await Broker({"listeners": {"default": listener}, "plugins": anyone}).start()
+        await QuietBroker({"listeners": {"default": listener}, "plugins": anyone}).start()
         listening(address)
         await asyncio.Event().wait()

@@ -23,7 +23,7 @@ _PRELOADED = (
     "blindsum.simulator.study_task",
     "cryptography.hazmat.backends.openssl.backend",
     "cloudpickle",
-    "amqtt.broker",
+    "blindsum.simulator.quiet_broker",
     "concurrent.futures.thread",
     "encodings.idna",
 )

@@ -13,6 +13,11 @@ from blindsum.simulator.fork_server import ForkServer
 CAN_FORK = sys.platform == "linux"
 # -P keeps the user's folder, which may hold a protocol.py, off the child's path.
 _PYTHON = (sys.executable, "-P", "-m")
+# By default glibc hands each large buffer back to the system, and faults the next one in afresh.
+_MALLOC = ":".join(
+    f"glibc.malloc.{setting}"
+    for setting in (f"mmap_threshold={2**25}", f"trim_threshold={2**26}", "arena_max=1")
+)
 
 # At most one, under the settings that it was started with. It serves run after run.
 _servers: dict[object, ForkServer] = {}
@@ -51,7 +56,7 @@ def _server() -> ForkServer:
     with _choosing:
         if settings not in _servers or not _servers[settings].running:
             _servers.clear()
-            _servers[settings] = ForkServer(_PYTHON, environment())
+            _servers[settings] = ForkServer(_PYTHON, {"GLIBC_TUNABLES": _MALLOC} | environment())
         return _servers[settings]
 
 

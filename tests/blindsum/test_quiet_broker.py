@@ -1,0 +1,36 @@
+import asyncio
+import logging
+
+import pytest
+from amqtt.broker import Broker
+
+from blindsum.simulator.brokers import LOOPBACK
+from blindsum.simulator.embedded_broker import free_port
+from blindsum.simulator.quiet_broker import QuietBroker
+from parties.address import Address
+from servers import PATIENCE
+
+PAYLOAD = b"spelt out"
+
+
+async def echo(kind):
+    address = Address(LOOPBACK, free_port(LOOPBACK))
+    listener = {"type": "tcp", "bind": f"{address.host}:{address.port}"}
+    anyone = {"amqtt.plugins.authentication.AnonymousAuthPlugin": {"allow_anonymous": True}}
+    broker = kind({"listeners": {"default": listener}, "plugins": anyone})
+    await broker.start()
+    try:
+        async with asyncio.timeout(PATIENCE), address.client("echo", PATIENCE) as client:
+            await client.subscribe("topic", qos=1)
+            await client.publish("topic", PAYLOAD, qos=1)
+            return (await anext(client.messages)).payload
+    finally:
+        await broker.shutdown()
+
+
+@pytest.mark.parametrize(("kind", "formatted"), [(Broker, True), (QuietBroker, False)])
+def test_only_plain_amqtt_formats_a_payload(caplog, kind, formatted):
+    """The cure overrides a private method, which a new amqtt may no longer call."""
+    with caplog.at_level(logging.DEBUG, "amqtt"):
+        assert asyncio.run(echo(kind)) == PAYLOAD
+    assert (PAYLOAD.decode() in caplog.text) == formatted
