@@ -49,6 +49,7 @@ class Connection:
         # aiomqtt needs a selector loop, which is not the default on Windows.
         self.loop = asyncio.SelectorEventLoop()
         self._task: asyncio.Task[None] | None = None
+        self.is_up = False
 
         class Unqueued(asyncio.Queue[aiomqtt.Message]):
             """A flood would fill a queue faster than a reader empties it. This holds the socket back."""
@@ -115,9 +116,11 @@ class Connection:
             await anext(client.messages)
 
         tasks = [self.loop.create_task(job) for job in (watch(), *self._serve(client))]
+        self.is_up = True
         try:
             await asyncio.gather(*tasks)
         finally:
+            self.is_up = False
             for task in tasks:
                 task.cancel()
 

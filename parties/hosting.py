@@ -72,13 +72,15 @@ class Host:
             try:
                 await lobby.wait(self.patience, onlooker.waiting)
             except Abort as abort:
-                return Played(abort, 0.0, 0, 0)
+                return Played(_explained(abort, office), 0.0, 0, 0)
             self.label.claim()
             onlooker.started()
             began = loop.time()
             stack.callback(asyncio.create_task(_count(net, onlooker)).cancel)
             stack.push_async_callback(net.flush)
             outcome = await self._outcome(task, net)
+            if isinstance(outcome, Abort):
+                outcome = _explained(outcome, office)
             return Played(outcome, loop.time() - began, net.rounds_waited, net.bytes_sent)
 
     async def _outcome(self, task: Callable[[Engine], Awaitable[T]], net: Rounds) -> T | Abort:
@@ -91,8 +93,16 @@ class Host:
         except BaseException:
             net.leave("Its owner stopped it, or it met an error of its own.")
             raise
-        net.leave("It finished without us.", net.silent)
+        # All are told, or one whose last message we never acknowledge would wait for that.
+        net.leave("It finished without us.")
         return outcome
+
+
+def _explained(abort: Abort, office: PostOffice) -> Abort:
+    """Without a broker everyone seems silent, and their owners are not the ones to ask."""
+    if not office.is_connected:
+        abort.args = (f"{abort} The broker could not be reached.",)
+    return abort
 
 
 async def _count(net: Rounds, onlooker: Onlooker) -> None:

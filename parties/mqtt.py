@@ -79,6 +79,10 @@ class PostOffice:
     async def close(self) -> None:
         await self._connection.close()
 
+    @property
+    def is_connected(self) -> bool:
+        return self._connection.is_up
+
     def send(self, messages: Mapping[Ends, bytes]) -> None:
         self._connection.loop.call_soon_threadsafe(self._queue, messages)
 

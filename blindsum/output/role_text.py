@@ -17,6 +17,8 @@ from blindsum.result import Outcome
 from parties.lobby import Waiting
 from protocol.terms import Terms, briefly, listed
 from release.ledger import as_decimal
+from release.plan import Plan
+from release.query import Query
 
 
 def show_terms(out: Terminal, shared: SharedStudy, me: int) -> None:
@@ -29,14 +31,9 @@ def show_terms(out: Terminal, shared: SharedStudy, me: int) -> None:
     )
     out.heading(f"What will be released to {briefly(terms.names)}, who may publish it")
     asked = {
-        keys.name: f"{keys.statistic} over {listed(it.name for it in query.columns)}"
-        if query.columns
-        else keys.statistic
+        query.name: _asked(keys.statistic, query, plan)
         for keys, query in zip(shared.scenario.keys.query, plan.queries, strict=True)
     }
-    for query in plan.queries:
-        asked[query.name] += f", in {query.group_count:,} groups" * (query.group_count > 1)
-        asked[query.name] += f", at ε = {float(plan.epsilon_of(query)):.3g}" if plan.epsilon else ""
     out.entries(
         {
             it["query"]: ": ".join(filter(None, [asked.get(it["query"]), opened_sentence(it)]))
@@ -51,6 +48,15 @@ def show_terms(out: Terminal, shared: SharedStudy, me: int) -> None:
         out.line()
         out.paragraph(caution, "yellow")
     out.line()
+
+
+def _asked(statistic: str, query: Query, plan: Plan) -> str:
+    words = f"the {statistic}"
+    if query.statistic.columns:
+        words += f" of {listed(it.name for it in query.statistic.columns)}"
+    if query.by:
+        words += f" by {listed(it.name for it in query.by)} ({query.group_count:,} groups)"
+    return f"{words}, at ε = {float(plan.epsilon_of(query)):.3g}" if plan.epsilon else words
 
 
 def show_charge(out: Terminal, shared: SharedStudy, me: int, balance: Mapping[str, Any]) -> None:
@@ -106,7 +112,6 @@ def show_report(out: Terminal, report: Mapping[str, Any]) -> None:
     else:
         show_answers(out, report)
         show_participants(out, report)
-        out.entries({"signed": _signers(report)})
         for warning in report.warnings:
             out.line()
             out.paragraph(warning, "yellow")

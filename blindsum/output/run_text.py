@@ -139,6 +139,8 @@ def show_participants(out: Terminal, result: Outcome) -> None:
         )
     if not result.checked and result.protocol.name in ("shamir", "robust"):
         entries["unchecked"] = "an opening had too few spare shares to rule out a lie"
+    if result.signed is not None:
+        entries["signed"] = briefly(list(result.signed["signatures"]))
     out.heading("Who took part")
     out.entries(entries)
 

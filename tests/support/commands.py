@@ -47,12 +47,15 @@ def in_memory(scenario, *arguments):
     return command("run", scenario, "--broker", "memory", *arguments)
 
 
+def installed():
+    return shutil.which("blindsum", path=sysconfig.get_path("scripts"))
+
+
 @contextmanager
 def started(*arguments, cwd=None):
-    program = shutil.which("blindsum", path=sysconfig.get_path("scripts"))
     pipe = subprocess.PIPE
     with subprocess.Popen(
-        [program, *map(str, arguments)], cwd=cwd, stdout=pipe, stderr=pipe, encoding="utf-8"
+        [installed(), *map(str, arguments)], cwd=cwd, stdout=pipe, stderr=pipe, encoding="utf-8"
     ) as process:
         try:
             yield process

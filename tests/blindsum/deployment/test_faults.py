@@ -1,0 +1,135 @@
+"""Whatever the broker does, a real study ends right or aborts, and is charged at most once."""
+
+import asyncio
+import random
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import pytest
+
+from blindsum.deployment.study_file import load_study
+from commands import finished, started
+from parties.connection import Connection
+from protocol.robust import Robust
+from real_brokers import nats_cluster
+from servers import PATIENCE, Relay
+from studies import RealStudy, Watcher
+
+MEGABYTE = 2**20
+
+
+def assert_right(study, reports):
+    for name, report in reports.items():
+        assert report["status"] == "released", report
+        assert report["results"][0]["value"] == study.total
+        assert (report["dropped"], report["blamed"]) == ([], [])
+        assert (study.charges(name), study.labels(name)) == (1, 1)
+
+
+def once_charged(monkeypatch, act):
+    """Call `act` when the first party has paid, and is about to share its input."""
+    first, real = threading.Lock(), Robust.total
+
+    async def total(engine, *rest):
+        if first.acquire(blocking=False):
+            act()
+        return await real(engine, *rest)
+
+    monkeypatch.setattr(Robust, "total", total)
+
+
+def test_lost_repeated_and_reordered_messages_change_nothing(tmp_path, broker, monkeypatch):
+    fates, real = [], Connection.__init__
+
+    def unreliable(connection, addresses, name, client_id, topic, receive, *rest, **keys):
+        choose = random.Random(name)
+
+        def passed_on(*message):
+            fates.append(
+                delays := choose.choices([(), (0, 0.05), (0.1,), (0,)], [3, 10, 10, 77])[0]
+            )
+            for delay in delays:
+                connection.loop.call_later(delay, receive, *message)
+
+        real(connection, addresses, name, client_id, topic, passed_on, *rest, **keys)
+
+    monkeypatch.setattr(Connection, "__init__", unreliable)
+    monkeypatch.setattr("parties.link.FIRST_RESEND", 0.3)
+    study = RealStudy(tmp_path, "robust", members=4, keys="timeout = 30")
+    assert_right(study, study.play_all([broker]))
+    assert len(set(fates)) == 4
+
+
+def test_every_connection_is_cut_in_the_middle(tmp_path, broker, monkeypatch):
+    study = RealStudy(tmp_path, "robust", members=4, keys="timeout = 30")
+    with Relay(broker) as relay:
+        once_charged(monkeypatch, relay.cut)
+        assert_right(study, study.play_all([relay.address]))
+
+
+def test_a_broker_that_stays_away_aborts_the_run_and_blames_no_one(tmp_path, broker, monkeypatch):
+    study = RealStudy(tmp_path, "robust", members=4, keys="timeout = 2")
+    with Relay(broker) as relay:
+
+        def vanish():
+            relay.broker = None
+            relay.cut()
+
+        once_charged(monkeypatch, vanish)
+        reports = study.play_all([relay.address])
+    for name, report in reports.items():
+        assert (report["status"], report["results"], report["blamed"]) == ("aborted", [], [])
+        assert "The broker could not be reached" in report["reason"]
+        assert study.charges(name) <= 1
+    assert any(map(study.charges, reports))
+
+
+def test_a_slow_party_is_dropped_and_never_blamed(tmp_path, broker):
+    study, woken = RealStudy(tmp_path, "robust", members=4, keys="timeout = 3"), threading.Event()
+    with ThreadPoolExecutor() as pool:
+        slow = pool.submit(study.play, "west", [broker], Watcher(on_start=woken.wait))
+        try:
+            reports = study.play_all([broker], study.names[:3])
+        finally:
+            woken.set()
+    for report in reports.values():
+        assert report["results"][0]["value"] == study.total - 600
+        assert (report["dropped"], report["blamed"]) == (["west"], [])
+    assert (slow.result()["status"], slow.result()["blamed"]) == ("aborted", [])
+
+
+def test_a_strangers_flood_neither_crashes_a_party_nor_fills_its_memory(tmp_path, broker):
+    study, junk = RealStudy(tmp_path), random.Random(0).randbytes(4 * MEGABYTE)
+    run = load_study(study.file(), None).session.run_id[:8].hex()
+    topics = [
+        f"blindsum/{level}/{study.tags['north']}/{sender}"
+        for level in (run, "hello")
+        for sender in (study.tags["south"], "crowd", "0" * 16)
+    ]
+
+    async def flood():
+        async with broker.client("stranger", PATIENCE) as client:
+            for size in [0, 1, 28, 45, 1000] * 20 + [400_000] * 60 + [len(junk)] * 8:
+                for topic in topics:
+                    await client.publish(topic, junk[:size], qos=1)
+
+    with started(*study.arguments("north", broker), "--allow-exact", "--json") as north:
+        while "Waiting for" not in (line := north.stderr.readline()):
+            assert line
+        process = psutil.Process(north.pid)
+        before = process.memory_info().rss
+        asyncio.run(flood())
+        # It was sent some 330 MB.
+        assert process.memory_info().rss < before + 60 * MEGABYTE
+        others = study.play_all([broker], ["south", "east"])
+        assert_right(study, others | {"north": finished(north).json})
+
+
+@pytest.mark.campaign
+@pytest.mark.parametrize("killed", range(3))
+def test_a_study_outlasts_any_node_of_a_cluster(tmp_path, monkeypatch, killed):
+    study = RealStudy(tmp_path, "robust", members=4, keys="timeout = 90")
+    with nats_cluster(tmp_path) as nodes:
+        once_charged(monkeypatch, list(nodes.values())[killed].stop)
+        assert_right(study, study.play_all(list(nodes)))
