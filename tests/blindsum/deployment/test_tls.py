@@ -66,7 +66,9 @@ def test_the_access_rules_keep_each_role_to_its_own_topics(tmp_path, study, rule
 
 def test_a_password_comes_from_a_file_or_the_environment(tmp_path, study, monkeypatch):
     passwords, mine = tmp_path / "passwords", tmp_path / "mine"
-    subprocess.run([program("mosquitto_passwd"), "-c", "-b", passwords, "ana", "hunter2"], check=True)
+    subprocess.run(
+        [program("mosquitto_passwd"), "-c", "-b", passwords, "ana", "hunter2"], check=True
+    )
 
     def with_passwords(config):
         kept = (line for line in config.splitlines() if not line.startswith(("req", "use_", "acl")))
