@@ -99,6 +99,7 @@ def test_a_slow_party_is_dropped_and_never_blamed(tmp_path, broker):
     assert (slow.result()["status"], slow.result()["blamed"]) == ("aborted", [])
 
 
+@pytest.mark.campaign
 def test_a_strangers_flood_neither_crashes_a_party_nor_fills_its_memory(tmp_path, broker):
     study, junk = RealStudy(tmp_path), random.Random(0).randbytes(4 * MEGABYTE)
     run = load_study(study.file(), None).session.run_id[:8].hex()

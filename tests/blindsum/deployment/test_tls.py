@@ -24,7 +24,8 @@ def study(tmp_path):
     return RealStudy(tmp_path, keys="timeout = 1")
 
 
-def test_the_wrong_certificate_on_either_side_is_refused(tmp_path, study):
+def test_the_wrong_certificate_on_either_side_is_refused(tmp_path, study, monkeypatch):
+    monkeypatch.setattr("parties.connection._CONNECT_TIMEOUT", 2)
     other = Mosquitto(tmp_path / "other")
     with Mosquitto(tmp_path / "hub") as hub:
         good = hub.admit(tmp_path / "north", study.tags["north"])
