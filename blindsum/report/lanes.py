@@ -36,7 +36,8 @@ def lanes_of(study: Study, corrupt: Collection[int], me: int | None = None) -> l
 
     if len(names) <= _MOST_LANES:
         return lanes(range(len(names)), _MOST_LANES, "roles")
-    others = by_honesty(terms.outsiders, 2, "contributors")
+    apart = len(terms.outsiders) <= 2 or any(it in terms.outsiders for it in corrupt)
+    others = by_honesty(terms.outsiders, 1 + apart, "contributors")
     others += lanes(range(terms.curator, len(names)), 1, "curators")
     room = _MOST_LANES - len(others)
     # Lanes that are shared need room for their longer names.
