@@ -155,7 +155,9 @@ class Outcome(_Keyed):
         """Return the released rows, or a program's outputs, as a DataFrame. It needs pandas."""
         from blindsum.output.frames import frame_columns
 
-        return import_module("pandas").DataFrame(frame_columns(self))
+        # Beside a None, pandas would round a program's integers to floats.
+        kind = None if self.outputs is None else object
+        return import_module("pandas").DataFrame(frame_columns(self), dtype=kind)
 
     def to_polars(self) -> Any:
         """Return the released rows, or a program's outputs, as a DataFrame. It needs polars."""

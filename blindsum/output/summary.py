@@ -4,7 +4,7 @@ import io
 import reprlib
 
 from blindsum.output.answers_text import show_answers
-from blindsum.output.run_text import failure
+from blindsum.output.frames import plain
 from blindsum.output.terminal import Terminal, figure
 from blindsum.result import Outcome, Result
 from protocol.terms import briefly
@@ -20,12 +20,13 @@ def summary(result: Outcome) -> str:
 def show_summary(out: Terminal, result: Outcome) -> None:
     epsilon = result.privacy.epsilon
     noise = "no noise" if epsilon is None else f"mode {result.privacy.mode}, ε = {figure(epsilon)}"
-    out.paragraph(f"{result.title}: {result.status}, protocol {result.protocol.name}, {noise}")
+    out.line(result.title)
+    out.line(f"{result.status}: protocol {result.protocol.name}, {noise}")
     if result.status != "released":
-        out.paragraph(failure(result))
+        out.paragraph(str(result.reason))
     show_answers(out, result, _MOST_ROWS)
     if result.outputs:
-        rows = ([name, " ".join(reprlib.repr(it).split())] for name, it in result.outputs.items())
+        rows = ([name, reprlib.repr(plain(it))] for name, it in result.outputs.items())
         out.line()
         out.table(["party", "output"], rows, labels=2)
     notes = {key: briefly(result[key]) for key in ("dropped", "blamed") if result[key]}
