@@ -1,0 +1,79 @@
+"""Follow the README and the tutorial as a reader would, and check the docs' links."""
+
+import os
+import re
+import subprocess
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+# Installing and testing are for .ci/run.
+SETUP = ("pip install", "uv run pytest", "source ")
+
+
+def shell(line, folder, stdin=None):
+    path = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
+    done = subprocess.run(
+        ["sh", "-c", line.removeprefix("uv run ")],
+        cwd=folder,
+        env=os.environ | {"PATH": path},
+        input=stdin,
+        capture_output=True,
+        encoding="utf-8",
+    )
+    assert done.returncode == 0, (line, done.stderr)
+    return done.stdout
+
+
+def assert_shows(printed, lines):
+    """The lines come in this order, with any others between."""
+    rest = f" {' '.join(printed.split())} "
+    for line in filter(None, (" ".join(line.split()) for line in lines)):
+        assert f" {line} " in rest, printed
+        rest = rest[rest.index(f" {line} ") + len(line) + 1 :]
+
+
+def follow(text, folder):
+    blocks = BLOCK.findall(text)
+    assert blocks
+    for kind, body in blocks:
+        if name := re.match(r"# (\S+\.\w+)\n", body):
+            (folder / name[1]).write_text(body, encoding="utf-8")
+        elif kind == "python":
+            assert_shows(shell("python -", folder, body), re.findall(r"(?m)^# (.*)", body))
+        elif kind == "console":
+            for line, *shown in map(str.splitlines, re.split(r"(?m)^\$ ", body)[1:]):
+                assert_shows(shell(line, folder), shown)
+        else:
+            assert kind == "sh"
+            for line in body.splitlines():
+                if not line.startswith(SETUP):
+                    shell(line, folder)
+
+
+def test_the_readme(tmp_path):
+    follow(PAGES[0].read_text(encoding="utf-8"), tmp_path)
+
+
+@pytest.mark.campaign
+@pytest.mark.parametrize("walk", ["Teach a class", "Test an attack", "Study five payrolls"])
+def test_the_tutorial(tmp_path, walk):
+    text = (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8")
+    follow(text.split(f"\n## {walk}\n")[1].split("\n## ")[0], tmp_path)
+
+
+def prose(page):
+    return BLOCK.sub("", page.read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose(page)):
+        assert (target := page.parent / file if file else page).exists()
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", prose(target).lower())
+            assert anchor in [re.sub(r"[^\w -]", "", it).replace(" ", "-") for it in headings]
