@@ -7,7 +7,7 @@ from typing import Any
 from blindsum.attacks.strategy import Plot
 from blindsum.lab.collusion import Findings, investigate
 from blindsum.lab.deduction import Equation
-from blindsum.lab.masking import signed
+from blindsum.lab.masking import last_ranges, signed
 from blindsum.lab.naming import Naming
 from blindsum.lab.replay import Source, Values
 from blindsum.output.terminal import figure
@@ -76,10 +76,8 @@ def _with_findings(
         they_learn = f"once the result is published, {they_learn}"
     exact = [it for it in findings.learned if _is_exact(it)]
     recovered = naming.recovered({next(iter(it.terms)): signed(it.value) for it in exact})
-    rest = sorted(
-        (it for it in findings.learned if not _is_exact(it)),
-        key=lambda it: it not in findings.excess,
-    )
+    rest = [it for it in findings.learned if not _is_exact(it)]
+    rest = [*last_ranges(rest), *sorted(rest, key=lambda it: it not in findings.excess)]
     facts = [
         f"{they_learn} {party}'s {name}: {_shown(value)}"
         for party, values in recovered.items()

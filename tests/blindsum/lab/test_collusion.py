@@ -88,10 +88,12 @@ def test_facts_and_steps_are_printed_and_the_steps_add_up():
     assert "How they get dee's salary: 48,000" in in_memory("past-half", "--explain").prose
 
 
-def test_small_masks_give_a_narrow_range_that_holds_the_salary():
-    fact = next(it for it in judged("small-masks").collusion.facts if "dee's salary" in it)
-    low, high = (int(end.replace(",", "")) for end in fact.split(": ")[1].split(" to "))
-    assert low <= 48_000 <= high <= low + 400
+def test_small_masks_give_a_narrow_range_that_holds_each_salary():
+    facts = judged("small-masks").collusion.facts
+    for name, its in salaries("bo", "cy", "dee").items():
+        fact = next(it for it in facts if f"{name}'s salary" in it)
+        low, high = (int(end.replace(",", "")) for end in fact.split(": ")[1].split(" to "))
+        assert low <= its["salary"] <= high <= low + 400
 
 
 def test_a_broker_is_not_said_to_read_the_result_off_the_wire():
