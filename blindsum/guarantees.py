@@ -200,9 +200,9 @@ def _trust(terms: Terms, mode: str, sharers: int) -> str:
     shares = f"Any {sharers} shares of noise make" if sharers > 1 else "Each share of noise is"
     return (
         f"{shares} a whole draw, so ε holds while at most {t} of the "
-        "parties collude or add none"
-        + ", and follow the protocol otherwise"
-        * (terms.protocol == "shamir")
+        + ("members and contributors together" if terms.contributors else "parties")
+        + " collude or add none"
+        + ", and follow the protocol otherwise" * (terms.protocol == "shamir")
         + f"; against more it does not. With all {everyone:,} included, the noise is "
         f"{math.sqrt(draws):.2f} times the size of a curator's."
     )

@@ -4,6 +4,7 @@ import base64
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -72,7 +73,7 @@ def offences_in(result: Mapping[str, Any], session: Session) -> list[dict[str, A
 def read_saved(path: Path) -> dict[str, Any]:
     text = read_text(path)
     with saved_form(path):
-        return {**json.loads(text, object_pairs_hook=_without_repeats)}
+        return {**json.loads(text, parse_float=Decimal, object_pairs_hook=_without_repeats)}
 
 
 @contextmanager
@@ -82,7 +83,7 @@ def saved_form(path: Path) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError):
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError, ArithmeticError):
         raise InputError(
             f"{path}: not a whole result. Give a file saved from `run --json` or `party --json`."
         ) from None

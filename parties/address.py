@@ -46,7 +46,8 @@ class Address:
         # The URL may hold a password, so no message quotes it.
         try:
             parts = urlsplit(url)
-            if parts.scheme not in _PORTS or not parts.hostname:
+            # A "/", "?" or "#" in a password would make a host and port of what comes before it.
+            if parts.scheme not in _PORTS or not parts.hostname or "@" in "".join(parts[2:]):
                 raise ValueError
             parts.hostname.encode("idna")
             port = _PORTS[parts.scheme] if parts.port is None else parts.port
@@ -91,11 +92,18 @@ class Address:
     ) -> "aiomqtt.Client":
         import aiomqtt
 
+        password = self.password or os.environ.get(PASSWORD_VARIABLE)
+        if self.username is not None and not all(
+            map(_is_sendable, (self.username, password or ""))
+        ):
+            raise InputError(
+                "broker: a user name and a password must each be UTF-8 text of under 64 KB. Check both."
+            )
         client = aiomqtt.Client(
             self.host,
             self.port,
             username=self.username,
-            password=self.password or os.environ.get(PASSWORD_VARIABLE),
+            password=password,
             identifier=identifier,
             logger=_CLIENT_LOG,
             protocol=aiomqtt.ProtocolVersion.V311,
@@ -109,3 +117,7 @@ class Address:
         )
         client.pending_calls_threshold = 1000
         return client
+
+
+def _is_sendable(text: str) -> bool:
+    return not re.search(r"[\ud800-\udfff]", text) and len(text.encode()) < 2**16

@@ -79,7 +79,9 @@ class Connection:
     async def _open(self, give_up: float) -> None:
         subscribed = self.loop.create_future()
         self._task = self.loop.create_task(self._stay_connected(subscribed, give_up))
-        await subscribed
+        await asyncio.wait([subscribed, self._task], return_when=asyncio.FIRST_COMPLETED)
+        # An error that no retry mends ends the task, and must not leave us waiting.
+        await (subscribed if subscribed.done() else self._task)
 
     async def _stay_connected(self, subscribed: asyncio.Future[None], give_up: float) -> None:
         timeout, warn_at, failures = _CONNECT_TIMEOUT, math.inf, dict[Address, aiomqtt.MqttError]()
@@ -102,6 +104,10 @@ class Connection:
                     ):
                         subscribed.set_exception(_unusable(failures))
                         return
+            except InputError:
+                # A certificate's file may be gone for a moment, while it is renewed.
+                if not subscribed.done():
+                    raise
             timeout = min(1.5 * timeout, _CONNECT_TIMEOUT)
             if was_up:
                 timeout, warn_at = _FIRST_RETRY_TIMEOUT, time.monotonic() + _WARN_AFTER

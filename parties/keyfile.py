@@ -15,7 +15,7 @@ from protocol.errors import InputError
 from protocol.messages import digest
 
 FORMAT = 1
-_KIND = "blindsum private key"
+KIND = "blindsum private key"
 _PREFIX = "bs1-"
 _KEY_BYTES = 32
 # Catches a slip in copying. With it the whole is a multiple of five bytes, and needs no padding.
@@ -27,7 +27,7 @@ def create_key(path: Path) -> Identity:
     secret = secrets.token_bytes(SECRET_BYTES)
     try:
         with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
-            print(json.dumps({"kind": _KIND, "format": FORMAT, "secret": secret.hex()}), file=file)
+            print(json.dumps({"kind": KIND, "format": FORMAT, "secret": secret.hex()}), file=file)
             file.flush()
             os.fsync(file.fileno())
     except FileExistsError:
@@ -45,7 +45,7 @@ def load_key(path: Path) -> Identity:
     try:
         saved = json.loads(text)
         later = saved["format"] > FORMAT
-        if saved["kind"] != _KIND or not (
+        if saved["kind"] != KIND or not (
             later or len(secret := bytes.fromhex(saved["secret"])) == SECRET_BYTES
         ):
             raise ValueError

@@ -129,14 +129,19 @@ def party(
         show_terms(errors, shared, me)
         _warn(errors, host, role.warnings)
         show_charge(errors, shared, me, *balances([role.account.ledger]))
-        if sys.stdin.isatty() and not yes and not typer.confirm("Take part?", err=True):
+        at_terminal = sys.stdin is not None and sys.stdin.isatty()
+        if at_terminal and not yes and not typer.confirm("Take part?", err=True):
             raise Abort("You did not take part. Nothing was spent.")
         report = role.play(Commentary(errors, shared.study.terms))
-    status = _tell(report, as_json)
-    if save is not None and not status:
-        write_text(save, to_json(report) + "\n")
-    if csv is not None and not status and isinstance(report, Outcome):
-        write_csv(csv, result_table(report))
+    status = EXIT_STATUS[report["status"]]
+    # The ε is spent, so neither a full disk nor a closed pipe may cost the other copy.
+    try:
+        if save is not None and not status:
+            write_text(save, to_json(report) + "\n")
+        if csv is not None and not status and isinstance(report, Outcome):
+            write_csv(csv, result_table(report))
+    finally:
+        _tell(report, as_json)
     if page is not None and isinstance(report, Outcome):
         from blindsum.report.run_pages import party_page
 

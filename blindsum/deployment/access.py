@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from parties.address import PASSWORD_VARIABLE, Address
+from parties.keyfile import KIND
 from parties.table import read_text
 from protocol.errors import InputError
 
@@ -19,9 +20,13 @@ class Access:
     password_file: Path | None
 
     def addresses(self) -> list[Address]:
-        if not all("://" in urls for urls in self.urls):
-            raise InputError("--broker: give a URL like mqtts://host:8883 or mqtt://host:1883.")
-        return [self._completed(it) for urls in self.urls for it in Address.parse_all(urls)]
+        try:
+            parsed = [address for urls in self.urls for address in Address.parse_all(urls)]
+        except InputError:
+            raise InputError(
+                "--broker: give a URL like mqtts://host:8883 or mqtt://host:1883."
+            ) from None
+        return [self._completed(address) for address in parsed]
 
     def _completed(self, address: Address) -> Address:
         if address.password:
@@ -35,7 +40,7 @@ class Access:
             raise InputError("--cert-key: give its certificate too, with --cert.")
         username, password = self.user or address.username, os.environ.get(PASSWORD_VARIABLE)
         if self.password_file is not None:
-            password = read_text(self.password_file).rstrip("\r\n")
+            password = _password_in(self.password_file)
             if not username:
                 raise InputError("--password-file: a password needs a user name. Add --user.")
         address = replace(
@@ -49,3 +54,11 @@ class Access:
         # Bad files are then refused before anything else is done.
         address.tls_context()
         return address
+
+
+def _password_in(path: Path) -> str:
+    """It goes to the broker, so a slip such as naming a key's file must be caught here."""
+    lines = [line for line in read_text(path).split("\n") if line.strip()]
+    if len(lines) != 1 or KIND in lines[0]:
+        raise InputError(f"--password-file {path}: it must hold the password alone, on one line.")
+    return lines[0]

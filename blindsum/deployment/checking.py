@@ -1,8 +1,10 @@
 """Checks a saved result or receipt against the study. Only the study's keys are trusted."""
 
+import base64
 import json
 import math
 from collections.abc import Callable, Mapping
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +21,12 @@ from protocol.contributing import Receipt, signed_receipt
 from protocol.engine import Ending
 from protocol.errors import InputError
 
-# All that signatures vouch for. The rest is wording, or one party's own measurement.
-_COVERED = ("status", "party", "results", "privacy", "protocol", "included", "dropped", "blamed")
+# Wording, or one party's own measurement. Signatures vouch for every other key.
+_UNSIGNED = {"opened", "remarks", "warnings", "checked", "cost"}
 # Another machine's libraries may round an estimate's last digits otherwise.
 _TOLERANCE = 1e-9
+# These come out in whole steps, and a billionth of a large one is more than a step.
+_UNROUNDED = ("count", "sum", "quantile")
 
 
 def verify_signed(path: Path, study: Path) -> dict[str, Any]:
@@ -75,10 +79,16 @@ def _check(
     ]
     if len(signers) < needed:
         return signers, [*problems, f"It has {len(signers)} good signatures, and needs {needed}."]
-    due = json.loads(to_json(rebuilt()))
+    due = json.loads(to_json(rebuilt()), parse_float=Decimal)
+    due["signed"]["signatures"] = claimed
     # A study without a title takes its file's name, which may differ.
-    covered = ("title",) * (shared.scenario.keys.title is not None) + _COVERED
-    altered = (key for key in covered if not _same(saved.get(key), due.get(key)))
+    free = {"title"} if shared.scenario.keys.title is None else set()
+    free |= _UNSIGNED if "results" in due else set()
+    altered = (
+        key
+        for key in {**due, **saved}
+        if key not in free and not (key in saved and key in due and _fits(shared, key, saved, due))
+    )
     return signers, problems + [f'Its "{key}" is not what was signed.' for key in altered]
 
 
@@ -94,9 +104,11 @@ def _result(shared: SharedStudy, saved: Mapping[str, Any]) -> _Rebuilt:
         tuple(sorted(position[name] for name in saved[key]))
         for key in ("included", "dropped", "blamed")
     )
+    entries = saved.get("evidence", {"proofs": []})["proofs"]
+    proofs = {position[it["party"]]: base64.b64decode(it["proof"]) for it in entries}
     totals, ending = (
         np.array(totals, np.int64),
-        Ending(included, dropped, dict.fromkeys(blamed, b"")),
+        Ending(included, dropped, {party: proofs.get(party, b"") for party in blamed}),
     )
     said = statement(totals, ending)
     return (
@@ -114,11 +126,32 @@ def _receipt(shared: SharedStudy, saved: Mapping[str, Any]) -> _Rebuilt:
     )
 
 
-def _same(saved: object, due: object) -> bool:
+def _fits(shared: SharedStudy, key: str, saved: Mapping[str, Any], due: Mapping[str, Any]) -> bool:
+    if key == "evidence":
+        # An offence's wording may change between releases, and `verify` prints its own.
+        for entry in (*saved[key]["proofs"], *due[key]["proofs"]):
+            entry.pop("offence", None)
+    if key != "results":
+        return _same(saved[key], due[key], 0)
+    rounded = {it.name: it.statistic not in _UNROUNDED for it in shared.scenario.keys.query}
+    return (
+        isinstance(rows := saved[key], list)
+        and len(rows) == len(due[key])
+        and all(
+            _same(row, its, _TOLERANCE * rounded[its["query"]])
+            for row, its in zip(rows, due[key], strict=True)
+        )
+    )
+
+
+def _same(saved: Any, due: Any, tolerance: float) -> bool:
     if isinstance(saved, dict) and isinstance(due, dict):
-        return saved.keys() == due.keys() and all(_same(saved[key], due[key]) for key in due)
+        return saved.keys() == due.keys() and all(_same(saved[k], due[k], tolerance) for k in due)
     if isinstance(saved, list) and isinstance(due, list):
-        return len(saved) == len(due) and all(map(_same, saved, due))
-    if isinstance(saved, int | float) and isinstance(due, float):
-        return math.isclose(saved, due, rel_tol=_TOLERANCE)
-    return saved == due
+        return len(saved) == len(due) and all(
+            _same(*pair, tolerance) for pair in zip(saved, due, strict=True)
+        )
+    # By type, since Python takes true for 1.
+    if {type(saved), type(due)} <= {int, Decimal}:
+        return saved == due or (tolerance > 0 and math.isclose(saved, due, rel_tol=tolerance))
+    return type(saved) is type(due) and saved == due

@@ -72,6 +72,12 @@ def test_the_threshold_counts_the_committee(scenario):
     assert "with 4 parties, robust holds against at most 1" in refused.err
 
 
+def test_distributed_noise_is_said_to_rest_on_the_contributors_too(scenario):
+    printed = command("check", scenario, *settings("release.mode=distributed"))
+    assert "Any 23 shares of noise" in printed.prose
+    assert "at most 1 of the members and contributors together collude" in printed.prose
+
+
 def test_the_evidence_against_a_contributor_verifies(scenario, tmp_path):
     keys = settings(
         *("protocol.name=robust", "release.mode=exact", "adversary.effort=0"),

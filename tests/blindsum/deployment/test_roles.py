@@ -154,12 +154,30 @@ def test_bad_arguments_are_refused_before_anything_is_spent(tmp_path, broker):
         ("--data", tmp_path / "none.csv"): "none.csv",
         ("--broker", f"mqtt://ana:hunter2@{broker.host}:{broker.port}"): "--password-file",
         ("--ca", study.file()): "Write mqtts://",
+        ("--broker", f"mqtt://{broker.host}:{broker.port}/hunter2@"): "--broker: give a URL",
+        ("--user", "a\udcff"): "must each be UTF-8 text",
+        ("--user", "a" * 2**16): "must each be UTF-8 text",
+        ("--user", "a", "--password-file", tmp_path / "north" / "my.key"): "the password alone",
+        ("--user", "a", "--password-file", study.file()): "the password alone",
     }.items():
         refused = command(*study.arguments("north", broker), *more)
         assert refused.status == 2
         assert remedy in " ".join(refused.err.split())
         assert "hunter2" not in refused.err
     assert study.labels("north") == 0
+
+
+def test_a_result_is_saved_though_no_one_is_at_either_end(tmp_path, broker, monkeypatch):
+    def closed(*_):
+        raise BrokenPipeError
+
+    study, saved = RealStudy(tmp_path), tmp_path / "result.json"
+    monkeypatch.setattr("sys.stdin", None)
+    monkeypatch.setattr("blindsum.output.role_text.show_report", closed)
+    with ThreadPoolExecutor() as pool, pytest.raises(BrokenPipeError):  # noqa: PT012
+        pool.submit(study.play_all, [broker], ["south", "east"])
+        command(*study.arguments("north", broker), "--allow-exact", "--save", saved)
+    assert value_of(json.loads(saved.read_text())) == study.total
 
 
 def test_one_key_cannot_stand_for_two_parties(tmp_path, broker):
