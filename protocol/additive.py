@@ -36,10 +36,7 @@ class Additive(Engine):
     async def total(self, value: Elements, limits: Limits | None = None) -> Elements:
         """Return X_i = S_i - sum_j R_ij + sum_j R_ji. The X_i of all parties add up to the total."""
         sent, received = await self._swap_seeds(value, self.members)
-        masked = self._minus_masks(value, sent.values())
-        for _, seed in received.values():
-            masked = field.add(masked, self.rng.expand(seed, value.shape))
-        return masked
+        return self._masked(value, sent.values(), [seed for _, seed in received.values()])
 
     async def share(
         self,
@@ -52,7 +49,7 @@ class Additive(Engine):
         sent, received = await self._swap_seeds(value, senders)
         shares = {i: self.rng.expand(seed, its_shape) for i, (its_shape, seed) in received.items()}
         if value is not None:
-            shares[self.me] = self._minus_masks(value, sent.values())
+            shares[self.me] = self._masked(value, sent.values())
         return shares
 
     async def open(self, x: Elements, to: Collection[int] | None = None) -> Elements | None:
@@ -96,10 +93,12 @@ class Additive(Engine):
         self.included.update(senders)
         return sent, self.read({i: received[i] for i in senders if i != self.me}, read_mask)
 
-    def _minus_masks(self, value: Elements, seeds: Iterable[bytes]) -> Elements:
-        for seed in seeds:
-            value = field.sub(value, self.rng.expand(seed, value.shape))
-        return value
+    def _masked(
+        self, value: Elements, minus: Iterable[bytes], plus: Iterable[bytes] = ()
+    ) -> Elements:
+        seeds = [(-1, seed) for seed in minus] + [(1, seed) for seed in plus]
+        masks = ((sign, self.rng.expand(seed, value.shape)) for sign, seed in seeds)
+        return field.signed_sum(value, masks)
 
 
 def slices_of(size: int, recipients: Collection[int]) -> dict[int, slice]:

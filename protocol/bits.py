@@ -57,9 +57,9 @@ async def exceeds(engine: HonestMajority, bits: Elements, public: NDArray[np.boo
 
     Neighbouring stretches of digits merge in pairs: the higher one decides, unless it is a tie.
     """
-    greater = np.where(public, np.uint64(0), bits)
+    greater, tied = await _compare_pairs(engine, bits, public)
     # The lowest stretch never defers to another, so its tie is not needed: `tied` starts at row 1.
-    tied = flip_where(~public, bits)[1:]
+    tied = tied[1:]
     while (pairs := len(greater) // 2) > 0:
         end = 2 * pairs
         high_tied, low_tied = tied[0 : end - 1 : 2], tied[1 : end - 1 : 2]
@@ -72,6 +72,23 @@ async def exceeds(engine: HonestMajority, bits: Elements, public: NDArray[np.boo
     return result
 
 
+async def _compare_pairs(
+    engine: HonestMajority, bits: Elements, public: NDArray[np.bool_]
+) -> tuple[Elements, Elements]:
+    """Return whether each two digits are greater, and whether they tie, from one product."""
+    end = len(bits) // 2 * 2
+    low, high = slice(0, end, 2), slice(1, end, 2)
+    greater, tied = bits * ~public, flip_where(~public, bits)
+    both_tied = await engine.multiply(tied[high], tied[low])
+    # A digit that differs from a public 0 is greater.
+    by_low = field.sub(tied[high], both_tied) * ~public[low]
+    return (
+        np.concatenate([field.add(greater[high], by_low), greater[end:]]),
+        np.concatenate([both_tied, tied[end:]]),
+    )
+
+
 def products_to_exceed(width: int) -> int:
     """Return how many products `exceeds` takes for each column."""
-    return 2 * (width - 1) - (width - 1).bit_length()
+    merges = (width - 1) // 2
+    return width // 2 + 2 * merges - merges.bit_length()

@@ -1,7 +1,7 @@
 """Arithmetic modulo the prime 2^61 - 1, on whole arrays."""
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -61,6 +61,20 @@ def sub(a: Elements, b: Elements) -> Elements:
     return _blockwise(_difference, a, b)
 
 
+def signed_sum(start: Elements, terms: Iterable[tuple[int, Elements]]) -> Elements:
+    """Add to `start` each term times its sign, 1 or -1, reducing only when 64 bits are full."""
+    whole, count = np.array(start, order="C"), 1
+    flat = whole.reshape(-1)
+    for sign, term in terms:
+        if count == _HEADROOM:
+            _reduce_in_place(flat)
+            count = 1
+        whole += term if sign > 0 else _P - term
+        count += 1
+    _reduce_in_place(flat)
+    return whole
+
+
 def mul(a: Elements, b: Elements) -> Elements:
     if a.size <= _FEW and a.shape == b.shape:
         products = [x * y % P for x, y in zip(a.ravel().tolist(), b.ravel().tolist(), strict=True)]
@@ -113,25 +127,46 @@ def matmul(matrix: Elements, rows: Elements | Sequence[Elements]) -> Elements:
         columns = list(zip(*(row.tolist() for row in rows), strict=True))
         sums = [sum(map(operator.mul, ws, xs)) % P for ws in matrix.tolist() for xs in columns]
         return np.array(sums, dtype=np.uint64).reshape(height, length)
-    out, signed = np.empty((height, length), dtype=np.uint64), decode(matrix)
-    if 0 < depth <= _HEADROOM and np.abs(signed).sum(axis=1).max(initial=0) <= _HEADROOM:
-        _matmul_by_small_weights(signed.tolist(), rows, out)
+    out = np.empty((height, length), dtype=np.uint64)
+    if 0 < depth <= _HEADROOM and (fractions := _small_fractions(matrix)):
+        _matmul_by_small_weights(fractions, rows, out)
     else:
         _matmul_by_limbs(matrix, rows, out)
     return out
 
 
+def _small_fractions(matrix: Elements) -> list[tuple[list[int], int]] | None:
+    """Write each row as small numerators over one small denominator, if every row allows it."""
+    fractions = []
+    for row in matrix.tolist():
+        for denominator in range(1, _HEADROOM):
+            numerators = [(weight * denominator + HALF) % P - HALF for weight in row]
+            if sum(map(abs, numerators)) <= _HEADROOM:
+                fractions.append((numerators, denominator))
+                break
+        else:
+            return None
+    return fractions
+
+
 def _matmul_by_small_weights(
-    matrix: list[list[int]], rows: Elements | Sequence[Elements], out: Elements
+    fractions: list[tuple[list[int], int]], rows: Elements | Sequence[Elements], out: Elements
 ) -> None:
-    """Among three or four parties, most weights are so small that one reduction at the end will do."""
+    """Among three or four parties, the weights are so small that one reduction at the end will do."""
     for start in range(0, out.shape[1], _BLOCK):
         block = slice(start, start + _BLOCK)
-        for weights, target in zip(matrix, out[:, block], strict=True):
+        for (weights, denominator), target in zip(fractions, out[:, block], strict=True):
             # A multiple of p that outweighs the negative terms.
             target[:] = -P * sum(weight for weight in weights if weight < 0)
             for weight, row in zip(weights, rows, strict=True):
-                target += row[block] if weight == 1 else row[block] * (weight % 2**64)
+                term = row[block] if abs(weight) == 1 else row[block] * abs(weight)
+                (np.add if weight > 0 else np.subtract)(target, term, out=target)
+            if denominator > 1:
+                # (q * d + r) / d = q + r / d, which is below (8 / d + d - 1) * p and so still fits.
+                quotient = target // denominator
+                target -= quotient * denominator
+                target *= pow(denominator, -1, P)
+                target += quotient
             _reduce(target, target)
 
 
@@ -224,6 +259,12 @@ def _reduce(x: Elements, out: Elements | None = None) -> Elements:
     folded: Elements = np.bitwise_and(x, _P, out=out)
     folded += carry
     return _below_p(folded)
+
+
+def _reduce_in_place(flat: Elements) -> None:
+    for start in range(0, flat.size, _BLOCK):
+        block = flat[start : start + _BLOCK]
+        _reduce(block, block)
 
 
 def _below_p(x: Elements) -> Elements:

@@ -56,16 +56,17 @@ class Randomness:
 
     def below(self, bounds: int | NDArray[np.int64], count: int) -> NDArray[np.int64]:
         """Draw integers uniform on 0..bound-1, exactly: a draw past its bound is made again."""
-        limits = np.broadcast_to(np.asarray(bounds, dtype=np.uint64), count)
-        masks = np.atleast_1d(np.asarray(bounds, dtype=np.uint64)) - np.uint64(1)
+        limits = np.asarray(bounds, dtype=np.uint64)
+        masks = np.atleast_1d(limits) - np.uint64(1)
         for shift in (1, 2, 4, 8, 16, 32):
             masks |= masks >> np.uint64(shift)
-        masks = np.broadcast_to(masks, count)
-        draws = self.words(count) & masks
+        draws = self.words(count)
+        draws &= masks
         again = np.flatnonzero(draws >= limits)
         while again.size:
-            draws[again] = self.words(again.size) & masks[again]
-            again = again[draws[again] >= limits[again]]
+            mask, limit = (masks[again], limits[again]) if masks.size > 1 else (masks, limits)
+            draws[again] = fresh = self.words(again.size) & mask
+            again = again.compress(fresh >= limit)
         return draws.view(np.int64)
 
     def words(self, count: int) -> NDArray[np.uint64]:

@@ -27,7 +27,7 @@ def laplace(rng: Randomness, scale: Fraction, count: int) -> Integers:
         size = geometric(rng, scale, pending.size)
         negative = rng.below(2, pending.size) == 1
         noise[pending] = np.where(negative, -size, size)
-        pending = pending[negative & (size == 0)]
+        pending = pending.compress(negative & (size == 0))
     return noise
 
 
@@ -41,12 +41,12 @@ def geometric(rng: Randomness, scale: Fraction, count: int) -> Integers:
     u = np.empty(count, dtype=np.int64)
     pending = np.arange(count)
     while pending.size:
-        u[pending] = rng.below(t, pending.size)
-        pending = pending[~bernoulli_exp(rng, u[pending], t)]
+        u[pending] = drawn = rng.below(t, pending.size)
+        pending = pending.compress(~bernoulli_exp(rng, drawn, t))
     v = np.zeros(count, dtype=np.int64)
     pending = np.arange(count)
     while pending.size:
-        pending = pending[bernoulli_exp(rng, np.ones(pending.size, dtype=np.int64), 1)]
+        pending = pending.compress(bernoulli_exp(rng, np.ones(pending.size, dtype=np.int64), 1))
         v[pending] += 1
     return (u + t * v) // s
 
@@ -57,19 +57,19 @@ def bernoulli_exp(rng: Randomness, numerators: Integers, denominator: int) -> ND
     Toss coins with odds g/1, g/2, g/3, ... until one fails. The first k all succeed with
     probability g^k / k!, so the failure comes at an odd place with probability exp(-g).
     """
-    result = np.empty(numerators.size, dtype=np.bool_)
-    pending = np.arange(numerators.size)
-    place = 1
+    result = np.ones(numerators.size, dtype=np.bool_)
+    pending = np.flatnonzero(_tosses(rng, numerators, denominator))
+    place = 2
     while pending.size:
         result[pending] = place % 2 == 1
-        if denominator > 1:
-            pending = pending[rng.below(denominator, pending.size) < numerators[pending]]
-        else:
-            pending = pending[numerators[pending] > 0]
-        if place > 1:
-            pending = pending[rng.below(place, pending.size) == 0]
+        pending = pending.compress(_tosses(rng, numerators[pending], denominator))
+        pending = pending.compress(rng.below(place, pending.size) == 0)
         place += 1
     return result
+
+
+def _tosses(rng: Randomness, numerators: Integers, denominator: int) -> NDArray[np.bool_]:
+    return numerators > (rng.below(denominator, numerators.size) if denominator > 1 else 0)
 
 
 def rounded_up(scale: Fraction) -> Fraction:

@@ -92,3 +92,23 @@ def test_matmul_matches_python(depth):
     matrix[0], rows[:, 0] = P - 1, P - 1
     expected = matrix.astype(object) @ rows.astype(object) % P
     assert field.matmul(matrix, rows).tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("denominator", range(2, 10))
+@pytest.mark.parametrize("numerators", [[1, 2], [8, 0], [-8, 0], [3, -5], [5, 4]])
+def test_matmul_by_small_fractions_matches_python(numerators, denominator):
+    weights = [[each * pow(denominator, -1, P) % P for each in numerators], [1, P - 1]]
+    rows = array([np.repeat(EDGES, len(EDGES)), EDGES * len(EDGES)])
+    expected = np.array(weights, dtype=object) @ rows.astype(object) % P
+    assert field.matmul(array(weights), rows).tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("shape", [(), (0,), (3, 2), (17_000,)])
+@pytest.mark.parametrize("count", [0, 7, 8, 30])
+@pytest.mark.parametrize(("sign", "value"), [(1, P - 1), (-1, 0), (-1, 5)])
+def test_a_signed_sum_does_not_overflow_or_alter_its_terms(shape, count, sign, value):
+    start, term = np.full(shape, P - 1, np.uint64).T, np.full(shape, value, np.uint64).T
+    got = field.signed_sum(start, [(sign, term)] * count)
+    assert np.array_equal(got, np.full(shape, (count * sign * value - 1) % P, np.uint64).T)
+    assert (start == P - 1).all()
+    assert (term == value).all()
