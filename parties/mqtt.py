@@ -4,6 +4,7 @@ Topics are blindsum/RUN/RECIPIENT/SENDER, with each party known by the tag of it
 """
 
 import asyncio
+import math
 import secrets
 import time
 from collections import Counter, deque
@@ -26,6 +27,9 @@ Ends = tuple[int, int]
 
 _PUBLISHERS = 8
 _TICK = 0.05
+# A broker that has delivered nothing for this long has no backlog.
+_LULL = 1.0
+_SLOWEST_TICK = 0.5
 # Stands in a topic for all the contributors of a simulation, which share one connection.
 _CROWD = "crowd"
 
@@ -54,6 +58,9 @@ class PostOffice:
         self._outbox: dict[str, deque[tuple[Ends, bytes]]] = {}
         self._turns: asyncio.Queue[str] = asyncio.Queue()
         self._arrived: list[tuple[Ends, list[bytes]]] = []
+        # The links' time, which only ticks move.
+        self._clock = 0.0
+        self._last_arrival = -math.inf
         self._flushing = False
         self.listeners: dict[int, Listener] = {}
         # A list put here gathers each sender, recipient and frame, as the broker sees them.
@@ -97,6 +104,7 @@ class PostOffice:
     def _receive(self, topic: str, payload: bytes) -> None:
         if (peer := self._senders.get(topic)) is None:
             return
+        self._last_arrival = time.monotonic()
         frames: Iterable[tuple[Ends, bytes]] = [((self._me, peer), payload)]
         if peer in self._crowd or self._me in self._crowd:
             frames = []
@@ -111,7 +119,7 @@ class PostOffice:
                 ]
         for ends, frame in frames:
             link = self._link(ends)
-            before, completed = link.received, link.accept(frame, time.monotonic())
+            before, completed = link.received, link.accept(frame, self._clock)
             if link.received > before:
                 self._arrived.append((ends, completed))
             if completed:
@@ -155,18 +163,20 @@ class PostOffice:
             for ends in list(self._busy):
                 self._pump(ends)
             self._wake_party()
-            await asyncio.sleep(_TICK)
+            await asyncio.sleep(tick_length(len(self._busy), time.monotonic() - self._last_arrival))
+            self._clock += _TICK
 
     def _queue(self, messages: Mapping[Ends, bytes]) -> None:
-        for ends, message in messages.items():
-            self._link(ends).queue(message)
+        # Each party starts with the peer after it, so that none hears nothing until the end.
+        for ends in sorted(messages, key=lambda ends: (ends[1] < ends[0], ends[1])):
+            self._link(ends).queue(messages[ends])
             self._pump(ends)
 
     def _pump(self, ends: Ends) -> None:
         link = self._links[ends]
         # While frames wait their turn, resending would only lengthen the queue.
         if not self._waiting[ends]:
-            for frame in link.due(time.monotonic(), hurry=self._flushing):
+            for frame in link.due(self._clock, hurry=self._flushing):
                 self._waiting[ends] += 1
                 topic = self._topic(ends[1], ends[0])
                 self._outbox.setdefault(topic, deque()).append((ends, frame))
@@ -195,6 +205,16 @@ class PostOffice:
 
     def _tag(self, party: int) -> str:
         return _CROWD if party in self._crowd else self._session.keys[party].tag
+
+
+def tick_length(busy_links: int, quiet_for: float) -> float:
+    """Slow the links' time while the broker works through a round among many parties.
+
+    A frame is then late, not lost. Were every link to resend, the backlog would only grow.
+    """
+    if quiet_for >= _LULL:
+        return _TICK
+    return min(_TICK * max(busy_links / 2, 1), _SLOWEST_TICK)
 
 
 class MqttWire(Wire):

@@ -6,7 +6,7 @@ import pytest
 
 from parties.address import Address
 from parties.link import CHUNK_BYTES, WINDOW
-from parties.mqtt import MqttWire, PostOffice
+from parties.mqtt import MqttWire, PostOffice, tick_length
 from protocol.errors import InputError
 from servers import PATIENCE, Relay, running_broker
 from sessions import new_session, people
@@ -106,6 +106,12 @@ def test_nothing_is_lost_or_repeated_when_the_broker_is_replaced(broker, monkeyp
     with running_broker("embedded") as first, Relay(first) as relay:
         asyncio.run(scene(relay))
     assert "p0 lost the broker" in caplog.text
+
+
+def test_resending_slows_only_among_many_peers_and_while_frames_keep_coming():
+    usual = tick_length(0, quiet_for=0)
+    assert tick_length(2, quiet_for=0) == tick_length(30, quiet_for=1) == usual
+    assert tick_length(30, quiet_for=0) == tick_length(10_000, quiet_for=0) == 10 * usual
 
 
 def test_a_url_gives_its_parts_and_never_shows_its_password():
