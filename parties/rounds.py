@@ -44,6 +44,9 @@ class Rounds(Channel):
         self._mailbox = Mailbox(outsiders)
         # How long to wait for those who owe us something outside the rounds.
         self.patience = PATIENCE * self._timeout
+        if me in curator:
+            # The members sit out an outage until the deadline, and all is lost if we do not.
+            self.patience += (study.terms.deadline or 0) * bool(outsiders)
         self.silent: set[int] = set()
         self._last_progress_notice = 0.0
         self.rounds_waited = 0
@@ -171,6 +174,9 @@ class Rounds(Channel):
                     self._unserved.discard(party)
                 if step != LEAVING:
                     yield visit
+            if gone := self._onlookers & box.left.keys():
+                # Further contributors would be charged for a run that cannot release.
+                raise self._too_few(gone, 1)
             ready = box.letters(OUTSIDE_ROUNDS, _CLOSING).keys() & members
             over = not self._unserved or _now() + _INSTANT >= due or len(ready) > self._liars
             if over and self.me not in ready:

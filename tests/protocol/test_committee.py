@@ -8,7 +8,7 @@ import pytest
 
 from blindsum.attacks.lies import shifted
 from blindsum.attacks.strategy import Strategy
-from parties.mailbox import Letter
+from parties.mailbox import PROGRESS, Letter
 from protocol import committee, field
 from protocol.channel import INPUT
 from protocol.contributing import OCCASION, signed_receipt
@@ -139,6 +139,15 @@ def test_the_study_closes_at_its_deadline(protocol, seconds, counts):
     assert (LAST in trial.ending.included) == counts
     assert (trial.reports[LAST].abort is None) == counts
     assert not trial.ending.blamed
+
+
+def test_the_curator_outlasts_a_long_silence_before_the_deadline():
+    slow = held_back(LAST, dict.fromkeys(range(4), 3000))
+
+    def delay(sender, recipient, data):
+        return None if Letter.unpacked(data).step == PROGRESS else slow(sender, recipient, data)
+
+    Trial(terms_with_six(deadline=3600), "curator", delay=delay).assert_finished()
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)

@@ -8,6 +8,7 @@ import pytest
 
 from commands import command, finished, started
 from parties.keyfile import create_key, public_line
+from protocol.errors import Abort
 from servers import PATIENCE
 from studies import RealStudy, Watcher
 
@@ -118,6 +119,18 @@ def test_contributors_come_one_after_another_and_leave_with_a_receipt(tmp_path, 
     assert "signed this receipt" in command("verify", saved, "--study", study.file()).prose
     saved.write_text(json.dumps(receipt | {"party": "isle"}))
     assert command("verify", saved, "--study", study.file()).status == 1
+
+
+def test_no_more_is_collected_once_the_curator_has_left(tmp_path, broker, monkeypatch):
+    async def gives_up(engine, plan):
+        raise Abort("Its owner stopped it.")
+
+    monkeypatch.setattr("blindsum.deployment.roles.curate", gives_up)
+    study = RealStudy(
+        tmp_path, mode="curator", contributors=1, keys="deadline = 20\nmin_parties = 4"
+    )
+    reports = study.play_all([broker], ["north", "south", "east", "curator"])
+    assert "curator stopped" in reports["north"]["reason"]
 
 
 @pytest.mark.parametrize(
