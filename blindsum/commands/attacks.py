@@ -17,6 +17,7 @@ from blindsum.commands.options import (
     tell,
     write_report,
 )
+from blindsum.output.progress import progress, stages
 from blindsum.output.terminal import Terminal
 from protocol.errors import InputError
 
@@ -41,24 +42,24 @@ def sweep(
     as_json: AsJson = False,
 ) -> None:
     """Attack every protocol at every coalition size, and show where each gives way."""
-    from blindsum.lab import sweep as lab
-    from blindsum.output.progress import progress
-    from blindsum.output.spreadsheet import write_csv
-    from blindsum.output.sweep_text import show_sweep, sweep_table
-
-    chosen, counts = loaded(scenario, settings), lab.party_counts(parties)
     if picture is not None and picture.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"--picture {picture}: end the name in .png, .svg or .pdf.")
-    check_outputs(chosen.files, report, csv, picture)
     with progress("Attacking") as advance:
+        from blindsum.lab import sweep as lab
+        from blindsum.output.spreadsheet import write_csv
+        from blindsum.output.sweep_text import show_sweep, sweep_table
+
+        chosen, counts = loaded(scenario, settings), lab.party_counts(parties)
+        check_outputs(chosen.files, report, csv, picture)
         found = lab.sweep(chosen, counts, _names(protocols), _names(strategies), seed, advance)
     tell(found, as_json, show_sweep)
     if csv is not None:
         write_csv(csv, sweep_table(found))
     if picture is not None:
-        from blindsum.output.sweep_picture import threshold_map
+        with stages("Drawing the map"):
+            from blindsum.output.sweep_picture import threshold_map
 
-        threshold_map(found).savefig(picture, dpi=130)
+            threshold_map(found).savefig(picture, dpi=130)
     if report is not None:
         from blindsum.report.lab_pages import sweep_page
 
@@ -81,13 +82,12 @@ def audit(
     as_json: AsJson = False,
 ) -> None:
     """Measure a lower bound on the ε that a study really delivers. Reads no data."""
-    from blindsum.lab import audit as lab
-    from blindsum.output.audit_text import show_audit
-    from blindsum.output.progress import progress
-
-    chosen = loaded(scenario, settings)
-    check_outputs(chosen.files, report)
     with progress("Auditing") as advance:
+        from blindsum.lab import audit as lab
+        from blindsum.output.audit_text import show_audit
+
+        chosen = loaded(scenario, settings)
+        check_outputs(chosen.files, report)
         found = lab.audit(chosen, trials, noise_scale, seed, advance)
     tell(found, as_json, show_audit)
     if report is not None:
@@ -116,11 +116,11 @@ def reconstruct(
     as_json: AsJson = False,
 ) -> None:
     """Rebuild a secret column from too many accurate answers, then try again under a budget."""
-    from blindsum.lab import reconstruction as lab
-    from blindsum.lab.secret_column import secret_column
-    from blindsum.output.progress import progress, stages
-    from blindsum.output.reconstruct_text import show_reconstruction
-    from protocol.randomness import Randomness
+    with stages("Starting"):
+        from blindsum.lab import reconstruction as lab
+        from blindsum.lab.secret_column import secret_column
+        from blindsum.output.reconstruct_text import show_reconstruction
+        from protocol.randomness import Randomness
 
     check_outputs([data], report)
     rng = Randomness() if seed is None else Randomness.repeatable(seed)

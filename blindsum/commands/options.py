@@ -8,6 +8,7 @@ import typer
 
 from blindsum.output.files import check_writable, write_text
 from blindsum.output.json_text import to_json
+from blindsum.output.progress import stages
 from blindsum.output.terminal import Terminal
 from protocol.errors import InputError
 
@@ -65,8 +66,6 @@ def check_outputs(inputs: Iterable[Path | None], report: Path | None, *others: P
 
 
 def write_report(path: Path, make: Callable[[], str]) -> None:
-    from blindsum.output.progress import stages
-
     with stages("Writing the report"):
         write_text(path, make())
     Terminal(stderr=True).line(f"Wrote {path}.")
@@ -81,6 +80,8 @@ def loaded(scenario: str, settings: list[str] | None) -> "Scenario":
 
 def tell(report: Any, as_json: bool, show: Callable[[Terminal, Any], None]) -> None:
     if as_json:
-        print(to_json(report))
+        with stages("Writing the JSON"):
+            text = to_json(report)
+        print(text)
     else:
         show(Terminal(), report)

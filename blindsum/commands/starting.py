@@ -8,6 +8,7 @@ import typer
 
 from blindsum.commands.options import AsJson, example
 from blindsum.output.json_text import to_json
+from blindsum.output.progress import stages
 from blindsum.output.terminal import Terminal
 
 
@@ -26,12 +27,11 @@ def init(
     as_json: AsJson = False,
 ) -> None:
     """Write a starter scenario from a table's header. Never overwrites a file."""
-    from blindsum.output.progress import stages
-    from blindsum.scenario.starter import write_starter
-    from parties.table import Reading
-
     path = out or Path(f"{table.stem}.toml")
     with stages("Reading the table"):
+        from blindsum.scenario.starter import write_starter
+        from parties.table import Reading
+
         starter = write_starter(table, Reading(decimal, sheet=sheet), path, from_rows)
     for warning in starter.warnings:
         Terminal(stderr=True).paragraph(f"warning: {warning}", "yellow")

@@ -19,6 +19,7 @@ from blindsum.commands.options import (
     write_report,
 )
 from blindsum.output.json_text import to_json
+from blindsum.output.progress import stages
 from blindsum.output.terminal import Terminal
 from blindsum.simulator.launching import expect_children
 from protocol.errors import InputError
@@ -45,29 +46,26 @@ def run(
     """Run a scenario: one process for each party, over an MQTT broker."""
     if broker != "memory":
         expect_children()
-    from blindsum.api import run_scenario
-    from blindsum.output.progress import stages
-    from blindsum.output.run_text import show_run
-    from blindsum.output.spreadsheet import result_table, write_csv
-    from blindsum.watching import Watch
-
-    chosen = loaded(scenario, settings)
-    check_outputs(chosen.files, report, csv)
     with stages("Starting") as doing:
+        from blindsum.api import run_scenario
+        from blindsum.output.run_text import show_run
+        from blindsum.output.spreadsheet import result_table, write_csv
+        from blindsum.watching import Watch
+
+        chosen = loaded(scenario, settings)
+        check_outputs(chosen.files, report, csv)
         watch = Watch(doing, traced=report is not None)
         result = run_scenario(chosen, broker, seed, explain, ledger, watch)
 
     errors = Terminal(stderr=True)
     for warning in result.simulation.warnings + result.warnings * as_json:
         errors.line(f"warning: {warning}", "yellow")
-    if as_json:
-        print(to_json(result))
-        if result.reason:
-            errors.line(f"{result.status}: {result.reason}", "red")
-    else:
-        show_run(Terminal(), result, chosen.study, broker)
+    tell(result, as_json, lambda out, it: show_run(out, it, chosen.study, broker))
+    if as_json and result.reason:
+        errors.line(f"{result.status}: {result.reason}", "red")
     if csv is not None and result.status == "released":
-        write_csv(csv, result_table(result))
+        with stages("Writing the rows"):
+            write_csv(csv, result_table(result))
     if report is not None:
         from blindsum.report.run_pages import run_page
 
@@ -88,11 +86,10 @@ def check(
     as_json: AsJson = False,
 ) -> None:
     """Validate a scenario and state its guarantees and errors. Reads no data, spends nothing."""
-    from blindsum.forecast import forecast
-    from blindsum.output.check_text import show_forecast
-    from blindsum.output.progress import stages
-
     with stages("Working out the errors"):
+        from blindsum.forecast import forecast
+        from blindsum.output.check_text import show_forecast
+
         report = forecast(loaded(scenario, settings), rows, error)
     tell(report, as_json, show_forecast)
 
@@ -146,10 +143,11 @@ def verify(
     as_json: AsJson = False,
 ) -> None:
     """Check a result's signatures, and the evidence against any party it blames. Exits 1 if any fails."""
-    from blindsum.deployment.checking import verify_signed
-    from blindsum.output.verify_text import show_verification
-    from blindsum.verification import verify_file
+    with stages("Checking"):
+        from blindsum.deployment.checking import verify_signed
+        from blindsum.output.verify_text import show_verification
+        from blindsum.verification import verify_file
 
-    report = verify_file(result) if study is None else verify_signed(result, study)
+        report = verify_file(result) if study is None else verify_signed(result, study)
     tell(report, as_json, show_verification)
     raise typer.Exit(0 if report["proven"] else 1)

@@ -45,6 +45,12 @@ def test_the_bar_goes_to_the_terminal_and_plain_text_to_the_pipe(tmp_path):
     assert not re.search(r"\x1b|━| $", piped, re.MULTILINE)
 
 
+@pytest.mark.parametrize("name", ["run", "check", "sweep", "audit"])
+def test_the_bar_is_up_before_the_slow_imports(name):
+    shown = at_a_terminal(name, "absent.file", PYTHONPROFILEIMPORTTIME="1")
+    assert shown.index("━") < shown.index("blindsum.scenario.") < shown.index("error: ")
+
+
 def test_no_color_means_no_escape_at_all():
     assert "\x1b[1m" in at_a_terminal("check", "salaries")
     plain = at_a_terminal("check", "salaries", NO_COLOR="1")
