@@ -56,4 +56,4 @@ def audit_verdict(report: Mapping[str, Any]) -> str:
 
 
 def _number(value: float | None) -> str:
-    return "no limit" if value is None else f"{value:,g}"
+    return "no limit" if value is None else f"{round(value, 3) if value > 1 else value:,g}"

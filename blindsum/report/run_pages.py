@@ -63,7 +63,6 @@ def party_page(outcome: Outcome, shared: SharedStudy, me: int, traffic: Sequence
         views=who_sees_what(study),
         name=study.roles[me],
         label=shared.session.label,
-        signers=briefly(list(outcome.signed["signatures"])) if outcome.signed else None,
     )
 
 

@@ -12,6 +12,7 @@ PHONE, DESKTOP = {"width": 360, "height": 700}, {"width": 1280, "height": 800}
 SWEEP = "--parties", "3..5", "--strategies", "observe"
 MAKERS = {
     "cheater": lambda it: run_reported(it, "cheater", "adversary.effort=0"),
+    "payroll": lambda it: run_reported(it, "payroll"),
     "pay-gap": lambda it: run_reported(it, "pay-gap", options=["--explain"]),
     "hostile": lambda it: run_reported(it, hostile_scenario(it), options=["--ledger", it / "l"]),
     "crowd": lambda it: run_reported(it, split_scenario(it, "parties = 100\ncommittee = 31")),
@@ -75,6 +76,16 @@ def test_it_fits_a_phone_and_a_sheet_of_paper(visit, name):
     page.emulate_media(media="print")
     assert overflow(page) == 0
     assert page.locator(".step:visible").count() <= 40
+
+
+def test_a_phone_breaks_no_label_or_figure_of_an_estimate(visit):
+    lines = """cells => cells.map(cell => {
+        const text = document.createRange();
+        text.selectNodeContents(cell);
+        return text.getClientRects().length;
+    })"""
+    cells = visit("payroll", PHONE).locator(".estimates td:not(.plot)")
+    assert set(cells.evaluate_all(lines)) == {1}
 
 
 def test_the_diagram_steps_by_button_key_slider_and_click(visit):

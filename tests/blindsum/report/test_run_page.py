@@ -41,6 +41,16 @@ def test_it_says_who_saw_what_and_that_it_shows_everything(tmp_path):
     assert "traces" not in result["simulation"]
 
 
+def test_the_views_are_qualified_where_a_coalition_saw_more_or_the_run_stopped(tmp_path):
+    def views(*arguments):
+        return run_reported(tmp_path, *arguments)[1].one("#views").text
+
+    assert "It learned more than is listed here" in views("ring")
+    stopped = views("cheater", "protocol.name=shamir", "adversary.effort=0")
+    assert "This run did not finish" in stopped
+    assert "learned more" not in stopped
+
+
 def test_the_budget_is_shown_until_and_when_it_runs_out(tmp_path):
     def run():
         options = ["--ledger", tmp_path / "ledgers"]
