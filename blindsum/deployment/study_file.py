@@ -81,6 +81,8 @@ def _objections(keys: ScenarioKeys) -> Iterator[str]:
     for key, value in for_simulations.items():
         if value:
             yield f"{key}: that is for simulations, and a real party refuses it. Remove it."
+    if not keys.party:
+        yield "party: there is none. Give the study file that lists each party's name and key."
     if ":" in keys.protocol.name:
         yield f"protocol.name: a real party runs only {', '.join(ENGINES)}. Choose one."
     for party in keys.party:

@@ -73,6 +73,11 @@ def test_an_altered_result_fails(tmp_path, alter, told):
     assert told in printed.prose
 
 
+def test_an_empty_study_is_said_to_lack_parties(tmp_path):
+    (empty := tmp_path / "study.toml").touch()
+    assert "party: there is none" in command("verify", STORED / "result.json", "--study", empty).err
+
+
 def test_a_result_does_not_pass_for_another_study(tmp_path):
     (other := tmp_path / "study.toml").write_text(STUDY.read_text().replace("= 50", "= 5"))
     assert command("verify", STORED / "result.json", "--study", other).status == 1
