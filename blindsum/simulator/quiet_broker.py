@@ -1,12 +1,18 @@
-"""amqtt without its costliest habit: it spells out each payload for a debug line that no one logs."""
+"""amqtt without its costliest habits. These methods are private to it, so its version is pinned."""
+
+import asyncio
+from contextlib import suppress
+from typing import Any
 
 from amqtt.broker import Broker
 from amqtt.session import Session
 
 
-class _Payload(bytes):
+class _Broadcast(dict[str, Any]):
+    """amqtt spells each of these out, payload and all, for a debug line that no one logs."""
+
     def __repr__(self) -> str:
-        return f"<{len(self)} bytes>"
+        return "<a message>"
 
 
 class QuietBroker(Broker):  # type: ignore[misc]
@@ -17,4 +23,31 @@ class QuietBroker(Broker):  # type: ignore[misc]
         data: bytes | bytearray | None,
         force_qos: int | None = None,
     ) -> None:
-        await super()._broadcast_message(session, topic, data and _Payload(data), force_qos)
+        broadcast = _Broadcast(session=session, topic=topic, data=data)
+        if force_qos is not None:
+            broadcast["qos"] = force_qos
+        self._broadcast_queue.put_nowait(broadcast)
+
+    async def _broadcast_loop(self) -> None:
+        """amqtt's own starts a task for each message, and so falls behind the senders."""
+        sending = asyncio.create_task(self._send_for_ever())
+        try:
+            await self._broadcast_shutdown_waiter
+        finally:
+            for task in (sending, *self._tasks_queue):
+                task.cancel()
+
+    async def _send_for_ever(self) -> None:
+        tasks = self._tasks_queue
+        while True:
+            # One message or subscriber that fails must not stop the rest.
+            with suppress(Exception):
+                await self._run_broadcast(tasks)
+            while tasks and tasks[0].done():
+                with suppress(Exception, asyncio.CancelledError):
+                    tasks.popleft().result()
+
+    def _matches(self, topic: str, a_filter: str) -> bool:
+        """Most filters are another party's, which their fixed beginning shows at once."""
+        beginning = a_filter.partition("+")[0].partition("#")[0].removesuffix("/")
+        return topic.startswith(beginning) and super()._matches(topic, a_filter)

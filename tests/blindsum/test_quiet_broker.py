@@ -1,5 +1,6 @@
 import asyncio
 import logging
+from itertools import product
 
 import pytest
 from amqtt.broker import Broker
@@ -34,3 +35,15 @@ def test_only_plain_amqtt_formats_a_payload(caplog, kind, formatted):
     with caplog.at_level(logging.DEBUG, "amqtt"):
         assert asyncio.run(echo(kind)) == PAYLOAD
     assert (PAYLOAD.decode() in caplog.text) == formatted
+
+
+def test_topics_match_filters_as_in_plain_amqtt():
+    def paths(levels):
+        return ["/".join(it) for depth in (1, 2, 3) for it in product(levels, repeat=depth)]
+
+    async def matches(kind):
+        broker = kind({"listeners": {"default": {"type": "tcp"}}, "plugins": {}})
+        pairs = product(paths(["a", "ab", "", "$a"]), paths(["a", "ab", "", "+", "#"]))
+        return [broker._matches(topic, a_filter) for topic, a_filter in pairs]
+
+    assert asyncio.run(matches(QuietBroker)) == asyncio.run(matches(Broker))
