@@ -7,7 +7,7 @@ import asyncio
 import math
 import secrets
 import time
-from collections import Counter, deque
+from collections import defaultdict, deque
 from collections.abc import Collection, Coroutine, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -52,9 +52,10 @@ class PostOffice:
         peers = (peer for peer in range(len(session.keys)) if peer not in identities)
         self._senders = {self._topic(self._me, peer): peer for peer in peers}
         self._links: dict[Ends, Link] = {}
+        self._topics: dict[Ends, str] = {}
         # The links that have something to send, to resend or to acknowledge.
         self._busy: set[Ends] = set()
-        self._waiting: Counter[Ends] = Counter()
+        self._waiting: defaultdict[Ends, int] = defaultdict(int)
         self._outbox: dict[str, deque[tuple[Ends, bytes]]] = {}
         self._turns: asyncio.Queue[str] = asyncio.Queue()
         self._arrived: list[tuple[Ends, list[bytes]]] = []
@@ -99,7 +100,10 @@ class PostOffice:
     def _jobs(self, client: aiomqtt.Client) -> list[Coroutine[Any, Any, None]]:
         for ends in self._busy:
             self._links[ends].start_over()
-        return [self._tick(), *(self._publish(client) for _ in range(_PUBLISHERS))]
+        # When each publisher gave the broker a frame that it has not yet confirmed.
+        since = [math.inf] * _PUBLISHERS
+        publishers = (self._publish(client, since, place) for place in range(_PUBLISHERS))
+        return [self._tick(since, client.timeout), *publishers]
 
     def _receive(self, topic: str, payload: bytes) -> None:
         if (peer := self._senders.get(topic)) is None:
@@ -136,14 +140,14 @@ class PostOffice:
         for (me, peer), messages in arrived:
             self.listeners[me](peer, messages)
 
-    async def _publish(self, client: aiomqtt.Client) -> None:
+    async def _publish(self, client: aiomqtt.Client, since: list[float], place: int) -> None:
         while True:
             topic = await self._turns.get()
             if not (queued := self._outbox[topic]):
                 continue
             taken = [queued.popleft()]
             size, payload = len(taken[0][1]), taken[0][1]
-            if any(party in self._crowd for party in taken[0][0]):
+            if self._crowd and any(party in self._crowd for party in taken[0][0]):
                 while queued and (size := size + len(queued[0][1])) < CHUNK_BYTES:
                     taken.append(queued.popleft())
                 payload = pack(
@@ -151,15 +155,21 @@ class PostOffice:
                 )
             if self.published is not None:
                 self.published += [(*ends, frame) for ends, frame in taken]
+            since[place] = time.monotonic()
             try:
-                await client.publish(topic, payload, qos=1)
+                # The tick watches the time: aiomqtt would start a task and a timer for each frame.
+                await client.publish(topic, payload, qos=1, timeout=math.inf)
             finally:
-                self._waiting.subtract(ends for ends, _ in taken)
+                for ends, _ in taken:
+                    self._waiting[ends] -= 1
+            since[place] = math.inf
             for ends, _ in taken:
                 self._pump(ends)
 
-    async def _tick(self) -> None:
+    async def _tick(self, unconfirmed_since: Sequence[float], patience: float) -> None:
         while True:
+            if time.monotonic() > min(unconfirmed_since) + patience:
+                raise aiomqtt.MqttError("it does not confirm what we publish")
             for ends in list(self._busy):
                 self._pump(ends)
             self._wake_party()
@@ -178,7 +188,7 @@ class PostOffice:
         if not self._waiting[ends]:
             for frame in link.due(self._clock, hurry=self._flushing):
                 self._waiting[ends] += 1
-                topic = self._topic(ends[1], ends[0])
+                topic = self._topics[ends]
                 self._outbox.setdefault(topic, deque()).append((ends, frame))
                 self._turns.put_nowait(topic)
         (self._busy.discard if link.idle else self._busy.add)(ends)
@@ -187,6 +197,7 @@ class PostOffice:
         if ends not in self._links:
             (me, peer), session = ends, self._session
             seal = Seal(self._identities[me], session.run_id, me, peer, session.keys[peer])
+            self._topics[ends] = self._topic(peer, me)
             self._links[ends] = Link(seal, self._largest_letter.get(peer, MAX_MESSAGE_BYTES))
         return self._links[ends]
 

@@ -1,7 +1,6 @@
 """Sums by additive masking: private against any passive coalition, and trusting of everyone."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from functools import reduce
 from itertools import pairwise, starmap
 
 import numpy as np
@@ -28,7 +27,8 @@ class Additive(Engine):
 
     @classmethod
     def reconstruct(cls, terms: Terms, shares: Mapping[int, Elements]) -> Opened:
-        return Opened(reduce(field.add, shares.values()), checked=False)
+        first, *rest = shares.values()
+        return Opened(field.signed_sum(first, [(1, it) for it in rest]), checked=False)
 
     def constant(self, public: Elements) -> Elements:
         return public if self.me == 0 else field.zeros(public.shape)

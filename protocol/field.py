@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable, Iterable, Sequence
+from itertools import product
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -22,6 +23,7 @@ _FEW = 32
 # This many elements add up within 64 bits.
 _HEADROOM = 8
 _LIMB = 21
+_TERMS = 2**12
 # 3 * rows products of two limbs must add up exactly in a double: 3 * 682 * 2^42 < 2^53.
 _MAX_ROWS = 682
 
@@ -96,7 +98,17 @@ def running_total(x: Elements) -> Elements:
 
 def inner(a: Elements, b: Elements) -> Elements:
     """Return the inner product along the last axis."""
-    return total(mul(a, b), axis=-1)
+    if not a.ndim or a.shape[-1:] != b.shape[-1:] or a.shape[-1] < _TERMS:
+        return total(mul(a, b), axis=-1)
+    # A half of one times a limb of the other has 52 bits, so `_TERMS` of those add up unreduced.
+    whole, mask = 0, 2**_LIMB - 1
+    for start in range(0, a.shape[-1], _TERMS):
+        x, y = a[..., start : start + _TERMS], b[..., start : start + _TERMS]
+        halves = {0: x & _LOW_31, 31: x >> 31}
+        limbs = {0: y & mask, _LIMB: (y >> _LIMB) & mask, 2 * _LIMB: y >> 2 * _LIMB}
+        for (i, half), (j, limb) in product(halves.items(), limbs.items()):
+            whole += np.asarray(np.vecdot(half, limb)).astype(object) << (i + j)
+    return np.asarray(whole % P, dtype=np.uint64)
 
 
 def inverse_root(squares: Elements) -> Elements:

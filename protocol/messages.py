@@ -18,6 +18,7 @@ Message = tuple[Part, ...]
 
 MAX_DIMENSIONS = 32
 _BYTES = 255
+_BYTES_HEAD = struct.Struct("<BI")
 
 
 class Malformed(Exception):
@@ -25,7 +26,7 @@ class Malformed(Exception):
 
 
 def pack(*parts: Part) -> bytes:
-    return b"".join(piece for part in parts for piece in _pieces(part))
+    return b"".join([piece for part in parts for piece in _pieces(part)])
 
 
 def unpack(data: Part) -> Message:
@@ -37,11 +38,15 @@ def unpack(data: Part) -> Message:
     try:
         while at < len(data):
             kind = data[at]
-            if kind > MAX_DIMENSIONS and kind != _BYTES:
+            if kind == _BYTES:
+                start = at + _BYTES_HEAD.size
+                at = start + _BYTES_HEAD.unpack_from(data, at)[1]
+            elif kind <= MAX_DIMENSIONS:
+                sizes = struct.unpack_from(f"<{kind}I", data, at + 1)
+                start = at + 1 + 4 * kind
+                at = start + 8 * math.prod(sizes)
+            else:
                 raise Malformed
-            sizes = struct.unpack_from("<I" if kind == _BYTES else f"<{kind}I", data, at + 1)
-            start = at + 1 + 4 * len(sizes)
-            at = start + (sizes[0] if kind == _BYTES else 8 * math.prod(sizes))
             if at > len(data):
                 raise Malformed
             parts.append(data[start:at] if kind == _BYTES else _array(data, start, sizes))
@@ -61,7 +66,8 @@ def digest(*parts: Part) -> bytes:
 
 def pack_numbers(numbers: Iterable[int]) -> bytes:
     """Write public whole numbers, such as party indices or a shape."""
-    return b"".join(struct.pack("<I", number) for number in numbers)
+    listed = tuple(numbers)
+    return struct.pack(f"<{len(listed)}I", *listed)
 
 
 def unpack_numbers(part: Part, count: int | None = None) -> tuple[int, ...]:
@@ -94,7 +100,7 @@ def as_elements(part: Part, shape: tuple[int, ...]) -> Elements:
 
 def _pieces(part: Part) -> tuple[bytes, bytes | memoryview]:
     if isinstance(part, bytes):
-        return struct.pack("<BI", _BYTES, len(part)), part
+        return _BYTES_HEAD.pack(_BYTES, len(part)), part
     flat = np.ascontiguousarray(part, dtype="<u8").reshape(-1)
     return struct.pack(f"<B{part.ndim}I", part.ndim, *part.shape), flat.view(np.uint8).data
 

@@ -1,5 +1,6 @@
 """Gets a user's code into a party's process: by file and name, or by value."""
 
+import copy
 import importlib.util
 import inspect
 import sys
@@ -49,6 +50,14 @@ class ByValue:
         self.load: Callable[[], Any] = lambda: value
         self._what = what
 
+    def own_copy(self) -> Any:
+        """In memory, a program that changes its input must not change the caller's, or a peer's."""
+        try:
+            return copy.deepcopy(self.load())
+        except TypeError:
+            # An open file or a connection, which has no copy.
+            return self.load()
+
     def __reduce__(self) -> tuple[Any, ...]:
         import cloudpickle
 
@@ -73,6 +82,9 @@ class _Pickled:
 
         _extend_path(self.search_path)
         return pickle.loads(self.data)
+
+    # Each loading makes a new one.
+    own_copy = load
 
 
 def _extend_path(folders: list[str]) -> None:

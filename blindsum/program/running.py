@@ -1,7 +1,6 @@
 """One party's run of a user's program."""
 
 import asyncio
-import copy
 import inspect
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass
@@ -35,7 +34,7 @@ async def run_program(engine: Engine, program: Program, mine: ByValue) -> Finish
     function, mpc = program.load(), Mpc(engine)
     file = source_file(function)
     try:
-        output = await _called(function, mpc, _own_copy(mine.load()))
+        output = await _called(function, mpc, mine.own_copy())
         _refuse_unfinished(output)
         async with mpc._steps.take("the end of the program"):
             if not isinstance(engine, HonestMajority):
@@ -62,15 +61,6 @@ def _called(function: Any, mpc: Mpc, mine: object) -> Any:
     if not inspect.isawaitable(call := function(mpc, mine)):
         raise InputError(_FORM)
     return call
-
-
-def _own_copy(mine: object) -> object:
-    """In memory, a program that changes its input must not change the caller's, or a peer's."""
-    try:
-        return copy.deepcopy(mine)
-    except TypeError:
-        # An open file or a connection, which has no copy.
-        return mine
 
 
 def _refuse_unfinished(output: object) -> None:

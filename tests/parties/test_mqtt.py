@@ -108,6 +108,24 @@ def test_nothing_is_lost_or_repeated_when_the_broker_is_replaced(broker, monkeyp
     assert "p0 lost the broker" in caplog.text
 
 
+def test_a_broker_that_confirms_nothing_is_left_for_the_next(broker, monkeypatch):
+    # Only the missing confirmation can end this connection in time.
+    monkeypatch.setattr("parties.address._KEEPALIVE", 1000)
+    monkeypatch.setattr("parties.connection._CONNECT_TIMEOUT", 1)
+
+    async def scene(relay):
+        office = PostOffice([relay.address, broker], {0: PAIR[0]}, new_session(PAIR, "mute"))
+        sender = MqttWire(office, 0)
+        async with connected(broker, 1, "mute") as (_, inbox):
+            await sender.connect(lambda *_: None)
+            sender.send(1, b"held")
+            assert await inbox.get() == b"held"
+            await office.close()
+
+    with Relay(broker, holding=True) as relay:
+        asyncio.run(scene(relay))
+
+
 def test_resending_slows_only_among_many_peers_and_while_frames_keep_coming():
     usual = tick_length(0, quiet_for=0)
     assert tick_length(2, quiet_for=0) == tick_length(30, quiet_for=1) == usual

@@ -112,3 +112,14 @@ def test_a_signed_sum_does_not_overflow_or_alter_its_terms(shape, count, sign, v
     assert np.array_equal(got, np.full(shape, (count * sign * value - 1) % P, np.uint64).T)
     assert (start == P - 1).all()
     assert (term == value).all()
+
+
+@pytest.mark.parametrize("length", [4095, 4096, 9000])
+@pytest.mark.parametrize(("left", "right"), [((), ()), ((2,), ()), ((3, 1), (2,))])
+def test_inner_products_match_python(left, right, length):
+    rng = Randomness.repeatable(length)
+    a, b = rng.elements((*left, length)), rng.elements((*right, length))
+    # This value's halves and limbs are all ones, or nearly.
+    a[..., :5000], b[..., :5000] = P - 1, P - 1
+    expected = (a.astype(object) * b.astype(object)).sum(axis=-1) % P
+    assert field.inner(a, b).tolist() == np.asarray(expected).tolist()
