@@ -19,12 +19,15 @@ _IN_ROUNDS = {
     "vote": "Each party signs the outcome of those views, and goes on only if a quorum signs it.",
     "coin": "The parties open a shared random value, which picks the weights of a check.",
     "masked": "The parties open values under random masks, for a check or a product.",
+    "squares": "The parties open the squares of random values, whose signs stay secret as bits.",
     "verdicts": "The parties open one value for each dealer, which is zero if its claims hold.",
     "contributions": "Each member lists the contributions that it holds.",
     "passed on": "The members pass on the masked contributions that some of them lack.",
     "open": "Each party gives its share of a value to those who may learn that value.",
+    "slices": "Each party that added up a slice of a long total passes that slice on.",
     "handed over": "Each party tells the others that its share has gone to the curator.",
     "cross-check": "The parties compare the curator's signatures, to see that all got one result.",
+    "sign": "The parties swap their signatures on the result, so that anyone can check it.",
     "finish": "Each party tells the others that it has reached the end.",
 }
 _OUTSIDE_ROUNDS = {

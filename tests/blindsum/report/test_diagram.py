@@ -80,6 +80,11 @@ def test_no_one_is_shown_caught_where_no_one_was(tmp_path, protocol, end):
     assert not page.all(".caught")
 
 
+def test_every_step_of_joint_noise_is_explained(tmp_path):
+    _, page = run_reported(tmp_path, "salaries", "protocol.name=shamir", "release.mode=joint")
+    assert set(names(page)) == {it.text for it in page.one(".glossary").all("dt")}
+
+
 def test_a_role_that_left_no_record_is_named(tmp_path):
     settings = QUICK, "protocol.name=additive", "adversary.strategy=crash"
     _, page = run_reported(tmp_path, "cheater", *settings, broker="embedded")
