@@ -89,7 +89,8 @@ def _among_members(study: Study) -> str:
         )
     if study.engine.parties_per_fault * t >= n:
         return f"Nothing: {terms.protocol} cannot hold a threshold of {t} among {n} parties."
-    floor = f"at least {terms.min_parties} inputs"
+    joined = bool(study.plan and study.plan.holders)
+    floor = "every holder's columns" if joined else f"at least {terms.min_parties} inputs"
     if terms.protocol == "shamir":
         return (
             f"If all follow the protocol, no coalition of up to {t} of the {n} parties {learns}; "
@@ -108,7 +109,7 @@ def _among_members(study: Study) -> str:
         f"together learn every input. The run finishes if {finishing}. "
         "A party can still enter false data that fits the bounds, or veto a run under a ledger."
         + " A holder of columns that stops or cheats before its rows are shared aborts the run."
-        * bool(study.plan and study.plan.holders)
+        * joined
         + " All but secrecy also rests on an honest curator." * (study.mode == "curator")
     )
 
