@@ -10,13 +10,15 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Sequence
 from statistics import median
 
+import psutil
 from contenders import HERE, Figures, salaries
 from rows import ROWS, Row
 
-HEADINGS = ("work", "contender", "seconds", "range", "speed", "MB sent", "peak MB")
+HEADINGS = ("work", "contender", "seconds", "range", "speed", "MB sent", "peak MB", "other load")
 
 
 def warm_up(cache: str) -> None:
@@ -29,9 +31,11 @@ def warm_up(cache: str) -> None:
 
 def measure(row: Row, runs: int, only: str) -> None:
     results: dict[str, list[Figures]] = {name: [] for name in row.contenders if only in name}
+    began, others = time.monotonic(), others_cpu_seconds()
     for _ in range(runs):
         for name, figures in results.items():
             figures.append(row.contenders[name]())
+    load = f"{max(others_cpu_seconds() - others, 0) / (time.monotonic() - began):.1f}"
     title, first = row.title, None
     for name, figures in results.items():
         times = [it.seconds for it in figures]
@@ -44,8 +48,14 @@ def measure(row: Row, runs: int, only: str) -> None:
             f"{first / median(times):.3g}×",
             megabytes([it.bytes for it in figures]),
             megabytes([it.peak for it in figures]),
+            load,
         )
-        title = ""
+        title = load = ""
+
+
+def others_cpu_seconds() -> float:
+    machine, ours = psutil.cpu_times(), os.times()
+    return float(machine.user + machine.nice + machine.system - sum(ours[:4]))
 
 
 def megabytes(sizes: Sequence[int | None]) -> str:
@@ -67,14 +77,13 @@ def main() -> None:
         parser.error(f"there is no row {min(unknown)}. Choose from {', '.join(ROWS)}.")
     if options.runs < 1:
         parser.error("--runs must be 1 or more.")
-    load = os.getloadavg()[0]
     with tempfile.TemporaryDirectory() as cache:
         warm_up(cache)
         show(*HEADINGS)
         print("|---" * len(HEADINGS) + "|")
         for name in options.rows or ROWS:
             measure(ROWS[name], options.runs, options.only)
-    print(f"\nMedians of {options.runs}. The load average before the first run was {load:.1f}.")
+    print(f"\nMedians of {options.runs}. Other load is the cores that other programs kept busy.")
 
 
 main()

@@ -77,7 +77,10 @@ def _outputs(*commands: list[object]) -> list[Any]:
     with ExitStack() as stack:
         running, pipe = [], subprocess.PIPE
         for command in commands:
-            process = subprocess.Popen(list(map(str, command)), stdout=pipe, stderr=pipe, text=True)
+            # Linux may share the cores out by session, and each of our own parties has one.
+            process = subprocess.Popen(
+                list(map(str, command)), stdout=pipe, stderr=pipe, text=True, start_new_session=True
+            )
             running.append(stack.enter_context(process))
             stack.callback(process.kill)
         printed = []

@@ -15,38 +15,43 @@ from mpyc.runtime import mpc
 # A hand-packed sum puts 32-bit lanes side by side in the field of this Mersenne prime.
 WIDE_BITS = 2203
 LANES = WIDE_BITS // 32
+# Making a type tests a prime, which is no part of the protocol.
+TYPES = {
+    "packed-sum": partial(mpc.SecFld, 2**WIDE_BITS - 1),
+    "comparisons": partial(mpc.SecInt, 32),
+}
 
 
 def shared(kind: Any, mine: Any, senders: list[int] | None = None) -> Any:
     return mpc.input(kind.array(mine), senders)
 
 
-async def total(mine: Any, size: int) -> Any:
-    first, *rest = shared(mpc.SecFld(work.PRIME), mine)
+async def total(kind: Any, mine: Any, size: int) -> Any:
+    first, *rest = shared(kind, mine)
     return (await mpc.output(sum(rest, first))).value
 
 
-async def packed_total(mine: Any, size: int) -> Any:
+async def packed_total(kind: Any, mine: Any, size: int) -> Any:
     rows = np.pad(mine.astype("<u4"), (0, -size % LANES)).reshape(-1, LANES)
     wide = np.array([int.from_bytes(row, "little") for row in rows], dtype=object)
-    first, *rest = shared(mpc.SecFld(2**WIDE_BITS - 1), wide)
+    first, *rest = shared(kind, wide)
     opened = (await mpc.output(sum(rest, first))).value
     lanes = b"".join(int(value).to_bytes(4 * LANES, "little") for value in opened)
     return np.frombuffer(lanes, "<u4")[:size]
 
 
-async def products(mine: Any, size: int) -> Any:
-    x, y = shared(mpc.SecFld(work.PRIME), mine, [0, 1])
+async def products(kind: Any, mine: Any, size: int) -> Any:
+    x, y = shared(kind, mine, [0, 1])
     return (await mpc.output(x * y)).value
 
 
-async def comparisons(mine: Any, size: int) -> Any:
-    x, y = shared(mpc.SecInt(32), mine, [0, 1])
+async def comparisons(kind: Any, mine: Any, size: int) -> Any:
+    x, y = shared(kind, mine, [0, 1])
     return await mpc.output(x < y)
 
 
-async def chain(mine: Any, size: int) -> Any:
-    x, y = mpc.input(mpc.SecFld(work.PRIME)(int(mine[0])), [0, 1])
+async def chain(kind: Any, mine: Any, size: int) -> Any:
+    x, y = mpc.input(kind(int(mine[0])), [0, 1])
     for _ in range(size):
         x = x * y
     return [int(await mpc.output(x))]
@@ -62,10 +67,11 @@ async def main(name: str, size: int) -> None:
     loop: Any = asyncio.get_running_loop()
     loop.create_server = partial(loop.create_server, host="127.0.0.1")
     mine = work.own_input(mpc.pid, 1 if name == "chain" else size)
+    kind = TYPES.get(name, partial(mpc.SecFld, work.PRIME))()
     await mpc.start()
     await mpc.transfer(None)
     began = time.time()
-    answer = await PROGRAMS[name](mine, size)
+    answer = await PROGRAMS[name](kind, mine, size)
     ended, peak = time.time(), work.peak_bytes()
     sent = sum(peer.protocol.nbytes_sent for peer in mpc.parties if peer.pid != mpc.pid)
     await mpc.shutdown()
