@@ -8,7 +8,6 @@ from protocol.field import Elements, P
 from protocol.majority import HonestMajority
 
 ONE = field.element(1)
-_HALF = field.element(pow(2, -1, P))
 
 
 async def random_bits(engine: HonestMajority, count: int) -> Elements:
@@ -16,7 +15,7 @@ async def random_bits(engine: HonestMajority, count: int) -> Elements:
     r = await engine.random(count)
     squares = await engine.reveal("squares", await engine.multiply(r, r))
     signs = field.mul(r, field.inverse_root(squares))
-    bits = field.mul(field.add(signs, ONE), _HALF)
+    bits = field.halve(field.add(signs, ONE))
     # Zero has no sign. It is rare, but over millions of bits not rare enough for the δ of noise.
     if zeros := int(np.count_nonzero(squares == 0)):
         bits[squares == 0] = await random_bits(engine, zeros)

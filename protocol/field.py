@@ -65,15 +65,16 @@ def sub(a: Elements, b: Elements) -> Elements:
 
 def signed_sum(start: Elements, terms: Iterable[tuple[int, Elements]]) -> Elements:
     """Add to `start` each term times its sign, 1 or -1, reducing only when 64 bits are full."""
-    whole, count = np.array(start, order="C"), 1
-    flat = whole.reshape(-1)
+    whole, signs = np.array(start, order="C"), [1]
     for sign, term in terms:
-        if count == _HEADROOM:
-            _reduce_in_place(flat)
-            count = 1
-        whole += term if sign > 0 else _P - term
-        count += 1
-    _reduce_in_place(flat)
+        if len(signs) == _HEADROOM:
+            _settle(whole, signs.count(-1))
+            signs = [1]
+        (np.add if sign > 0 else np.subtract)(whole, term, out=whole)
+        signs.append(sign)
+        # The next term can then take its place in memory.
+        del term
+    _settle(whole, signs.count(-1))
     return whole
 
 
@@ -82,6 +83,10 @@ def mul(a: Elements, b: Elements) -> Elements:
         products = [x * y % P for x, y in zip(a.ravel().tolist(), b.ravel().tolist(), strict=True)]
         return np.array(products, dtype=np.uint64).reshape(a.shape)
     return _blockwise(_product, a, b)
+
+
+def halve(x: Elements) -> Elements:
+    return _blockwise(lambda a, _, out: _shift(a, BITS - 1, out), x, x)
 
 
 def total(x: Elements, axis: int | tuple[int, ...] | None = None) -> Elements:
@@ -258,9 +263,9 @@ def _squared(x: Elements, times: int) -> Elements:
     return _below_p(x)
 
 
-def _shift(x: Elements, bits: int) -> Elements:
+def _shift(x: Elements, bits: int, out: Elements | None = None) -> Elements:
     """Multiply by 2^bits, which modulo this prime rotates the 61 bits."""
-    rotated: Elements = np.left_shift(x, bits)
+    rotated: Elements = np.left_shift(x, bits, out=out)
     rotated &= _P
     rotated |= x >> (BITS - bits)
     return rotated
@@ -273,9 +278,12 @@ def _reduce(x: Elements, out: Elements | None = None) -> Elements:
     return _below_p(folded)
 
 
-def _reduce_in_place(flat: Elements) -> None:
+def _settle(whole: Elements, subtracted: int) -> None:
+    """Reduce in place a sum that this many subtractions may have taken below zero."""
+    flat = whole.reshape(-1)
     for start in range(0, flat.size, _BLOCK):
         block = flat[start : start + _BLOCK]
+        block += subtracted * P
         _reduce(block, block)
 
 

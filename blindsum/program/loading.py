@@ -3,6 +3,7 @@
 import copy
 import importlib.util
 import inspect
+import pickle
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -62,7 +63,10 @@ class ByValue:
         import cloudpickle
 
         try:
-            return _Pickled, (cloudpickle.dumps(self.load()), sys.path)
+            # Arrays travel beside the pickle, and so are not copied into it and out again.
+            arrays: list[pickle.PickleBuffer] = []
+            data = cloudpickle.dumps(self.load(), buffer_callback=arrays.append)
+            return _Pickled, (data, arrays, sys.path)
         except InputError:
             raise
         except Exception as error:
@@ -75,16 +79,17 @@ class ByValue:
 @dataclass(frozen=True)
 class _Pickled:
     data: bytes
+    arrays: list[bytes | bytearray]
     search_path: list[str]
 
     def load(self) -> Any:
-        import pickle
-
         _extend_path(self.search_path)
-        return pickle.loads(self.data)
+        return pickle.loads(self.data, buffers=self.arrays)
 
-    # Each loading makes a new one.
-    own_copy = load
+    def own_copy(self) -> Any:
+        """No one else holds this, but a read-only array must become writable, as it does in memory."""
+        read_only = any(isinstance(array, bytes) for array in self.arrays)
+        return ByValue(self.load(), "").own_copy() if read_only else self.load()
 
 
 def _extend_path(folders: list[str]) -> None:

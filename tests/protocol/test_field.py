@@ -57,6 +57,11 @@ def test_total_matches_python(values):
     assert field.total(array(values)).tolist() == sum(values) % P
 
 
+def test_halving_undoes_doubling():
+    values = np.concatenate([array(EDGES), Randomness.repeatable(4).elements(17_000)])
+    assert np.array_equal(field.halve(field.add(values, values)), values)
+
+
 def test_total_of_many_large_elements_does_not_overflow():
     assert (
         field.total(np.full((2, 100_000), P - 1, np.uint64), axis=1).tolist() == [P - 100_000] * 2
@@ -105,7 +110,7 @@ def test_matmul_by_small_fractions_matches_python(numerators, denominator):
 
 @pytest.mark.parametrize("shape", [(), (0,), (3, 2), (17_000,)])
 @pytest.mark.parametrize("count", [0, 7, 8, 30])
-@pytest.mark.parametrize(("sign", "value"), [(1, P - 1), (-1, 0), (-1, 5)])
+@pytest.mark.parametrize(("sign", "value"), [(1, P - 1), (-1, 0), (-1, P - 1)])
 def test_a_signed_sum_does_not_overflow_or_alter_its_terms(shape, count, sign, value):
     start, term = np.full(shape, P - 1, np.uint64).T, np.full(shape, value, np.uint64).T
     got = field.signed_sum(start, [(sign, term)] * count)

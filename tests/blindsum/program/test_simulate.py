@@ -308,6 +308,21 @@ def test_a_program_changes_only_its_own_copy_of_its_input():
     assert (result.outputs["ana"], result.simulation.outcome, zero[0]) == ([4], "correct", 0)
 
 
+def test_an_input_of_any_layout_reaches_its_process_and_can_be_changed_there(broker):
+    async def program(mpc, mine):
+        mine["rows"] += 1
+        return await mpc.open(await mpc.sum(mine["rows"]))
+
+    rows = np.arange(6).reshape(2, 3)
+    read_only = rows.copy()
+    read_only.flags.writeable = False
+    layouts = [np.asfortranarray(rows), read_only, np.repeat(rows, 2, axis=1)[:, ::2]]
+    inputs = {name: {"rows": it} for name, it in zip(INPUTS, layouts, strict=False)}
+    result = blindsum.simulate(program, inputs, broker=str(broker))
+    assert result.outputs["ana"].tolist() == [[3, 6, 9], [12, 15, 18]]
+    assert result.outputs["ana"].flags.writeable
+
+
 def test_the_judge_finds_a_wrong_result_and_leaves_a_random_one_alone():
     async def square(mpc, mine):
         x = await mpc.sum(mine)
