@@ -44,7 +44,7 @@ def measure(row: Row, runs: int, only: str) -> None:
             title,
             name,
             f"{median(times):.3g}",
-            f"{min(times):.2g}–{max(times):.2g}",
+            f"{min(times):.3g}–{max(times):.3g}",
             f"{first / median(times):.3g}×",
             megabytes([it.bytes for it in figures]),
             megabytes([it.peak for it in figures]),
