@@ -132,7 +132,8 @@ def party(
         at_terminal = sys.stdin is not None and sys.stdin.isatty()
         if at_terminal and not yes and not typer.confirm("Take part?", err=True):
             raise Abort("You did not take part. Nothing was spent.")
-        report = role.play(Commentary(errors, shared.study.terms))
+        with stages("Taking part", errors):
+            report = role.play(Commentary(errors, shared.study.terms))
     status = EXIT_STATUS[report["status"]]
     # The ε is spent, so neither a full disk nor a closed pipe may cost the other copy.
     try:
@@ -170,6 +171,7 @@ def curator(
     from blindsum.deployment.access import Access
     from blindsum.deployment.roles import host_of, play_curator
     from blindsum.deployment.study_file import load_study
+    from blindsum.output.progress import stages
     from blindsum.output.role_text import Commentary, show_terms
 
     _check(seed, wait)
@@ -180,7 +182,8 @@ def curator(
     host = host_of(shared, shared.study.terms.curator, key, ledger, addresses, wait)
     show_terms(errors, shared, host.me)
     _warn(errors, host, [])
-    report = play_curator(shared, host, Commentary(errors, shared.study.terms))
+    with stages("Taking part", errors):
+        report = play_curator(shared, host, Commentary(errors, shared.study.terms))
     raise typer.Exit(_tell(report, as_json))
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import beta
+from scipy.special import betaincinv
 
 from release.intervals import Floats
 
@@ -77,6 +77,6 @@ def learnt_ratio(first: Floats, second: Floats) -> Score:
 
 
 def _epsilon(hits: Floats, false_alarms: Floats, trials: int, delta: float, miss: float) -> Floats:
-    least = np.nan_to_num(beta.ppf(miss / 2, hits, trials - hits + 1))
-    most = np.nan_to_num(beta.ppf(1 - miss / 2, false_alarms + 1, trials - false_alarms), nan=1)
+    least = np.nan_to_num(betaincinv(hits, trials - hits + 1, miss / 2))
+    most = np.nan_to_num(betaincinv(false_alarms + 1, trials - false_alarms, 1 - miss / 2), nan=1)
     return np.asarray(np.log(np.maximum(least - delta, 1e-300) / most))

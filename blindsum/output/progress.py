@@ -8,7 +8,7 @@ from functools import partial
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-from blindsum.output.terminal import printable
+from blindsum.output.terminal import Terminal, printable
 
 # Called with the share of the whole work that has just been done.
 Advance = Callable[[float], None]
@@ -23,15 +23,18 @@ def progress(doing: str) -> Iterator[Advance]:
 
 
 @contextmanager
-def stages(first: str) -> Iterator[Doing]:
-    """For work whose length no one knows: the bar pulses, beside the stage and the time so far."""
-    with _bar() as bar:
+def stages(first: str, under: Terminal | None = None) -> Iterator[Doing]:
+    """For work whose length no one knows: the bar pulses, beside the stage and the time so far.
+
+    What `under` prints meanwhile goes above the bar.
+    """
+    with _bar(under.console if under else None) as bar:
         task = bar.add_task(printable(first), total=None)
         yield lambda stage: bar.update(task, description=printable(stage))
 
 
-def _bar() -> Progress:
-    console = Console(stderr=True, markup=False, highlight=False, emoji=False)
+def _bar(console: Console | None = None) -> Progress:
+    console = console or Console(stderr=True, markup=False, highlight=False, emoji=False)
     return Progress(
         TextColumn("{task.description}", markup=False),
         *(BarColumn(), TaskProgressColumn(), TimeElapsedColumn()),

@@ -16,6 +16,7 @@ from rich.cells import cell_len
 from blindsum.cli import app
 from blindsum.output.terminal import Terminal, byte_size, duration
 from commands import command
+from studies import RealStudy
 
 COMMANDS = typer.main.get_command(app).commands
 RUN = "run", "payroll", "--broker", "memory"
@@ -49,6 +50,13 @@ def test_the_bar_goes_to_the_terminal_and_plain_text_to_the_pipe(tmp_path):
 def test_the_bar_is_up_before_the_slow_imports(name):
     shown = at_a_terminal(name, "absent.file", PYTHONPROFILEIMPORTTIME="1")
     assert shown.index("━") < shown.index("blindsum.scenario.") < shown.index("error: ")
+
+
+def test_a_waiting_party_has_a_bar_and_its_news_goes_above_it(tmp_path, broker):
+    arguments = RealStudy(tmp_path).arguments("north", broker)
+    shown = at_a_terminal(*map(str, arguments), "--allow-exact", "--yes", "--wait", "2")
+    assert "Taking part" in shown
+    assert "\x1b[2KWaiting for south and east.\r\n" in shown
 
 
 def test_no_color_means_no_escape_at_all():
