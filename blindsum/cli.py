@@ -1,5 +1,7 @@
 """The `blindsum` command."""
 
+import atexit
+import gc
 import io
 import sys
 from importlib import import_module
@@ -36,6 +38,9 @@ def _options(
 
 
 def main() -> None:
+    # The collector would keep rescanning modules, while they are imported and again at exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # A pipe on Windows would otherwise fail at the first ε.

@@ -11,8 +11,6 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
-# Installing and testing are for .ci/run.
-SETUP = ("pip install", "uv run pytest", "source ")
 
 
 def shell(line, folder, stdin=None):
@@ -51,8 +49,7 @@ def follow(text, folder):
         else:
             assert kind == "sh"
             for line in body.splitlines():
-                if not line.startswith(SETUP):
-                    shell(line, folder)
+                shell(line, folder)
 
 
 def test_the_readme(tmp_path):

@@ -39,7 +39,7 @@ async def _play(roles: Sequence[Role], parent: Parent) -> None:
         for net in nets.values():
             await net.connect()
     except InputError as error:
-        parent.tell(error)
+        parent.tell(InputError(f"{error} Or leave --broker out, to use the embedded one."))
         return
     parent.tell("connected")
     parent.hear()

@@ -56,6 +56,7 @@ def test_a_tenth_and_two_tenths_fill_three_tenths_exactly(study, folder):
 
 @pytest.mark.parametrize("poor", ["p1", "p3"])
 @pytest.mark.parametrize(("protocol", "mode"), PAIRS)
+@pytest.mark.campaign
 def test_one_refusal_charges_no_one_and_moves_no_data(
     study, folder, poor, protocol, mode, monkeypatch
 ):
@@ -171,6 +172,7 @@ def test_a_lone_person_among_tables_is_told_of_and_charged_twice_epsilon(tmp_pat
     assert "firm add-remove 1" in shown
 
 
+@pytest.mark.campaign
 def test_a_cheater_can_veto_under_robust_but_not_have_only_some_charged(study, folder):
     for seed in range(6):
         settings = "protocol.name=robust", "release.epsilon=0.01", f"adversary.seed={seed}"

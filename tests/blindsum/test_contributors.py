@@ -90,6 +90,7 @@ def test_the_evidence_against_a_contributor_verifies(scenario, tmp_path):
     assert "Proven: p9 entered an input outside" in command("verify", saved).out
 
 
+@pytest.mark.campaign
 def test_each_contributor_is_charged_and_one_that_refuses_is_only_absent(scenario, tmp_path):
     ledgers = tmp_path / "ledgers"
     keys = settings("protocol.name=shamir", "release.budget=20")

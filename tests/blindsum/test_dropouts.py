@@ -83,12 +83,14 @@ FATE = st.tuples(st.integers(1, 12), st.sets(st.integers(0, 6)))
 
 
 @given(st.dictionaries(st.integers(0, 6), FATE, min_size=2, max_size=3), st.randoms())
+@pytest.mark.campaign
 def test_several_crashes_on_a_slow_network(fates, chance):
     terms, draw = terms_of("shamir", 7, threshold=2), random.Random(chance.random()).uniform
     trial = Trial(terms, "products", crashes(fates), delay=lambda *_: draw(0, 3.3))
     trial.assert_finished() if len(fates) <= 2 else trial.assert_safe()
 
 
+@pytest.mark.campaign
 def test_messages_later_than_the_timeout_may_cost_the_result_but_never_split_it():
     endings = set()
     for seed in range(60):
@@ -172,6 +174,7 @@ def test_too_few_inputs_abort_with_the_rule_that_applies():
 
 
 @pytest.mark.parametrize(("when", "total", "inputs"), [("after", 15, 5), ("before", 10, 4)])
+@pytest.mark.campaign
 def test_a_lost_laptop_over_a_real_broker(broker, when, total, inputs):
     options = (
         "--set",

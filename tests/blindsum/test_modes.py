@@ -82,6 +82,7 @@ def test_distributed_noise_is_as_large_as_the_output_says(study):
 
 
 @pytest.mark.parametrize("skipping", [2, 3], ids=["t skip", "one more"])
+@pytest.mark.campaign
 def test_distributed_keeps_a_whole_draw_when_t_skip_and_others_drop_out(study, skipping):
     adversary = {
         "corrupt": [f"p{i + 1}" for i in range(2 + skipping)],

@@ -47,6 +47,7 @@ def held_run(broker, timeout=1000):
 
 
 @pytest.mark.parametrize("name", ["embedded", "mosquitto"])
+@pytest.mark.campaign
 def test_the_command_runs_in_a_folder_with_the_users_own_modules(tmp_path, request, name):
     if name == "mosquitto":
         request.getfixturevalue("needs_mosquitto")
@@ -87,6 +88,7 @@ def test_two_runs_of_one_study_at_once_on_one_broker(broker):
         assert [each.result().results[0].value for each in runs] == [41_000, 74_000]
 
 
+@pytest.mark.campaign
 def test_a_run_outlasts_the_loss_of_every_connection(broker):
     with held_run(broker) as (parent, _, relay):
         relay.cut()
@@ -96,6 +98,7 @@ def test_a_run_outlasts_the_loss_of_every_connection(broker):
 
 
 @pytest.mark.parametrize(("position", "name", "dropped"), [(1, "bo", ["bo"]), (3, "curator", [])])
+@pytest.mark.campaign
 def test_a_killed_role_aborts_the_run_and_is_named(broker, position, name, dropped):
     with held_run(broker) as (parent, roles, _):
         roles[position].kill()
@@ -105,6 +108,7 @@ def test_a_killed_role_aborts_the_run_and_is_named(broker, position, name, dropp
 
 
 @posix_only
+@pytest.mark.campaign
 def test_a_stopped_party_aborts_the_run_and_is_named(broker):
     with held_run(broker, timeout=3) as (parent, roles, relay):
         roles[1].suspend()
@@ -116,6 +120,7 @@ def test_a_stopped_party_aborts_the_run_and_is_named(broker):
 
 @posix_only
 @pytest.mark.parametrize(("name", "status"), [("SIGINT", 130), ("SIGKILL", -9)])
+@pytest.mark.campaign
 def test_no_party_outlives_the_command(broker, name, status):
     with held_run(broker) as (parent, _, _):
         parent.send_signal(getattr(signal, name))
@@ -152,6 +157,7 @@ def test_the_death_of_a_private_mosquitto_is_noticed():
 
 
 @pytest.mark.skipif(not launching.CAN_FORK, reason="needs the fork server")
+@pytest.mark.campaign
 def test_a_suspended_party_does_not_outlive_a_killed_command(broker):
     with held_run(broker) as (parent, roles, _):
         roles[1].suspend()

@@ -47,6 +47,7 @@ def test_the_bar_goes_to_the_terminal_and_plain_text_to_the_pipe(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["run", "check", "sweep", "audit"])
+@pytest.mark.campaign
 def test_the_bar_is_up_before_the_slow_imports(name):
     shown = at_a_terminal(name, "absent.file", PYTHONPROFILEIMPORTTIME="1")
     assert shown.index("━") < shown.index("blindsum.scenario.") < shown.index("error: ")

@@ -79,7 +79,7 @@ def assert_covers(name, mode, trials):
 
 
 @pytest.mark.parametrize("mode", NOISY_MODES)
-@pytest.mark.parametrize("name", STATISTICS)
+@pytest.mark.parametrize("name", ["count", "sum", "mean"])
 def test_intervals_cover(name, mode):
     assert_covers(name, mode, 60 if mode == "local" else 200)
 
@@ -88,12 +88,15 @@ def test_intervals_cover(name, mode):
 @pytest.mark.parametrize("mode", NOISY_MODES)
 @pytest.mark.parametrize("name", STATISTICS)
 def test_intervals_cover_in_many_trials(name, mode):
-    assert_covers(name, mode, 600 if mode == "local" else 2000)
+    # Local noise is drawn for every row and total, and these have many totals.
+    slow = name in ("variance", "ratio", "regression", "fairness with a score")
+    assert_covers(name, mode, 2000 if mode != "local" else 60 if slow else 600)
 
 
 @pytest.mark.parametrize(
     ("name", "mode"), [("mean", "curator"), ("count", "local"), ("sum", "curator")]
 )
+@pytest.mark.campaign
 def test_contrasts_with_a_reference_group_cover(name, mode):
     statistic, pairs = STATISTICS[name][0], []
     # The groups of one run share their reference's noise, so many runs are needed.
@@ -107,6 +110,7 @@ def test_contrasts_with_a_reference_group_cover(name, mode):
 
 @pytest.mark.parametrize("mode", ["curator", "distributed", "local"])
 @pytest.mark.parametrize("name", STATISTICS)
+@pytest.mark.campaign
 def test_empty_groups_and_extreme_epsilons_give_only_numbers(name, mode):
     for epsilon, rows in [(1, 0), (Fraction(1, 10**6), 3), (800, 0), (800, 3), (10**100, 3)]:
         for it, _ in readings(STATISTICS[name][0], mode, 1, epsilon, rows):

@@ -68,6 +68,7 @@ def test_every_connection_is_cut_in_the_middle(tmp_path, broker, monkeypatch):
         assert_right(study, study.play_all([relay.address]))
 
 
+@pytest.mark.campaign
 def test_a_broker_that_stays_away_aborts_the_run_and_blames_no_one(tmp_path, broker, monkeypatch):
     study = RealStudy(tmp_path, "robust", members=4, keys="timeout = 2")
     with Relay(broker) as relay:

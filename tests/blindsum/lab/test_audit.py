@@ -45,6 +45,7 @@ def test_a_correct_mechanism_measures_just_under_its_claim(audit, scenario, keys
     assert not report["violated"]
 
 
+@pytest.mark.campaign
 def test_randomized_response_measures_just_under_ln_3(audit):
     assert 0.8 < audit("two-coins", 3000)["epsilon_lower_bound"] < np.log(3)
 
@@ -64,6 +65,7 @@ def test_a_sampler_with_half_the_scale_is_caught(audit, monkeypatch):
         ("salaries", {"adversary__corrupt": ["ana", "bo"], "protocol__name": "shamir"}, "messages"),
     ],
 )
+@pytest.mark.campaign
 def test_a_coalition_past_the_guarantee_is_caught(audit, scenario, keys, on):
     report = audit(scenario, 4000, **keys)
     assert report["violated"]
@@ -80,6 +82,7 @@ def test_a_study_with_many_totals_is_audited_a_few_copies_at_a_time(audit, monke
     assert audit("salaries", 400)["trials"] == 400
 
 
+@pytest.mark.campaign
 def test_an_audit_says_where_it_is_weak(audit):
     assert audit("salaries")["caveats"] == []
     median = [{"name": "median", "statistic": "quantile", "column": "salary", "q": 0.5}]
@@ -104,6 +107,7 @@ def test_repeating_a_plan_keeps_its_scales_and_its_cells():
     assert Repeated.of(plan, 5, Fraction(1, 2)).blocks[0].scale == plan.blocks[0].scale / 2
 
 
+@pytest.mark.campaign
 def test_the_command_says_when_a_claim_is_violated():
     assert "VIOLATED" in command("audit", "salaries", "--noise-scale", 0.5, "--trials", 2000).out
     assert "needs queries" in command("audit", "richest").err

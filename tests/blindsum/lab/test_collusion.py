@@ -207,6 +207,7 @@ def own(tmp_path):
         ({"extra": "int(mine[0] == 70_000)"}, "protocol"),
     ],
 )
+@pytest.mark.campaign
 def test_a_users_protocol_is_judged_by_what_it_sends(own, keys, leak):
     simulation = own(**keys)
     assert (simulation.leak, simulation.outcome) == (leak, "correct")
@@ -280,6 +281,7 @@ async def total_of_a_vector(mpc, mine):
         (total_of_a_vector, ["cy"], "none", {}),
     ],
 )
+@pytest.mark.campaign
 def test_a_program_is_held_to_what_it_returns(program, corrupt, leak, recovered):
     inputs, adversary = {"ana": 6, "bo": 9, "cy": 3}, {"corrupt": corrupt}
     run = blindsum.simulate(program, inputs, broker="memory", adversary=adversary, seed=2)

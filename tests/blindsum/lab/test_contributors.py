@@ -40,6 +40,7 @@ def attacked(protocol, corrupt, **keys):
         ("robust", ["ana", "bo"], "protocol", ["cy", "dee", *CONTRIBUTORS]),
     ],
 )
+@pytest.mark.campaign
 def test_enough_members_read_every_contribution(protocol, corrupt, leak, recovered):
     simulation = attacked(protocol, corrupt, adversary__effort=0.7).simulation
     assert (simulation.outcome, simulation.leak) == ("correct", leak)
@@ -92,6 +93,7 @@ def audit(monkeypatch):
 
 
 @pytest.mark.parametrize("mode", ["curator", "distributed", "local"])
+@pytest.mark.campaign
 def test_an_audit_of_a_contributor_measures_just_under_the_claim(audit, mode):
     report = audit("additive", release__mode=mode)
     assert report["target"] == "gus"
@@ -112,6 +114,7 @@ def test_an_audit_of_a_contributor_measures_just_under_the_claim(audit, mode):
         ),
     ],
 )
+@pytest.mark.campaign
 def test_an_audit_catches_a_coalition_past_the_guarantee(audit, protocol, keys, on):
     report = audit(protocol, **keys)
     assert (report["violated"], report["test"]["on"]) == (True, on)

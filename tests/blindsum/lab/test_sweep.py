@@ -24,6 +24,7 @@ def assert_lines_emerge(cells):
             assert cell["leak"] == "protocol", cell
 
 
+@pytest.mark.campaign
 def test_a_small_sweep_with_every_output(tmp_path):
     table, picture = tmp_path / "cells.csv", tmp_path / "map.png"
     printed = command(
@@ -43,6 +44,7 @@ def test_the_lines_at_one_half_and_one_third_emerge():
     assert_lines_emerge(cells_of("salaries", "--parties", "5..7"))
 
 
+@pytest.mark.campaign
 def test_raising_the_threshold_trades_the_leak_for_a_wrong_product_or_an_abort():
     cells = cells_of("product", "--parties", 4, "--strategies", "observe,tamper")
     by = {(it["protocol"], it["corrupt"], it["strategy"]): it for it in cells}

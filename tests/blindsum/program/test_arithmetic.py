@@ -87,6 +87,7 @@ def plainly(steps, inputs, reduce=int):
 @majority
 @settings(max_examples=25)
 @given(steps=STEPS, x=VECTORS, y=VECTORS, n=st.integers(4, 5))
+@pytest.mark.campaign
 def test_random_programs_agree_with_integers_modulo_the_prime(protocol, steps, x, y, n):
     opened, _ = everyones(program_of(steps), [x, y], protocol, n)
     assert opened == plainly(steps, [x, y], lambda value: (value + HALF) % P - HALF)

@@ -51,6 +51,7 @@ def test_covariance(protocol):
     assert output_of("covariance", **keys) == {"covariance": pytest.approx(expected)}
 
 
+@pytest.mark.campaign
 def test_the_manual_prints_what_it_says(tmp_path):
     code = "\n".join(re.findall(r"```python\n(.*?)```", MANUAL.read_text("utf-8"), re.DOTALL))
     (tmp_path / "manual.py").write_text(code, "utf-8")

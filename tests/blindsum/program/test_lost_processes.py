@@ -54,12 +54,14 @@ def run_with(mishap, folder, broker):
         pytest.param("while True: pass", marks=campaign),
     ],
 )
+@pytest.mark.campaign
 def test_the_rest_finish_without_a_party_lost_mid_run(tmp_path, broker, mishap):
     printed = run_with(mishap, tmp_path, broker)
     assert (printed.status, printed.json["dropped"]) == (0, ["cy"])
     assert printed.json["outputs"] == {"ana": 100, "bo": 100, "dee": 100}
 
 
+@pytest.mark.campaign
 def test_an_error_in_one_process_is_bad_input_with_its_line(tmp_path, broker):
     printed = run_with("1 / 0", tmp_path, broker)
     assert printed.status == 2

@@ -28,6 +28,7 @@ def test_the_map_has_each_run_on_its_side_of_each_line(tmp_path):
 
 
 @pytest.mark.parametrize("scale", [0.1, pytest.param(1, marks=pytest.mark.campaign)])
+@pytest.mark.campaign
 def test_an_audit_draws_its_bound_on_the_right_side_of_the_claim(tmp_path, scale):
     options = "--trials", 200, "--seed", 1, "--noise-scale", scale
     audit, page = reported(tmp_path, "audit", "salaries", *options)

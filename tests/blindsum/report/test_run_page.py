@@ -112,6 +112,7 @@ def test_a_long_histogram_is_cut_short_and_says_so(tmp_path):
         ("richest", '{"richest": "cy"}'),
     ],
 )
+@pytest.mark.campaign
 def test_it_tells_what_the_terminal_tells(tmp_path, name, words):
     assert words in run_reported(tmp_path, name)[1].text
 
