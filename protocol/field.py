@@ -31,8 +31,12 @@ _MAX_ROWS = 682
 def encode(values: ArrayLike) -> Elements:
     """Map signed 64-bit integers into the field."""
     signed = np.asarray(values, dtype=np.int64)
-    if signed.size > _FEW and signed.view(np.uint64).max() < P:
-        return signed.astype(np.uint64)
+    if signed.size > _FEW:
+        # Adding p wraps just the negative values round, so the route taken tells nothing of signs.
+        wrapped = signed.view(np.uint64)
+        lifted: Elements = wrapped + _P
+        if np.minimum(lifted, wrapped, out=lifted).max() < P:
+            return lifted
     return np.asarray(signed % P).view(np.uint64)
 
 

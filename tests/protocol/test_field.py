@@ -47,9 +47,17 @@ def test_signed_values_survive(values):
     assert field.decode(field.encode(values)).tolist() == values
 
 
-@pytest.mark.parametrize("edge", [-(2**63), -P, -1, 0, P - 1, P, 2**63 - 1])
+@pytest.mark.parametrize("edge", [-(2**63), -P - 1, -P, -HALF, -1, 0, P - 1, P, 2**63 - 1])
 def test_one_unusual_integer_in_a_long_array_is_encoded(edge):
     assert field.encode([5] * 99 + [edge]).tolist() == [5] * 99 + [edge % P]
+
+
+@pytest.mark.parametrize("length", [1, 100])
+def test_an_encoding_shares_no_memory_with_the_input(length):
+    """A program may go on to change its array, which reaches `encode` uncopied."""
+    values = np.arange(length, dtype=np.int64)
+    assert not np.shares_memory(field.encode(values), values)
+    assert values.tolist() == list(range(length))
 
 
 @given(st.lists(elements))
