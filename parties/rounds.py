@@ -84,7 +84,8 @@ class Rounds(Channel):
         # Peers that are sent the very same parts share one packing.
         packings: dict[tuple[int, ...], bytes] = {}
         packed = {}
-        for peer, message in outgoing.items():
+        # The list keeps every part alive, or a later one could take its id.
+        for peer, message in list(outgoing.items()):
             if peer == self.me:
                 self._mailbox.file(peer, Letter(round, step, self.context, message))
                 continue

@@ -1,6 +1,7 @@
 """The round clock, on virtual time. Each rule is also taken away, to show what it prevents."""
 
 import asyncio
+from collections import UserDict
 
 import pytest
 
@@ -162,3 +163,16 @@ def test_the_mailbox_keeps_the_first_letter_and_none_for_a_past_round():
     box.forget_before(3)
     box.file(2, Letter(2, "step", "", ()))
     assert box.letters(2, "step") == {}
+
+
+def test_each_peer_gets_its_own_message_even_if_each_is_made_on_demand():
+    """Packings are shared by the ids of the parts, and a part that is freed gives up its id."""
+
+    class OnDemand(UserDict):
+        def __getitem__(self, peer):
+            return (b"for %d" % peer,)
+
+    async def script(net):
+        return set((await net.exchange("step", OnDemand.fromkeys(range(7)))).values())
+
+    assert [heard for heard, _ in play(*[script] * 7)] == [{(b"for %d" % i,)} for i in range(7)]
