@@ -1,4 +1,4 @@
-"""amqtt without its costliest habits. These methods are private to it, so its version is pinned."""
+"""amqtt without its costliest habits. These methods are private to it, so it is held to 0.12.x."""
 
 import asyncio
 from contextlib import suppress
@@ -40,9 +40,11 @@ class QuietBroker(Broker):  # type: ignore[misc]
     async def _send_for_ever(self) -> None:
         tasks = self._tasks_queue
         while True:
+            # Were amqtt to change this method, suppressing that error would spin for ever.
+            broadcast = self._run_broadcast(tasks)
             # One message or subscriber that fails must not stop the rest.
             with suppress(Exception):
-                await self._run_broadcast(tasks)
+                await broadcast
             while tasks and tasks[0].done():
                 with suppress(Exception, asyncio.CancelledError):
                     tasks.popleft().result()

@@ -45,7 +45,7 @@ def test_a_child_holds_no_data_of_ours_or_of_an_earlier_child():
 def test_children_do_not_share_the_state_of_a_generator():
     with Children() as children:
         one, other = (answer(children, jobs.tell_draws) for _ in range(2))
-    assert len({*one, *other}) == 4
+    assert len({*one, *other}) == 8
 
 
 @pytest.mark.usefixtures("either_way")

@@ -37,6 +37,31 @@ def test_only_plain_amqtt_formats_a_payload(caplog, kind, formatted):
     assert (PAYLOAD.decode() in caplog.text) == formatted
 
 
+@pytest.mark.parametrize("method", ["_broadcast_message", "_broadcast_loop", "_matches"])
+def test_amqtt_still_calls_each_method_that_is_overridden(monkeypatch, method):
+    calls, ours = [], getattr(QuietBroker, method)
+    monkeypatch.setattr(QuietBroker, method, lambda *given: calls.append(1) or ours(*given))
+    assert asyncio.run(echo(QuietBroker)) == PAYLOAD
+    assert calls
+
+
+def test_a_message_that_fails_does_not_stop_the_next():
+    class Failing(QuietBroker):
+        async def start(self):
+            await super().start()
+            await self._broadcast_message(None, "topic", b"doomed")
+
+        async def _run_broadcast(self, tasks):
+            if not failed:
+                failed.append(await self._broadcast_queue.get())
+                raise RuntimeError
+            await super()._run_broadcast(tasks)
+
+    failed = []
+    assert asyncio.run(echo(Failing)) == PAYLOAD
+    assert failed[0]["data"] == b"doomed"
+
+
 def test_topics_match_filters_as_in_plain_amqtt():
     def paths(levels):
         return ["/".join(it) for depth in (1, 2, 3) for it in product(levels, repeat=depth)]

@@ -7,6 +7,9 @@ import sys
 
 import numpy as np
 
+from parties.identity import Identity
+from protocol.randomness import Randomness
+
 
 def tell_pid(parent):
     parent.tell(os.getpid())
@@ -18,7 +21,7 @@ def tell_surroundings(parent):
 
 
 def tell_draws(parent):
-    parent.tell((random.random(), np.random.random()))
+    parent.tell((random.random(), np.random.random(), Randomness().seed(), Identity().public))
 
 
 def start_a_sleeper(parent):
