@@ -29,6 +29,8 @@ from protocol.field import Elements
 
 # At effort 1, roughly: the seconds for each optional stage, for the probes that must be made, and in all.
 _SPARE_SECONDS, _PROBING_SECONDS, _MOST_SECONDS = 2, 12, 25
+# The clock is only a backstop: a slow machine should reach the same verdict as a fast one.
+_CLOCK_SLACK = 4
 _MOST_COMPARED = 6
 _MOST_ELEMENTS = 100_000
 
@@ -122,7 +124,7 @@ def laboratory_for(
     own = {it: value for it, value in inputs.items() if it.owner in plot.corrupt}
     # What a party adds to a study's sum makes no difference to what the sum tells it.
     dealt = {} if study.plan else _dealt_instead(own, truth, performance)
-    allowance = Allowance(most, _MOST_SECONDS * plot.effort)
+    allowance = Allowance(most, _CLOCK_SLACK * _MOST_SECONDS * plot.effort)
     return Laboratory(roles, holders(plot), spare, plot, own, dealt, allowance)
 
 

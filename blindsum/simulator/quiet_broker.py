@@ -1,4 +1,4 @@
-"""amqtt without its costliest habits. These methods are private to it, so it is held to 0.12.x."""
+"""amqtt without its costliest habits. These methods are private to it, so its version is pinned."""
 
 import asyncio
 from contextlib import suppress

@@ -34,7 +34,7 @@ def audit(monkeypatch):
         pytest.param("payroll", {"trials": 60_000}, marks=pytest.mark.campaign),
         pytest.param(
             "salaries",
-            {"release__mode": "joint", "protocol__name": "shamir", "trials": 6000},
+            {"release__mode": "joint", "protocol__name": "shamir"},
             marks=pytest.mark.campaign,
         ),
     ],

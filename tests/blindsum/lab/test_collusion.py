@@ -64,7 +64,8 @@ def test_each_lesson_shows_what_its_title_says(scenario, keys, leak, recovered):
 
 
 @pytest.mark.campaign
-def test_colluders_past_the_threshold_read_through_joint_noise():
+def test_colluders_past_the_threshold_read_through_joint_noise(monkeypatch):
+    monkeypatch.setattr(collusion, "_CLOCK_SLACK", float("inf"))
     simulation = judged(
         "two-collude", protocol__name="shamir", release__mode="joint", release__epsilon=1
     )
