@@ -7,6 +7,7 @@ import numpy as np
 
 from protocol import field
 from protocol.engine import Ending, Engine, Limits, Opened, Shape, as_shape
+from protocol.errors import Abort
 from protocol.field import Elements
 from protocol.messages import Message, as_bytes, as_elements, as_parts, pack_numbers
 from protocol.randomness import SEED_BYTES
@@ -27,6 +28,8 @@ class Additive(Engine):
 
     @classmethod
     def reconstruct(cls, terms: Terms, shares: Mapping[int, Elements]) -> Opened:
+        if missing := set(range(terms.n)) - shares.keys():
+            raise Abort(f"A sum needs every share, and this one lacks {terms.name(*missing)}.")
         first, *rest = shares.values()
         return Opened(field.signed_sum(first, [(1, it) for it in rest]), checked=False)
 

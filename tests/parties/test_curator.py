@@ -8,7 +8,7 @@ import blindsum
 from parties.mailbox import Letter
 from parties.memory import MemoryNetwork
 from protocol import field
-from protocol.messages import digest
+from protocol.messages import digest, pack_numbers
 from protocol.signing import Signer, Verifier
 
 ANA, BO, CURATOR = 0, 1, 3
@@ -55,6 +55,16 @@ def test_a_lying_party_goes_unnoticed_except_by_the_judge(run_with):
 
     result = run_with(lie)
     assert (result.status, result.blamed, result.simulation.outcome) == ("released", [], "wrong")
+
+
+@pytest.mark.parametrize("named", [(), (ANA, BO)])
+def test_a_false_list_of_members_cannot_make_the_curator_add_up_too_few(run_with, named):
+    def lie(_, __, letter):
+        if letter.step == "total":
+            return replace(letter, message=(pack_numbers(named), letter.message[-1]))
+        return letter
+
+    assert run_with(lie).status == "aborted"
 
 
 @pytest.mark.parametrize(("silent", "name"), [(BO, "bo"), (CURATOR, "curator")])

@@ -9,7 +9,7 @@ from reports import HOSTILE, hostile_scenario, long_scenario, reported, run_repo
 pytestmark = pytest.mark.browser
 
 PHONE, DESKTOP = {"width": 360, "height": 700}, {"width": 1280, "height": 800}
-SWEEP = "--parties", "3..4", "--strategies", "all", "--protocols", "additive"
+SWEEP = "--parties", "3..4", "--strategies", "all", "--protocols", "additive", "--seed", 1
 MAKERS = {
     "cheater": lambda it: run_reported(it, "cheater", "adversary.effort=0"),
     "payroll": lambda it: run_reported(it, "payroll"),
