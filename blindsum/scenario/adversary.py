@@ -24,9 +24,10 @@ def build_plot(
     named = [name for name in keys.corrupt if fold(name) in positions or fold(name) != "broker"]
     for name in named:
         if fold(name) not in positions:
-            raise InputError(
-                f'adversary.corrupt: "{name}" takes no part in this run. {suggestion(name, study.roles)}'
-            )
+            remedy = suggestion(name, study.roles)
+            if "," in name:
+                remedy = """Give several as a list: --set 'adversary.corrupt=["one", "other"]'."""
+            raise InputError(f'adversary.corrupt: "{name}" takes no part in this run. {remedy}')
     corrupt = tuple(sorted(positions[fold(name)] for name in named))
     if set(corrupt) >= set(range(len(study.terms.everyone))):
         raise InputError("adversary.corrupt: no honest party is left to attack. Leave one out.")

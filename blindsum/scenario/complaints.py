@@ -40,13 +40,15 @@ def validated(model: type[Model], document: Mapping[str, Any]) -> Model:
         error = min(failure.errors(), key=lambda error: error["type"] != "extra_forbidden")
     path, kind = error["loc"], error["type"]
     if kind == "extra_forbidden":
-        problem = f"unknown key. {suggestion(str(path[-1]), _keys_at(model, path[:-1]))}"
+        problem = f"unknown key. {_key_meant(model, path)}"
     elif kind == "missing":
         problem = "this key is missing. Add it."
     else:
         remedy = (
             _REMEDIES[kind].format(**error.get("ctx", {})) if kind in _REMEDIES else error["msg"]
         )
+        if path[-1:] == ("statistic",) and error["input"] == "median":
+            remedy = 'write statistic = "quantile" and q = 0.5'
         problem = f"{_shown(error['input'])} will not do: {remedy}."
     raise InputError(f"{_place(document, path)}: {problem}")
 
@@ -74,6 +76,14 @@ def _place(document: Mapping[str, Any], path: Sequence[str | int]) -> str:
         head = f'{path[0]} "{name}"' if isinstance(name, str) else f"{path[0]} {index + 1}"
         return ", ".join([head, *(key for key in path[2:] if isinstance(key, str))])
     return ".".join(key for key in path if isinstance(key, str))
+
+
+def _key_meant(model: type[BaseModel], path: Sequence[str | int]) -> str:
+    if len(path) == 1:
+        for section in ("release", "protocol", "adversary"):
+            if section in model.model_fields and str(path[0]) in _keys_at(model, [section]):
+                return f'Did you mean "{section}.{path[0]}"?'
+    return suggestion(str(path[-1]), _keys_at(model, path[:-1]))
 
 
 def _keys_at(model: type[BaseModel], path: Sequence[str | int]) -> Iterable[str]:

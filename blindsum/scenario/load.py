@@ -70,6 +70,10 @@ def load_scenario(
     is_file = os.path.isfile(path)  # noqa: PTH113 (Path.is_file raises on some bad names)
     if not is_file and path.name == str(scenario) and not path.suffix:
         path = builtin_file(path.name)
+    if is_file and path.suffix.lower() in {".csv", ".tsv", ".xlsx", ".parquet"}:
+        raise InputError(
+            f"{path} is named like a table, not a scenario. Write a scenario for it with `blindsum init`."
+        )
     text = read_text(path)
     if not text.strip():
         raise InputError(

@@ -3,6 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+_MOSTLY_CLAMPED = " That is most of them: check that the column and its bounds are in one unit."
+
 
 @dataclass
 class Tally:
@@ -16,6 +18,7 @@ class Tally:
     def warnings(self, place: str) -> list[str]:
         clamped = [
             f'{place}, column "{name}": clamped {counted(count, "value")} to the bounds.'
+            + (_MOSTLY_CLAMPED if count > max(1, (self.rows - self.missing[name]) / 2) else "")
             for name, count in (+self.clamped).items()
         ]
         missing = [

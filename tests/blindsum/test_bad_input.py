@@ -28,6 +28,9 @@ def assert_refused(printed, *words):
         ("columns.salary.bins=[0, 9, 5, 150000]", "columns.salary.bins", "Sort them"),
         ("columns.salary.bins=[0, 9]", "columns.salary.bins", "end at 150000"),
         ("columns.salary.bound=1", "columns.salary.bound", 'Did you mean "bounds"?'),
+        ("epsilon=0.5", "epsilon", 'Did you mean "release.epsilon"?'),
+        ("adversary.corrupt=ana,bo", "adversary.corrupt", "as a list"),
+        ("query.average salary.statistic=median", "statistic", "q = 0.5"),
         ("columns.salary=5", "columns.salary", "{ key = value }"),
         ("columns=5", "columns", "{ key = value }"),
         ("release=5", "release", "[section]"),
@@ -108,6 +111,7 @@ def test_too_many_cells():
         (["run", "nowhere.toml"], "nowhere.toml"),
         (["run", LONG], "no such file"),
         (["run", "broken.toml"], "line 2"),
+        (["run", "staff.csv"], "blindsum init"),
         (["run", "salaries", "--broker", "mosquito"], "mosquitto"),
         (["run", "salaries", "--csv", "nowhere/out.csv"], "folder that exists"),
         (["run", "salaries", "--csv", LONG], LONG),
@@ -119,6 +123,7 @@ def test_too_many_cells():
 def test_a_bad_argument(tmp_path, monkeypatch, arguments, word):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "broken.toml").write_text("[release]\nmode = curator\n")
+    (tmp_path / "staff.csv").write_text("name,pay\nana,1\n")
     assert_refused(command(*arguments), word)
 
 

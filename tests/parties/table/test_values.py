@@ -1,3 +1,4 @@
+from collections import Counter
 from decimal import Decimal
 
 import pytest
@@ -30,6 +31,14 @@ def test_clamping_is_counted():
     assert read_values("ana", {"pay": 10**30}, [PAY], tally).values["pay"] == [100_000]
     assert tally.rows == 1
     assert tally.warnings("ana") == ['ana, column "pay": clamped 1 value to the bounds.']
+
+
+@pytest.mark.parametrize(
+    ("clamped", "missing", "hint"), [(5, 0, False), (6, 0, True), (3, 6, True)]
+)
+def test_a_column_that_is_mostly_clamped_may_be_in_another_unit(clamped, missing, hint):
+    tally = Tally(10, Counter(pay=clamped), Counter(pay=missing))
+    assert ("one unit" in tally.warnings("ana")[0]) == hint
 
 
 @pytest.mark.parametrize(
