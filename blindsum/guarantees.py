@@ -92,10 +92,13 @@ def _among_members(study: Study) -> str:
     joined = bool(study.plan and study.plan.holders)
     floor = "every holder's columns" if joined else f"at least {terms.min_parties} inputs"
     if terms.protocol == "shamir":
+        staying = f"{n - t} parties stay ({2 * t + 1} for products)"
+        if study.mode == "joint":
+            staying = f"{max(n - t, 2 * t + 1)} parties stay (joint noise takes products)"
         return (
             f"If all follow the protocol, no coalition of up to {t} of the {n} parties {learns}; "
-            f"{t + 1} together learn every input. The run finishes if {n - t} parties stay "
-            f"({2 * t + 1} for products) with {floor}. A party that lies may abort the run, or change "
+            f"{t + 1} together learn every input. The run finishes if {staying} "
+            f"with {floor}. A party that lies may abort the run, or change "
             "the result unnoticed."
         )
     finishing = f"honest messages take under a third of the {terms.timeout:g} s timeout"

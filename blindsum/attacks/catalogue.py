@@ -1,5 +1,8 @@
 """The built-in strategies, by the names that scenarios use."""
 
+from difflib import get_close_matches
+from inspect import iscoroutinefunction, isfunction
+
 from blindsum.attacks.disruption import Crashing, Equivocate, Garbage, Nonsense, Replay, Withhold
 from blindsum.attacks.lies import (
     BadDeal,
@@ -39,4 +42,21 @@ def strategy_class(plot: Plot) -> type[Strategy]:
         raise InputError(
             f"adversary.strategy: {plot.name} must be a subclass of blindsum.Strategy."
         )
+    if plot.source is not None:
+        _check_hooks(found)
     return found
+
+
+def _check_hooks(strategy: type[Strategy]) -> None:
+    place = f"adversary.strategy: {strategy.__name__}"
+    hooks = {name: it for name, it in vars(Strategy).items() if isfunction(it)}
+    overridden = [name for name, it in hooks.items() if getattr(strategy, name) is not it]
+    for name in overridden:
+        if (waits := iscoroutinefunction(hooks[name])) != iscoroutinefunction(
+            getattr(strategy, name)
+        ):
+            raise InputError(f"{place}.{name} must be written as `{'async ' * waits}def {name}`.")
+    # Beside a real hook, a method of any name may be its helper.
+    for name, it in () if overridden else vars(strategy).items():
+        if isfunction(it) and (meant := get_close_matches(name, hooks, 1)):
+            raise InputError(f'{place}.{name} is not a hook. Did you mean "{meant[0]}"?')

@@ -75,3 +75,8 @@ def test_the_limits_of_picks_are_stated():
     assert "an empty group gets one at random" in check(f"query={MODE}").prose
     assert "may take minutes" in check(f"query={MEDIAN}").prose
     assert "may take minutes" not in check(f"query={MEDIAN}", "release.mode=curator").prose
+
+
+def test_joint_noise_under_shamir_is_promised_only_with_enough_parties_for_products():
+    keys = "--set", "protocol.name=shamir", "--set", "release.mode=joint"
+    assert "finishes if 5 parties stay" in command("check", "payroll", *keys).prose
