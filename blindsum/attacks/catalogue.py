@@ -52,11 +52,12 @@ def _check_hooks(strategy: type[Strategy]) -> None:
     hooks = {name: it for name, it in vars(Strategy).items() if isfunction(it)}
     overridden = [name for name, it in hooks.items() if getattr(strategy, name) is not it]
     for name in overridden:
-        if (waits := iscoroutinefunction(hooks[name])) != iscoroutinefunction(
-            getattr(strategy, name)
-        ):
+        waits = iscoroutinefunction(hooks[name])
+        if iscoroutinefunction(getattr(strategy, name)) != waits:
             raise InputError(f"{place}.{name} must be written as `{'async ' * waits}def {name}`.")
-    # Beside a real hook, a method of any name may be its helper.
-    for name, it in () if overridden else vars(strategy).items():
+    if overridden:
+        # Beside a real hook, a method of any name may be its helper.
+        return
+    for name, it in vars(strategy).items():
         if isfunction(it) and (meant := get_close_matches(name, hooks, 1)):
             raise InputError(f'{place}.{name} is not a hook. Did you mean "{meant[0]}"?')

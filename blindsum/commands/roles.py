@@ -18,6 +18,7 @@ from blindsum.commands.options import (
     write_report,
 )
 from blindsum.output.json_text import to_json
+from blindsum.output.progress import stages
 from blindsum.output.terminal import Terminal
 from protocol.errors import Abort, InputError
 
@@ -108,7 +109,6 @@ def party(
     from blindsum.deployment.roles import Party, host_of
     from blindsum.deployment.study_file import load_study
     from blindsum.output.files import write_text
-    from blindsum.output.progress import stages
     from blindsum.output.role_text import Commentary, show_charge, show_terms
     from blindsum.output.spreadsheet import result_table, write_csv
     from blindsum.result import Outcome
@@ -171,7 +171,6 @@ def curator(
     from blindsum.deployment.access import Access
     from blindsum.deployment.roles import host_of, play_curator
     from blindsum.deployment.study_file import load_study
-    from blindsum.output.progress import stages
     from blindsum.output.role_text import Commentary, show_terms
 
     _check(seed, wait)

@@ -1,8 +1,11 @@
 """Gaussian elimination modulo p, on sparse rows of Python integers."""
 
 from collections.abc import Iterable, Mapping
+from typing import TypeVar
 
 from protocol.field import P
+
+K = TypeVar("K")
 
 # The coefficient in each column. Zeros are left out, and lower columns are eliminated first.
 Form = dict[int, int]
@@ -19,7 +22,7 @@ class Echelon:
     def add(self, row: Mapping[int, int]) -> None:
         rest = dict(row)
         while rest and (lead := min(rest)) in self.rows:
-            _subtract(rest, rest[lead], self.rows[lead])
+            subtract(rest, rest[lead], self.rows[lead])
         if rest:
             inverse = pow(rest[lead], -1, P)
             self.rows[lead] = {column: value * inverse % P for column, value in rest.items()}
@@ -28,11 +31,11 @@ class Echelon:
         """Clear every column in which a basis row starts, but for `keep`."""
         rest = dict(row)
         while leads := [column for column in rest if column in self.rows and column != keep]:
-            _subtract(rest, rest[min(leads)], self.rows[min(leads)])
+            subtract(rest, rest[min(leads)], self.rows[min(leads)])
         return rest
 
 
-def _subtract(row: Form, times: int, other: Form) -> None:
+def subtract(row: dict[K, int], times: int, other: Mapping[K, int]) -> None:
     for column, value in other.items():
         if left := (row.get(column, 0) - times * value) % P:
             row[column] = left

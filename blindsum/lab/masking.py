@@ -2,16 +2,15 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Literal, TypeVar
+from typing import Literal
 
 from blindsum.lab.deduction import Equation
+from blindsum.lab.echelon import subtract
 from blindsum.lab.replay import Source
 from protocol.field import HALF, P
 
 # Two inputs that move an equation by less than this share of a mask's width look alike.
 _NEGLIGIBLE = 2**-30
-
-K = TypeVar("K")
 
 
 def signed(element: int) -> int:
@@ -48,20 +47,12 @@ def last_ranges(equations: Sequence[Equation]) -> Iterator[Equation]:
         known = [term for term in total.terms if term in ranged]
         if total.widths or not known or len(known) != len(total.terms) - 1:
             continue
-        parts = [(1, total)]
-        parts += [(-total.terms[it] * pow(ranged[it].terms[it], -1, P), ranged[it]) for it in known]
-        terms = _combined([(times, it.terms) for times, it in parts])
-        yield Equation(
-            terms,
-            sum(times * it.value for times, it in parts) % P,
-            _combined([(times, it.recipe) for times, it in parts]),
-            {mask: n for _, it in parts for mask, n in it.widths.items() if mask in terms},
-        )
-
-
-def _combined(forms: Sequence[tuple[int, Mapping[K, int]]]) -> dict[K, int]:
-    total: dict[K, int] = {}
-    for times, form in forms:
-        for key, weight in form.items():
-            total[key] = (total.get(key, 0) + times * weight) % P
-    return {key: weight for key, weight in total.items() if weight}
+        terms, recipe, value = dict(total.terms), dict(total.recipe), total.value
+        for term in known:
+            part = ranged[term]
+            times = total.terms[term] * pow(part.terms[term], -1, P)
+            subtract(terms, times, part.terms)
+            subtract(recipe, times, part.recipe)
+            value -= times * part.value
+        widths = {mask: n for it in known for mask, n in ranged[it].widths.items() if mask in terms}
+        yield Equation(terms, value % P, recipe, widths)

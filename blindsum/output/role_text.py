@@ -106,7 +106,8 @@ class Commentary:
 
 def show_report(out: Terminal, report: Mapping[str, Any]) -> None:
     if report["status"] == "contributed":
-        out.paragraph(f"Contributed. {_signers(report)} signed the receipt.")
+        signers = briefly(list(report["signed"]["signatures"]))
+        out.paragraph(f"Contributed. {signers} signed the receipt.")
     elif not isinstance(report, Outcome):
         out.line("The noisy totals were sent to the parties.")
     else:
@@ -115,7 +116,3 @@ def show_report(out: Terminal, report: Mapping[str, Any]) -> None:
         for warning in report.warnings:
             out.line()
             out.paragraph(warning, "yellow")
-
-
-def _signers(report: Mapping[str, Any]) -> str:
-    return briefly(list(report["signed"]["signatures"]))
