@@ -10,6 +10,7 @@ from commands import command
 
 STORED = Path(__file__).parent / "format-1"
 STUDY = STORED / "study.toml"
+EVERY_STATISTIC = sorted((STORED / "statistics").glob("*.toml"))
 
 
 @pytest.mark.parametrize("name", ["result.json", "receipt.json"])
@@ -17,6 +18,13 @@ def test_a_signed_file_still_verifies(name):
     report = command("verify", STORED / name, "--study", STUDY, "--json").json
     assert report["proven"]
     assert len(report["signers"]) >= 3
+
+
+@pytest.mark.parametrize("study", EVERY_STATISTIC, ids=lambda study: study.stem)
+def test_every_statistic_in_every_mode_still_verifies(study):
+    printed = command("verify", study.with_suffix(".json"), "--study", study, "--json")
+    assert printed.json["problems"] == []
+    assert printed.status == 0
 
 
 def test_a_key_still_fits_its_study_and_its_label_stays_used(tmp_path, broker):
