@@ -67,12 +67,12 @@ def write(folder: Path, case: str) -> None:
 def read_as_party(folder: Path, case: str) -> None:
     """Go all the way from the file to the vector of totals."""
     from blindsum.scenario.load import load_scenario
-    from parties.table import Source, Tally, read_table
+    from parties.table import TableSource, Tally, read_table
 
     scenario, tally = load_scenario(folder / "study.toml"), Tally()
     plan, source = scenario.study.plan, scenario.holdings[0].content
     assert plan is not None
-    assert isinstance(source, Source)
+    assert isinstance(source, TableSource)
     plan.vector(read_table(source, plan.columns, plan.max_rows, tally))
     assert tally.rows == CASES[case][0]
 

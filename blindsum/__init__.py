@@ -4,13 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from blindsum.api import run, simulate
-    from blindsum.attacks.strategy import Crash, Strategy
-    from blindsum.program.mpc import Mpc
-    from blindsum.program.network import Network
-    from blindsum.program.secret import Secret
-    from blindsum.result import Result
-    from protocol.errors import InputError
+    from blindsum.api import Result, run, simulate
+    from blindsum.attacks.strategy import Strategy
+    from blindsum.simulator.roles import Crash
+    from parties.program.mpc import Mpc
+    from parties.program.network import Network
+    from parties.program.secret import Secret
+    from protocol.core.errors import InputError
 
 __all__ = [
     "Crash",
@@ -28,13 +28,13 @@ __all__ = [
 _HOMES = {
     "run": "blindsum.api",
     "simulate": "blindsum.api",
-    "Mpc": "blindsum.program.mpc",
-    "Network": "blindsum.program.network",
-    "Secret": "blindsum.program.secret",
+    "Mpc": "parties.program.mpc",
+    "Network": "parties.program.network",
+    "Secret": "parties.program.secret",
     "Strategy": "blindsum.attacks.strategy",
-    "Crash": "blindsum.attacks.strategy",
-    "Result": "blindsum.result",
-    "InputError": "protocol.errors",
+    "Crash": "blindsum.simulator.roles",
+    "Result": "blindsum.api",
+    "InputError": "protocol.core.errors",
 }
 
 

@@ -1,30 +1,49 @@
 """The functions that `import blindsum` offers."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from importlib import import_module
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from blindsum.attacks.strategy import Plot
-from blindsum.comparing import compared
-from blindsum.lab.facts import with_collusion
-from blindsum.output.json_text import to_json
-from blindsum.program.loading import ByValue
-from blindsum.program.mpc import Mpc
-from blindsum.program_run import judge_program, program_roles
-from blindsum.result import Result
-from blindsum.scenario.adversary import build_plot
-from blindsum.scenario.complaints import validated
-from blindsum.scenario.load import Scenario, load_scenario
+from blindsum.attacks.building import build_adversary
+from blindsum.lab.experiment import Experiment, run_scenario
+from blindsum.render.export.frames import frame_columns
+from blindsum.render.text.summary import summary
+from blindsum.results.records import SimulatedOutcome
+from blindsum.scenario.errors import validated
+from blindsum.scenario.load import load_scenario
+from blindsum.scenario.parameters import build_study
 from blindsum.scenario.schema import ScenarioKeys
-from blindsum.scenario.terms import build_terms
-from blindsum.simulator.roles import Role, cast
-from blindsum.simulator.stage import stage
-from blindsum.study_run import run_study
-from blindsum.watching import UNWATCHED, Watch
-from parties.study import Study
-from protocol.errors import InputError
+from parties.program.loading import ByValue
+from parties.program.mpc import Mpc
+from parties.workloads.program import Program
+from protocol.core.errors import InputError
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Result(SimulatedOutcome):
+    """What a run returns. Each part reads as attributes, or as the mapping that --json prints."""
+
+    def to_pandas(self) -> Any:
+        """Return the released rows, or a program's outputs, as a DataFrame. It needs pandas."""
+        # Beside a None, pandas would round a program's integers to floats.
+        kind = None if self.outputs is None else object
+        return import_module("pandas").DataFrame(frame_columns(self), dtype=kind)
+
+    def to_polars(self) -> Any:
+        """Return the released rows, or a program's outputs, as a DataFrame. It needs polars."""
+        return import_module("polars").DataFrame(frame_columns(self), strict=False)
+
+    def __repr__(self) -> str:
+        return summary(self)
+
+    def _repr_html_(self) -> str:
+        # Templates are slow to import, and only a notebook needs them.
+        from blindsum.render.html.notebook import notebook_html
+
+        return notebook_html(self)
 
 
 def run(
@@ -43,13 +62,11 @@ def run(
     `overrides` maps dotted keys to values, as --set does. Bad input raises InputError. An abort
     does not raise: the result has `status == "aborted"` and a `reason`.
     """
-    return run_scenario(
+    loaded, folder = (
         load_scenario(scenario, overrides, data),
-        broker,
-        seed,
-        explain,
         None if ledger is None else Path(ledger),
     )
+    return Result(**vars(run_scenario(loaded, broker, seed, explain, folder)))
 
 
 def simulate(
@@ -86,75 +103,13 @@ def simulate(
     )
     if ":" in protocol:
         raise InputError("protocol: a program needs a built-in one. Run your own from a scenario.")
-    study = Study(build_terms(list(inputs), keys.protocol), "exact", None)
-    plot = build_plot(keys.adversary, study, Path(), seed)
-    roles = program_roles(study, ByValue(program, "The program"), list(inputs.values()))
-    title = getattr(program, "__name__", "program")
-    return _run_program(title, roles, plot, broker, seed, against_ideal=plot is not None)
-
-
-def run_scenario(
-    scenario: Scenario,
-    broker: str,
-    seed: int | None,
-    explain: bool,
-    ledger: Path | None = None,
-    watch: Watch = UNWATCHED,
-) -> Result:
-    plot = build_plot(scenario.adversary, scenario.study, scenario.path.parent, seed)
-    is_program = scenario.study.plan is None
-    if ledger and (is_program or scenario.compared):
-        what = (
-            "A program may open anything" if is_program else "release.compare repeats the release"
-        )
-        raise InputError(f"--ledger: {what}, so no ledger can vouch for it. Run it without one.")
-    if not is_program:
-        result = run_study(scenario, plot, broker, seed, explain, ledger, watch)
-        if not scenario.compared or result.status != "released":
-            return result
-        runs: dict[str, Result] = {
-            mode: result
-            if mode == scenario.study.mode
-            else run_study(
-                replace(scenario, study=study),
-                plot and replace(plot, effort=0),
-                broker,
-                seed,
-                watch=Watch(watch.doing),
-            )
-            for mode, study in scenario.compared.items()
-        }
-        return compared(result, runs)
-    if explain and plot is None:
-        raise InputError(
-            "--explain: it follows the totals of queries or an adversary, and this scenario has neither."
-        )
-    roles = program_roles(scenario.study, scenario.program, scenario.inputs)
-    result = _run_program(scenario.title, roles, plot, broker, seed, explained=explain, watch=watch)
-    try:
-        to_json(result.outputs)
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"{scenario.files[1]}: its output cannot be shown: {error}. "
-            "Return numbers, text, arrays, lists or dicts."
-        ) from None
-    return result
-
-
-def _run_program(
-    title: str,
-    plain: Sequence[Role],
-    plot: Plot | None,
-    broker: str,
-    seed: int | None,
-    *,
-    against_ideal: bool = True,
-    explained: bool = False,
-    watch: Watch = UNWATCHED,
-) -> Result:
-    roles = cast(plain, plot, seed, record=bool(plot and plot.effort), traced=watch.traced)
-    watch.doing("Running the program")
-    performance = stage(roles, broker)
-    watch.doing("Judging the attack" if plot else "Checking the outputs")
-    result = judge_program(title, roles, performance, against_ideal=against_ideal)
-    return with_collusion(result, plain, performance, plot, explained)
+    study = build_study(
+        keys.protocol, Path(), Program(ByValue(program, "The program")), list(inputs)
+    )
+    attack = build_adversary(keys.adversary, study, Path(), seed)
+    title, own = (
+        getattr(program, "__name__", "program"),
+        [ByValue(it, "An input") for it in inputs.values()],
+    )
+    result = Experiment(title, study, own, attack, broker, seed).run(rerun=attack is not None)
+    return Result(**vars(result))

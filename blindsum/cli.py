@@ -10,8 +10,8 @@ from typing import Annotated
 import typer
 
 from blindsum.commands.options import EXIT_STATUS, app
-from blindsum.output.terminal import Terminal
-from protocol.errors import Abort, InputError
+from blindsum.render.text.terminal import Terminal
+from protocol.core.errors import Abort, InputError
 
 BAD_INPUT = 2
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import settings
 
 from blindsum.simulator.brokers import find_mosquitto
-from protocol.errors import InputError
+from protocol.core.errors import InputError
 from servers import running_broker
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)

@@ -13,10 +13,10 @@ SCALE = 1000
 
 
 def with_blindsum(count: int) -> Callable[[], object]:
-    from protocol.randomness import Randomness
-    from release.laplace import laplace
+    from protocol.core.randomness import Randomness
+    from release.noise.laplace import LAPLACE
 
-    return partial(laplace, Randomness(), Fraction(SCALE), count)
+    return partial(LAPLACE.sample, Randomness(), Fraction(SCALE), count)
 
 
 def with_opendp(count: int) -> Callable[[], object]:

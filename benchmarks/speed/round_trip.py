@@ -14,7 +14,7 @@ import work
 from blindsum.simulator.brokers import private_broker
 from blindsum.simulator.child import Parent
 from blindsum.simulator.children import Children
-from parties.address import Address
+from parties.transport.address import Address
 
 PARTIES = range(3)
 PADDING = bytes(100)

@@ -3,7 +3,7 @@
 from difflib import get_close_matches
 from inspect import iscoroutinefunction, isfunction
 
-from blindsum.attacks.disruption import Crashing, Equivocate, Garbage, Nonsense, Replay, Withhold
+from blindsum.attacks.disruption import Crashing, Equivocate, Garbage, Nonsense, Replaying, Withhold
 from blindsum.attacks.lies import (
     BadDeal,
     BadMultiply,
@@ -14,8 +14,9 @@ from blindsum.attacks.lies import (
     Tamper,
 )
 from blindsum.attacks.mixture import Mixture
-from blindsum.attacks.strategy import Plot, Strategy
-from protocol.errors import InputError
+from blindsum.attacks.strategy import Strategy
+from blindsum.simulator.roles import Adversary
+from protocol.core.errors import InputError
 
 STRATEGIES: dict[str, type[Strategy]] = {
     "observe": Strategy,
@@ -28,7 +29,7 @@ STRATEGIES: dict[str, type[Strategy]] = {
     "withhold": Withhold,
     "garbage": Garbage,
     "nonsense": Nonsense,
-    "replay": Replay,
+    "replay": Replaying,
     "false-accuse": FalseAccuse,
     "out-of-range": OutOfRange,
     "skip-noise": SkipNoise,
@@ -36,13 +37,13 @@ STRATEGIES: dict[str, type[Strategy]] = {
 }
 
 
-def strategy_class(plot: Plot) -> type[Strategy]:
-    found = STRATEGIES[plot.name] if plot.source is None else plot.source.load()
+def strategy_class(adversary: Adversary) -> type[Strategy]:
+    found = STRATEGIES[adversary.name] if adversary.source is None else adversary.source.load()
     if not (isinstance(found, type) and issubclass(found, Strategy)):
         raise InputError(
-            f"adversary.strategy: {plot.name} must be a subclass of blindsum.Strategy."
+            f"adversary.strategy: {adversary.name} must be a subclass of blindsum.Strategy."
         )
-    if plot.source is not None:
+    if adversary.source is not None:
         _check_hooks(found)
     return found
 

@@ -2,35 +2,51 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
-from blindsum.attacks.strategy import Crash, Strategy
-from blindsum.program.own_protocol import OwnEngine
-from blindsum.simulator.noting import NotingRandomness
+from blindsum.attacks.catalogue import strategy_class
+from blindsum.attacks.strategy import Strategy
+from blindsum.simulator.recording_rng import RecordingRandomness
+from blindsum.simulator.roles import Adversary, Crash, Report
 from blindsum.simulator.tap import Tap
-from protocol import field
-from protocol.additive import Additive
-from protocol.channel import Channel, Shortcut
-from protocol.engine import Engine, Limits, Shape
-from protocol.field import Elements
-from protocol.majority import HonestMajority
-from protocol.messages import Message, Part, digest
-from protocol.robust import Robust
-from protocol.shamir import Shamir
-from protocol.terms import Seat
-from protocol.verifiable import Round
+from blindsum.simulator.tracing import Task
+from parties.program.loading import described, located, source_file
+from parties.workloads.own_protocol import OwnEngine
+from parties.workloads.study import Study
+from protocol.core import field
+from protocol.core.channel import Channel, Shortcut
+from protocol.core.engine import Engine, Limits, Shape
+from protocol.core.errors import Abort, InputError
+from protocol.core.field import Elements
+from protocol.core.messages import Message, Part, digest
+from protocol.core.parameters import PartyContext
+from protocol.schemes.majority import HonestMajority
+from protocol.schemes.robust.engine import Robust
+from protocol.schemes.robust.verifiable import Round
+from protocol.schemes.shamir import Shamir
 
 
-def corrupt_engine(seat: Seat, strategy: Strategy) -> Engine:
-    kind = _ENGINES.get(seat.terms.protocol) or type(
-        "Own", (_CorruptOwn, strategy.study.engine), {}
-    )
-    engine = kind(replace(seat, net=_Meddler(seat.net, strategy)))
-    engine.strategy, strategy.engine = strategy, engine
-    if isinstance(seat.rng, NotingRandomness):
-        seat.rng.choose = engine.chosen_noise
-    return engine
+async def play_corrupt(
+    adversary: Adversary, study: Study, context: PartyContext, task: Task, report: Report
+) -> object:
+    kind = strategy_class(adversary)
+    try:
+        strategy = kind(adversary, study, context.net.me)
+        report.acts, report.needs = strategy.acts, strategy.needs
+        meddled = replace(context, net=_Meddler(context.net, strategy))
+        engine = _corrupted(study.scheme.engine)(meddled)
+        engine.strategy, strategy.engine = strategy, engine
+        if isinstance(context.rng, RecordingRandomness):
+            context.rng.choose = engine.chosen_noise
+        return await task(engine)
+    except Exception as error:
+        if isinstance(error, Abort) or adversary.source is None:
+            raise
+        cause = error.__cause__ or error
+        place = located(cause, source_file(kind))
+        raise InputError(f"strategy {adversary.name}, {place}: {described(cause)}") from error
 
 
 class _Meddler(Tap):
@@ -82,7 +98,7 @@ class _Corrupt(Engine):
 
     def chosen_input(self, value: Elements, limits: Limits | None) -> Elements:
         chosen = self.strategy.input(value.flatten(), limits).reshape(value.shape)
-        if isinstance(self.rng, NotingRandomness):
+        if isinstance(self.rng, RecordingRandomness):
             valid = (
                 not limits or (limits.slacks(chosen.ravel()) <= limits.most.astype(np.uint64)).all()
             )
@@ -125,12 +141,12 @@ class _Corrupt(Engine):
         await super().hand_over(await self.chosen_shares("total", x))
 
 
-class _CorruptAdditive(_Corrupt, Additive):
+class _CorruptSums(_Corrupt):
     async def total(self, value: Elements, limits: Limits | None = None) -> Elements:
-        return await super().total(self.chosen_input(value, limits), limits)
+        return await super().total(self.chosen_input(value, limits), limits)  # type: ignore[safe-super]
 
     async def open(self, x: Elements, to: Collection[int] | None = None) -> Elements | None:
-        return await super().open(await self.chosen_shares("open", x), to)
+        return await super().open(await self.chosen_shares("open", x), to)  # type: ignore[safe-super]
 
 
 class _CorruptOwn(_Corrupt, OwnEngine):  # type: ignore[misc]
@@ -192,8 +208,17 @@ class _CorruptRobust(_CorruptMajority, Robust):
         return unanswered
 
 
-_ENGINES: dict[str, Callable[[Seat], _Corrupt]] = {
-    "additive": _CorruptAdditive,
-    "shamir": _CorruptShamir,
-    "robust": _CorruptRobust,
+# An engine is wrapped at the points that its nearest ancestor here offers.
+_WRAPPERS: dict[type, type] = {
+    Engine: _CorruptSums,
+    OwnEngine: _CorruptOwn,
+    HonestMajority: _CorruptMajority,
+    Shamir: _CorruptShamir,
+    Robust: _CorruptRobust,
 }
+
+
+@cache
+def _corrupted(engine: type[Engine]) -> type[_Corrupt]:
+    wrapper = next(_WRAPPERS[it] for it in engine.__mro__ if it in _WRAPPERS)
+    return type(f"Corrupt{engine.__name__}", (wrapper, engine), {})

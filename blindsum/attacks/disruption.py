@@ -4,14 +4,23 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 
 from blindsum.attacks.lies import RESULT_STEPS, altered
-from blindsum.attacks.strategy import Crash, Plot, Strategy
-from parties.study import Study
-from protocol.dolev_strong import countersigned, read_entry
-from protocol.evidence import sign_shares
-from protocol.majority import HonestMajority
-from protocol.messages import Malformed, Message, Part, as_bytes, digest, pack, pack_numbers, unpack
-from protocol.randomness import Randomness
-from protocol.statements import ABSENT
+from blindsum.attacks.strategy import Strategy
+from blindsum.simulator.roles import Adversary, Crash
+from parties.workloads.study import Study
+from protocol.broadcast.dolev_strong import countersigned, read_entry
+from protocol.broadcast.evidence import sign_shares
+from protocol.broadcast.statements import ABSENT
+from protocol.core.messages import (
+    Malformed,
+    Message,
+    Part,
+    as_bytes,
+    digest,
+    pack,
+    pack_numbers,
+    unpack,
+)
+from protocol.core.randomness import Randomness
 
 _STATEMENTS = (
     *("budget first", "budget", "holdings"),
@@ -24,15 +33,14 @@ class Crashing(Strategy):
 
     needs = "a message at that moment"
 
-    def __init__(self, plot: Plot, study: Study, me: int) -> None:
+    def __init__(self, plot: Adversary, study: Study, me: int) -> None:
         super().__init__(plot, study, me)
         self._steps: list[str] = []
 
     def messages(self, step: str, outgoing: Mapping[int, Message]) -> Mapping[int, Message]:
         self._steps.append(step)
         when, steps = self.plot.when, self._steps
-        # Under robust a dealing is whole only once its header has followed the parcels.
-        dealt = ("headers" if self.study.terms.protocol == "robust" else "input") in steps[:-1]
+        dealt = self.study.scheme.dealt_after in steps[:-1]
         if when == "before-input" or (when == "after-input" and dealt):
             raise Crash
         if when == len(steps) or (when == "during-input" and step == "input"):
@@ -73,12 +81,12 @@ class Garbage(Strategy):
         )
 
 
-class Replay(Strategy):
+class Replaying(Strategy):
     """Sends each party what it sent at the last step of the same name, or else its last message."""
 
     needs = "a second message"
 
-    def __init__(self, plot: Plot, study: Study, me: int) -> None:
+    def __init__(self, plot: Adversary, study: Study, me: int) -> None:
         super().__init__(plot, study, me)
         self._earlier: dict[str | None, Mapping[int, Message]] = {}
 
@@ -94,7 +102,7 @@ class Equivocate(Strategy):
 
     needs = "a message that should be the same for all"
     # That of the latest statement, under which the views of it are signed too.
-    _occasion = b""
+    _round_id = b""
 
     def messages(self, step: str, outgoing: Mapping[int, Message]) -> Mapping[int, Message]:
         return self.two_faced(step, outgoing, self.honest[: max(len(self.honest) // 2, 1)])
@@ -102,8 +110,8 @@ class Equivocate(Strategy):
     def two_faced(
         self, step: str, outgoing: Mapping[int, Message], deceived: Collection[int]
     ) -> Mapping[int, Message]:
-        if step in _STATEMENTS and isinstance(self.engine, HonestMajority):
-            self._occasion = self.engine.assembly.occasion
+        if step in _STATEMENTS and self.engine.round_id:
+            self._round_id = self.engine.round_id
         if step == "relay":
             return {j: self._other_view(m) if j in deceived else m for j, m in outgoing.items()}
         if step not in (*_STATEMENTS, *RESULT_STEPS, "masked", "squares", "coin", "verdicts"):
@@ -112,12 +120,11 @@ class Equivocate(Strategy):
 
     def _other(self, message: Message) -> Message:
         engine, other = self.engine, altered(message[0])
-        if len(message) == 1 or not isinstance(engine, HonestMajority):
+        if len(message) == 1 or (round_id := engine.round_id) is None:
             return (other,)
-        occasion = engine.assembly.occasion
         if isinstance(other, bytes):
-            return other, engine.keys.sign("statement", occasion, digest(other))
-        return other, sign_shares(engine.keys, occasion, other)
+            return other, engine.keys.sign("statement", round_id, digest(other))
+        return other, sign_shares(engine.keys, round_id, other)
 
     def _other_view(self, relay: Message) -> Message:
         """In place of our own view, sign one in which no honest party spoke."""
@@ -127,7 +134,7 @@ class Equivocate(Strategy):
                 said = zip(self.engine.members, view, strict=True)
                 view = tuple(ABSENT if member in self.honest else its for member, its in said)
                 entries[at] = countersigned(
-                    self.engine.keys, self.me, self._occasion, origin, view, {}
+                    self.engine.keys, self.me, self._round_id, origin, view, {}
                 )
         return (statements, *entries)
 
@@ -142,10 +149,10 @@ class Nonsense(Strategy):
 
     def signed_nonsense(self, step: str, outgoing: Mapping[int, Message]) -> Mapping[int, Message]:
         engine = self.engine
-        if step not in _STATEMENTS or not isinstance(engine, HonestMajority):
+        if step not in _STATEMENTS or engine.round_id is None:
             return outgoing
         body = self._damaged(as_bytes(outgoing[self.me][0]))
-        signature = engine.keys.sign("statement", engine.assembly.occasion, digest(body))
+        signature = engine.keys.sign("statement", engine.round_id, digest(body))
         return dict.fromkeys(outgoing, (body, signature))
 
     def _damaged(self, data: bytes) -> bytes:

@@ -6,15 +6,14 @@ from fractions import Fraction
 import numpy as np
 
 from blindsum.attacks.strategy import Strategy
-from protocol import field
-from protocol.additive import slices_of
-from protocol.claims import range_claims, with_digits
-from protocol.engine import Limits
-from protocol.field import HALF, Elements
-from protocol.majority import HonestMajority
-from protocol.messages import Message, Part
-from protocol.polynomials import SECRET, interpolate
-from release.statistics import COUNT
+from protocol.circuits.claims import range_claims, with_digits
+from protocol.core import field
+from protocol.core.engine import Limits
+from protocol.core.field import HALF, Elements
+from protocol.core.messages import Message, Part
+from protocol.core.polynomials import SECRET, interpolate
+from protocol.schemes.additive import slices_of
+from release.statistics.statistic import COUNT
 
 RESULT_STEPS = ("open", "total")
 
@@ -36,7 +35,7 @@ class Tamper(Strategy):
         return shifted(shares) if step in RESULT_STEPS else shares
 
     def noise(self, exact: Elements, noisy: Elements) -> Elements:
-        return shifted(noisy) if self.me == self.study.terms.curator else noisy
+        return shifted(noisy) if self.me == self.study.params.curator else noisy
 
 
 class SkipNoise(Strategy):
@@ -57,10 +56,10 @@ class Steer(Strategy):
     needs = "a result that is opened to it while it can still speak (a curator's is not)"
 
     async def shares(self, step: str, shares: Elements) -> Elements:
-        engine = self.engine
-        majority = isinstance(engine, HonestMajority)
+        engine, sharing = self.engine, self.study.scheme.sharing
+        majority = sharing == "polynomial"
         # A sum needs only one last speaker; the other corrupt parties go before it.
-        if step != "open" or not (majority or self.me == self.plot.corrupt[0]):
+        if step != "open" or not sharing or not (majority or self.me == self.plot.corrupt[0]):
             return shares
         others = self.honest if majority else [j for j in engine.members if j != self.me]
         heard = {j: message[0] for j, message in (await self.rush(step, others)).items() if message}
@@ -73,7 +72,7 @@ class Steer(Strategy):
             true, chosen = field.zeros(shares.size), shares.copy()
             if any(part.shape != shares[ours].shape for part in theirs.values()):
                 return shares
-            true[ours] = engine.reconstruct(engine.terms, {**theirs, self.me: shares[ours]}).value
+            true[ours] = engine.reconstruct(engine.params, {**theirs, self.me: shares[ours]}).value
             chosen[ours] = field.add(shares, field.sub(self._aim(true), true))[ours]
             return chosen
         # The coalition all pick one polynomial: through the target and t honest shares.
@@ -85,10 +84,10 @@ class Steer(Strategy):
     def _aim(self, true: Elements) -> Elements:
         """Return the totals that would make every answer come out as the target."""
         target, plan = Fraction(self.plot.target or 0), self.study.plan
-        if plan is None or plan.size != true.size:
+        if plan.size != true.size:
             return np.full_like(true, field.element(round(target)))
         aim = true.copy()
-        for _, blocks in plan.layout:
+        for blocks in (it.blocks for it in plan.layout):
             last = blocks[-1]
             averaged = len(blocks) > 1 and blocks[0].component == COUNT
             counts = field.decode(true[blocks[0].cells]).tolist()
@@ -108,7 +107,7 @@ class BadDeal(Strategy):
     def messages(self, step: str, outgoing: Mapping[int, Message]) -> Mapping[int, Message]:
         """Under additive, the bad dealing is a mask other than the one that it subtracts."""
         victim = self.honest[0]
-        if step != "input" or isinstance(self.engine, HonestMajority) or not outgoing[victim]:
+        if step != "input" or self.study.scheme.sharing != "additive" or not outgoing[victim]:
             return outgoing
         shape, seed = outgoing[victim]
         return {**outgoing, victim: (shape, altered(seed))}
@@ -137,7 +136,7 @@ class OutOfRange(Strategy):
         target, plan = self.plot.target, self.study.plan
         if target is None:
             return out_of_range(value, limits, -1, (10**15, HALF, -HALF))
-        decimals = 0 if plan is None else plan.layout[-1][1][-1].component.decimals
+        decimals = plan.blocks[-1].component.decimals if plan.blocks else 0
         return out_of_range(value, limits, -1, [round(Fraction(target) * 10**decimals)])
 
 

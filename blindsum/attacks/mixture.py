@@ -4,13 +4,13 @@ import asyncio
 import random
 from collections.abc import Collection, Mapping
 
-from blindsum.attacks.disruption import Equivocate, Garbage, Nonsense, Replay
+from blindsum.attacks.disruption import Equivocate, Garbage, Nonsense, Replaying
 from blindsum.attacks.lies import Steer, altered, out_of_range, shifted
-from blindsum.attacks.strategy import Crash, Plot
-from parties.study import Study
-from protocol.engine import Limits
-from protocol.field import HALF, Elements
-from protocol.messages import Message, Part
+from blindsum.simulator.roles import Adversary, Crash
+from parties.workloads.study import Study
+from protocol.core.engine import Limits
+from protocol.core.field import HALF, Elements
+from protocol.core.messages import Message, Part
 
 _KINDS = (
     *("range", "deal", "product", "accuse", "share", "steer", "rush", "stall"),
@@ -18,12 +18,12 @@ _KINDS = (
 )
 
 
-class Mixture(Steer, Equivocate, Garbage, Nonsense, Replay):
+class Mixture(Steer, Equivocate, Garbage, Nonsense, Replaying):
     """The seed picks a few kinds and a rate, so some runs are wild and some have one late lie."""
 
     needs = "a step at which its seed chose to deviate"
 
-    def __init__(self, plot: Plot, study: Study, me: int) -> None:
+    def __init__(self, plot: Adversary, study: Study, me: int) -> None:
         super().__init__(plot, study, me)
         shared = random.Random(plot.seed)
         self._kinds = shared.sample(_KINDS, shared.randint(1, 6))
@@ -57,12 +57,12 @@ class Mixture(Steer, Equivocate, Garbage, Nonsense, Replay):
             await self.rush(step)
         if dice := self._dice("stall"):
             self.note(f'stalled at "{step}"')
-            await asyncio.sleep(dice.uniform(0, 1.2) * self.study.terms.timeout)
+            await asyncio.sleep(dice.uniform(0, 1.2) * self.study.params.timeout)
 
     def messages(self, step: str, outgoing: Mapping[int, Message]) -> Mapping[int, Message]:
         if self._dice("nonsense"):
             outgoing = self.signed_nonsense(step, outgoing)
-        replayed = Replay.messages(self, step, outgoing)
+        replayed = Replaying.messages(self, step, outgoing)
         chosen = dict(self.two_faced(step, outgoing, self._victims("equivocate")))
         chosen |= {j: replayed[j] for j in self._victims("replay") if j in chosen}
         chosen |= {j: self.scrambled(chosen[j]) for j in self._victims("garbage") if j in chosen}

@@ -2,39 +2,12 @@
 
 import random
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
-from decimal import Decimal
 
-from blindsum.program.loading import ByValue, InFile
-from parties.study import Study
-from protocol.engine import Engine, Limits
-from protocol.field import Elements
-from protocol.messages import Message, Part
-
-
-@dataclass(frozen=True)
-class Plot:
-    """What the corrupt parties settle among themselves beforehand."""
-
-    corrupt: tuple[int, ...]
-    name: str
-    # A user's own strategy. Without one, `name` picks a built-in.
-    source: InFile | ByValue | None = None
-    when: str | int = "after-input"
-    target: Decimal | None = None
-    seed: int = 0
-    # Whether the broker shows them all that it carries.
-    broker: bool = False
-    # Scales the time that the analysis of their view may take. 0 skips it.
-    effort: float = 1
-
-
-class Crash(BaseException):
-    """Raised by a strategy to kill its party on the spot, without a word to anyone."""
-
-    def __init__(self, last_messages: Mapping[int, Message] | None = None) -> None:
-        # From the `messages` hook: those of this round that still get out.
-        self.last_messages = last_messages or {}
+from blindsum.simulator.roles import Adversary
+from parties.workloads.study import Study
+from protocol.core.engine import Engine, Limits
+from protocol.core.field import Elements
+from protocol.core.messages import Message, Part
 
 
 class Strategy:
@@ -43,9 +16,9 @@ class Strategy:
     # Says what the run lacked, if no hook ever changed anything.
     needs = "a step that it alters"
 
-    def __init__(self, plot: Plot, study: Study, me: int) -> None:
+    def __init__(self, plot: Adversary, study: Study, me: int) -> None:
         self.plot, self.study, self.me = plot, study, me
-        self.honest = [party for party in range(study.terms.n) if party not in plot.corrupt]
+        self.honest = [party for party in range(study.params.n) if party not in plot.corrupt]
         self.random = random.Random(f"{plot.seed} {me}")
         # The deviations that really happened. The simulator fills this in.
         self.acts: list[str] = []

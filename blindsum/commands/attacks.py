@@ -17,18 +17,16 @@ from blindsum.commands.options import (
     tell,
     write_report,
 )
-from blindsum.output.progress import progress, stages
-from blindsum.output.terminal import Terminal
-from protocol.errors import InputError
+from blindsum.render.text.progress import progress, stages
+from blindsum.render.text.terminal import Terminal
+from protocol.core.errors import InputError
 
 
 @example("blindsum sweep salaries --parties 3..10 --report map.html")
 def sweep(
     scenario: ScenarioName,
     parties: Annotated[str, typer.Option(help="A range of numbers of parties.")] = "3..7",
-    protocols: Annotated[
-        str, typer.Option(help="Names, with commas between. Default: all three.")
-    ] = "",
+    protocols: Annotated[str, typer.Option(help="Names, with commas between. Default: all.")] = "",
     strategies: Annotated[
         str, typer.Option(help='Names, with commas between, or "all". Default: a few.')
     ] = "",
@@ -46,8 +44,8 @@ def sweep(
         raise InputError(f"--picture {picture}: end the name in .png, .svg or .pdf.")
     with progress("Attacking") as advance:
         from blindsum.lab import sweep as lab
-        from blindsum.output.spreadsheet import write_csv
-        from blindsum.output.sweep_text import show_sweep, sweep_table
+        from blindsum.render.export.spreadsheet import write_csv
+        from blindsum.render.text.sweep import show_sweep, sweep_table
 
         chosen, counts = loaded(scenario, settings), lab.party_counts(parties)
         check_outputs(chosen.files, report, csv, picture)
@@ -57,11 +55,11 @@ def sweep(
         write_csv(csv, sweep_table(found))
     if picture is not None:
         with stages("Drawing the map"):
-            from blindsum.output.sweep_picture import threshold_map
+            from blindsum.render.export.sweep_picture import threshold_map
 
             threshold_map(found).savefig(picture, dpi=130)
     if report is not None:
-        from blindsum.report.lab_pages import sweep_page
+        from blindsum.render.html.lab_pages import sweep_page
 
         write_report(report, lambda: sweep_page(found, chosen))
 
@@ -84,14 +82,14 @@ def audit(
     """Measure a lower bound on the ε that a study really delivers. Reads no data."""
     with progress("Auditing") as advance:
         from blindsum.lab import audit as lab
-        from blindsum.output.audit_text import show_audit
+        from blindsum.render.text.audit import show_audit
 
         chosen = loaded(scenario, settings)
         check_outputs(chosen.files, report)
         found = lab.audit(chosen, trials, noise_scale, seed, advance)
     tell(found, as_json, show_audit)
     if report is not None:
-        from blindsum.report.lab_pages import audit_page
+        from blindsum.render.html.lab_pages import audit_page
 
         write_report(report, lambda: audit_page(found, chosen))
 
@@ -119,8 +117,8 @@ def reconstruct(
     with stages("Starting"):
         from blindsum.lab import reconstruction as lab
         from blindsum.lab.secret_column import secret_column
-        from blindsum.output.reconstruct_text import show_reconstruction
-        from protocol.randomness import Randomness
+        from blindsum.render.text.reconstruct import show_reconstruction
+        from protocol.core.randomness import Randomness
 
     check_outputs([data], report)
     rng = Randomness() if seed is None else Randomness.repeatable(seed)
@@ -139,7 +137,7 @@ def reconstruct(
     found = {"title": title, **found}
     tell(found, as_json, show_reconstruction)
     if report is not None:
-        from blindsum.report.lab_pages import reconstruction_page
+        from blindsum.render.html.lab_pages import reconstruction_page
 
         write_report(report, lambda: reconstruction_page(found))
 

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
-from blindsum.output.files import check_writable, write_text
-from blindsum.output.json_text import to_json
-from blindsum.output.progress import stages
-from blindsum.output.terminal import Terminal
-from protocol.errors import InputError
+from blindsum.render.export.files import check_writable, write_text
+from blindsum.render.text.progress import stages
+from blindsum.render.text.terminal import Terminal
+from blindsum.results.json_text import to_json
+from protocol.core.errors import InputError
 
 if TYPE_CHECKING:
-    from blindsum.scenario.load import Scenario
+    from blindsum.scenario.workloads import Scenario
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
@@ -72,10 +72,14 @@ def write_report(path: Path, make: Callable[[], str]) -> None:
 
 
 def loaded(scenario: str, settings: list[str] | None) -> "Scenario":
+    from blindsum.attacks.building import adversary_in
     from blindsum.scenario.load import load_scenario
     from blindsum.scenario.overrides import parse_settings
 
-    return load_scenario(scenario, parse_settings(settings or []))
+    chosen = load_scenario(scenario, parse_settings(settings or []))
+    # A bad [adversary] is refused even by a command that does not play it.
+    adversary_in(chosen, None)
+    return chosen
 
 
 def tell(report: Any, as_json: bool, show: Callable[[Terminal, Any], None]) -> None:

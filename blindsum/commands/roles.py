@@ -17,20 +17,21 @@ from blindsum.commands.options import (
     example,
     write_report,
 )
-from blindsum.output.json_text import to_json
-from blindsum.output.progress import stages
-from blindsum.output.terminal import Terminal
-from protocol.errors import Abort, InputError
+from blindsum.render.text.progress import stages
+from blindsum.render.text.terminal import Terminal
+from blindsum.results.json_text import to_json
+from protocol.core.errors import Abort, InputError
 
 if TYPE_CHECKING:
-    from parties.hosting import Host
+    from parties.session.hosting import Host
+    from parties.workloads.study import Study
 
 StudyFile = Annotated[Path, typer.Argument(help="The study file that all roles share.")]
 KeyFile = Annotated[Path, typer.Option("--key", help="Your private key, from keygen.")]
 Brokers = Annotated[
     list[str], typer.Option("--broker", metavar="URL", help="Repeat it for a cluster's nodes.")
 ]
-RunLabel = Annotated[
+LabelOption = Annotated[
     str | None, typer.Option("--label", help="This run's label, in place of the study's.")
 ]
 LedgerFolder = Annotated[
@@ -61,7 +62,7 @@ def keygen(
     as_json: AsJson = False,
 ) -> None:
     """Make an identity for real studies, and print its public key."""
-    from parties.keyfile import create_key, load_key, public_line
+    from parties.session.keyfile import create_key, load_key, public_line
 
     keys = (load_key if show else create_key)(file).public
     if as_json:
@@ -83,7 +84,7 @@ def party(
     key: KeyFile,
     brokers: Brokers,
     data: Annotated[Path | None, typer.Option(help="Your table, or one person's values.")] = None,
-    label: RunLabel = None,
+    label: LabelOption = None,
     ledger: LedgerFolder = None,
     wait: Wait = _USUAL_WAIT,
     allow_exact: Annotated[
@@ -104,20 +105,20 @@ def party(
     as_json: AsJson = False,
 ) -> None:
     """Take part in a real study, with your own key and your own data."""
-    from blindsum.budgets import balances
     from blindsum.deployment.access import Access
     from blindsum.deployment.roles import Party, host_of
     from blindsum.deployment.study_file import load_study
-    from blindsum.output.files import write_text
-    from blindsum.output.role_text import Commentary, show_charge, show_terms
-    from blindsum.output.spreadsheet import result_table, write_csv
-    from blindsum.result import Outcome
+    from blindsum.render.export.files import write_text
+    from blindsum.render.export.spreadsheet import result_table, write_csv
+    from blindsum.render.text.role import Commentary, show_charge, show_terms
+    from blindsum.results.budgets import balances
+    from blindsum.results.records import Outcome
 
     _check(seed, wait)
     addresses = Access(brokers, ca, cert, cert_key, user, password_file).addresses()
     shared = load_study(study, label)
     me = shared.party_named(name)
-    if (csv or page) and me in shared.study.terms.outsiders:
+    if (csv or page) and me in shared.study.params.outsiders:
         option = "--csv" if csv else "--report"
         raise InputError(f"{option}: a contributor gets a receipt and no rows. Use --save.")
     check_outputs((study, key, data, ca, cert, cert_key, password_file), page, save, csv)
@@ -133,7 +134,7 @@ def party(
         if at_terminal and not yes and not typer.confirm("Take part?", err=True):
             raise Abort("You did not take part. Nothing was spent.")
         with stages("Taking part", errors):
-            report = role.play(Commentary(errors, shared.study.terms))
+            report = role.play(Commentary(errors, shared.study.params))
     status = EXIT_STATUS[report["status"]]
     # The ε is spent, so neither a full disk nor a closed pipe may cost the other copy.
     try:
@@ -142,9 +143,9 @@ def party(
         if csv is not None and not status and isinstance(report, Outcome):
             write_csv(csv, result_table(report))
     finally:
-        _tell(report, as_json)
+        _tell(report, as_json, shared.study)
     if page is not None and isinstance(report, Outcome):
-        from blindsum.report.run_pages import party_page
+        from blindsum.render.html.run_pages import party_page
 
         outcome = replace(report, budget=balances([role.account.ledger]))
         write_report(page, lambda: party_page(outcome, shared, me, host.traffic or ()))
@@ -156,7 +157,7 @@ def curator(
     study: StudyFile,
     key: KeyFile,
     brokers: Brokers,
-    label: RunLabel = None,
+    label: LabelOption = None,
     ledger: LedgerFolder = None,
     wait: Wait = _USUAL_WAIT,
     ca: Authority = None,
@@ -171,19 +172,19 @@ def curator(
     from blindsum.deployment.access import Access
     from blindsum.deployment.roles import host_of, play_curator
     from blindsum.deployment.study_file import load_study
-    from blindsum.output.role_text import Commentary, show_terms
+    from blindsum.render.text.role import Commentary, show_terms
 
     _check(seed, wait)
     addresses = Access(brokers, ca, cert, cert_key, user, password_file).addresses()
     shared, errors = load_study(study, label), Terminal(stderr=True)
-    if shared.study.mode != "curator":
-        raise InputError(f'{study}, release.mode: "{shared.study.mode}" needs no curator.')
-    host = host_of(shared, shared.study.terms.curator, key, ledger, addresses, wait)
+    if not shared.study.mode.has_curator:
+        raise InputError(f'{study}, release.mode: "{shared.study.mode.name}" needs no curator.')
+    host = host_of(shared, shared.study.params.curator, key, ledger, addresses, wait)
     show_terms(errors, shared, host.me)
     _warn(errors, host, [])
     with stages("Taking part", errors):
-        report = play_curator(shared, host, Commentary(errors, shared.study.terms))
-    raise typer.Exit(_tell(report, as_json))
+        report = play_curator(shared, host, Commentary(errors, shared.study.params))
+    raise typer.Exit(_tell(report, as_json, shared.study))
 
 
 @example("blindsum broker --port 1883")
@@ -212,14 +213,14 @@ def _warn(errors: Terminal, host: "Host", warnings: list[str]) -> None:
         errors.line(f"warning: {warning}", "yellow")
 
 
-def _tell(report: Mapping[str, Any], as_json: bool) -> int:
+def _tell(report: Mapping[str, Any], as_json: bool, study: "Study") -> int:
     """Print the report, and return the exit status."""
-    from blindsum.output.role_text import show_report
+    from blindsum.render.text.role import show_report
 
     if status := EXIT_STATUS[report["status"]]:
         Terminal(stderr=True).line(f"{report['status']}: {report['reason']}", "red")
     if as_json:
         print(to_json(report))
     elif not status:
-        show_report(Terminal(), report)
+        show_report(Terminal(), report, study)
     return status

@@ -7,9 +7,9 @@ from typing import Annotated, Literal
 import typer
 
 from blindsum.commands.options import AsJson, example
-from blindsum.output.json_text import to_json
-from blindsum.output.progress import stages
-from blindsum.output.terminal import Terminal
+from blindsum.render.text.progress import stages
+from blindsum.render.text.terminal import Terminal
+from blindsum.results.json_text import to_json
 
 
 @example("blindsum init staff.xlsx --out pay.toml")

@@ -18,11 +18,11 @@ from blindsum.commands.options import (
     tell,
     write_report,
 )
-from blindsum.output.json_text import to_json
-from blindsum.output.progress import stages
-from blindsum.output.terminal import Terminal
+from blindsum.render.text.progress import stages
+from blindsum.render.text.terminal import Terminal
+from blindsum.results.json_text import to_json
 from blindsum.simulator.launching import expect_children
-from protocol.errors import InputError
+from protocol.core.errors import InputError
 
 
 @example("blindsum run payroll --set release.epsilon=0.5 --report pay.html")
@@ -47,15 +47,15 @@ def run(
     if broker != "memory":
         expect_children()
     with stages("Starting") as doing:
-        from blindsum.api import run_scenario
-        from blindsum.output.run_text import show_run
-        from blindsum.output.spreadsheet import result_table, write_csv
-        from blindsum.watching import Watch
+        from blindsum.lab.experiment import run_scenario
+        from blindsum.render.export.spreadsheet import result_table, write_csv
+        from blindsum.render.text.run import show_run
+        from blindsum.simulator.progress import Progress
 
         chosen = loaded(scenario, settings)
         check_outputs(chosen.files, report, csv)
-        watch = Watch(doing, traced=report is not None)
-        result = run_scenario(chosen, broker, seed, explain, ledger, watch)
+        progress = Progress(doing, traced=report is not None)
+        result = run_scenario(chosen, broker, seed, explain, ledger, progress)
 
     errors = Terminal(stderr=True)
     for warning in result.simulation.warnings + result.warnings * as_json:
@@ -67,7 +67,7 @@ def run(
         with stages("Writing the rows"):
             write_csv(csv, result_table(result))
     if report is not None:
-        from blindsum.report.run_pages import run_page
+        from blindsum.render.html.run_pages import run_page
 
         write_report(report, lambda: run_page(result, chosen, broker))
     raise typer.Exit(EXIT_STATUS[result.status])
@@ -87,8 +87,8 @@ def check(
 ) -> None:
     """Validate a scenario and state its guarantees and errors. Reads no data, spends nothing."""
     with stages("Working out the errors"):
-        from blindsum.forecast import forecast
-        from blindsum.output.check_text import show_forecast
+        from blindsum.render.text.check import show_forecast
+        from blindsum.results.forecast import forecast
 
         report = forecast(loaded(scenario, settings), rows, error)
     tell(report, as_json, show_forecast)
@@ -127,8 +127,8 @@ def budget(
     as_json: AsJson = False,
 ) -> None:
     """Show each party's ledger: what it has spent, on what, and what is left."""
-    from blindsum.budgets import budget_report
-    from blindsum.output.budget_text import show_budget
+    from blindsum.render.text.budget import show_budget
+    from blindsum.results.budgets import budget_report
 
     report = budget_report(folder)
     tell(report, as_json, show_budget)
@@ -145,8 +145,8 @@ def verify(
     """Check a result's signatures, and the evidence against any party it blames. Exits 1 if any fails."""
     with stages("Checking"):
         from blindsum.deployment.checking import verify_signed
-        from blindsum.output.verify_text import show_verification
-        from blindsum.verification import verify_file
+        from blindsum.render.text.verify import show_verification
+        from blindsum.results.verification import verify_file
 
         report = verify_file(result) if study is None else verify_signed(result, study)
     tell(report, as_json, show_verification)

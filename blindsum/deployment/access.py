@@ -4,10 +4,10 @@ import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from parties.address import PASSWORD_VARIABLE, Address
-from parties.keyfile import KIND
+from parties.session.keyfile import KIND
 from parties.table import read_text
-from protocol.errors import InputError
+from parties.transport.address import PASSWORD_VARIABLE, Address
+from protocol.core.errors import InputError
 
 
 @dataclass(frozen=True)

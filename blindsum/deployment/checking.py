@@ -12,21 +12,21 @@ import numpy as np
 
 from blindsum.deployment.documents import SIGNED_FORMAT, receipt_record, released_outcome
 from blindsum.deployment.study_file import SharedStudy, load_study
-from blindsum.output.json_text import to_json
-from blindsum.result import Cost
-from blindsum.verification import offences_in, read_saved, saved_form
-from parties.attestation import has_signed, statement
-from protocol import field
-from protocol.contributing import Receipt, signed_receipt
-from protocol.engine import Ending
-from protocol.errors import InputError
+from blindsum.results.json_text import to_json
+from blindsum.results.records import Cost
+from blindsum.results.verification import offences_in, read_saved, saved_form
+from parties.session.attestation import has_signed, statement
+from parties.workloads.workload import Finished
+from protocol.aggregation.contributor import Receipt, signed_receipt
+from protocol.core import field
+from protocol.core.engine import Ending
+from protocol.core.errors import InputError
+from release.modes.readout import ESTIMATORS
 
 # Wording, or one party's own measurement. Signatures vouch for every other key.
 _UNSIGNED = {"opened", "remarks", "warnings", "checked", "cost"}
 # Another machine's libraries may round an estimate's last digits otherwise.
 _TOLERANCE = 1e-9
-# These come out in whole steps, and a billionth of a large one is more than a step.
-_UNROUNDED = ("count", "sum", "quantile")
 
 
 def verify_signed(path: Path, study: Path) -> dict[str, Any]:
@@ -39,17 +39,25 @@ def verify_signed(path: Path, study: Path) -> dict[str, Any]:
             )
         if signed["format"] > SIGNED_FORMAT:
             raise InputError(f"{path}: its signatures are of a later format. Upgrade blindsum.")
-        if not isinstance(label := signed["label"], str):
+        # Results from before estimators had versions are of the first.
+        estimator = 1 if "contribution" in signed else saved.setdefault("estimator", 1)
+        if (
+            not isinstance(label := signed["label"], str)
+            or type(estimator) is not int
+            or estimator < 1
+        ):
             raise TypeError
+        if estimator not in ESTIMATORS:
+            raise InputError(f"{path}: its estimates are of a later version. Upgrade blindsum.")
     shared = load_study(study, label)
-    terms, kind = shared.study.terms, "receipt" if "contribution" in signed else "result"
+    params, kind = shared.study.params, "receipt" if "contribution" in signed else "result"
     report: dict[str, Any] = {
         "kind": kind,
         "label": shared.session.label,
         "run": shared.session.run_id.hex(),
         "signers": [],
-        "needed": shared.study.engine.quorum(terms),
-        "threshold": terms.threshold,
+        "needed": params.quorum,
+        "threshold": params.threshold,
         "blamed": [],
     }
     with saved_form(path):
@@ -66,7 +74,7 @@ def _check(
     shared: SharedStudy, saved: Mapping[str, Any], needed: int
 ) -> tuple[list[str], list[str]]:
     """Return who really signed, and what is wrong."""
-    claimed, members = saved["signed"]["signatures"], shared.study.terms.names
+    claimed, members = saved["signed"]["signatures"], shared.study.params.names
     rebuild = _receipt if "contribution" in saved["signed"] else _result
     is_good, rebuilt = rebuild(shared, saved)
     signers = [
@@ -113,7 +121,9 @@ def _result(shared: SharedStudy, saved: Mapping[str, Any]) -> _Rebuilt:
     said = statement(totals, ending)
     return (
         lambda member, signature: has_signed(keys, member, signature, said),
-        lambda: released_outcome(shared, totals, ending, {}, False, Cost(0, 0, 0)),
+        lambda: released_outcome(
+            shared, Finished(False, ending, totals), Cost(0, 0, 0), saved["estimator"]
+        ),
     )
 
 
@@ -133,12 +143,13 @@ def _fits(shared: SharedStudy, key: str, saved: Mapping[str, Any], due: Mapping[
             entry.pop("offence", None)
     if key != "results":
         return _same(saved[key], due[key], 0)
-    rounded = {it.name: it.statistic not in _UNROUNDED for it in shared.scenario.keys.query}
+    # A billionth of a large number of whole steps is more than a step.
+    rounded = {it.name for it in shared.study.plan.queries if not it.statistic.whole_steps}
     return (
         isinstance(rows := saved[key], list)
         and len(rows) == len(due[key])
         and all(
-            _same(row, its, _TOLERANCE * rounded[its["query"]])
+            _same(row, its, _TOLERANCE if its["query"] in rounded else 0)
             for row, its in zip(rows, due[key], strict=True)
         )
     )

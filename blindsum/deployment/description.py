@@ -9,11 +9,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
 
-from blindsum.scenario.load import Scenario
 from blindsum.scenario.schema import FileKeys
-from parties.identity import PublicKeys
-from protocol.messages import digest
-from release.ledger import as_decimal
+from blindsum.scenario.workloads import Scenario
+from parties.transport.identity import PublicKeys
+from protocol.core.messages import digest
+from release.accounting.ledger import as_decimal
 
 # Past so many contributors, they are described together.
 _MOST_LISTED = 200
@@ -21,25 +21,25 @@ _LONGEST_VALUE = 120
 
 
 def describe(scenario: Scenario, label: str, keys: Sequence[PublicKeys]) -> dict[str, str]:
-    terms = scenario.study.terms
+    params = scenario.study.params
     # How a party reads its own file is its own affair.
     own = {"party": {"__all__": set(FileKeys.model_fields)}}
     settings = scenario.keys.model_dump(exclude_defaults=True, exclude=own)
     settings["label"] = label
     settings["protocol"] = settings.get("protocol", {}) | {
-        "name": terms.protocol,
-        "threshold": terms.threshold,
-        "min_parties": terms.min_parties,
+        "name": params.protocol,
+        "threshold": params.threshold,
+        "min_parties": params.min_parties,
     }
-    settings["release"] = settings.get("release", {}) | {"mode": scenario.study.mode}
+    settings["release"] = settings.get("release", {}) | {"mode": scenario.study.mode.name}
     roles = [*settings["party"], *filter(None, [settings.get("curator")])]
     for role, its_keys in zip(roles, keys, strict=True):
         role["key"] = its_keys.tag
-    if len(terms.contributors) > _MOST_LISTED:
-        contributors = json.dumps(settings["party"][terms.n :], sort_keys=True)
-        settings["party"] = settings["party"][: terms.n]
+    if len(params.contributors) > _MOST_LISTED:
+        contributors = json.dumps(settings["party"][params.n :], sort_keys=True)
+        settings["party"] = settings["party"][: params.n]
         settings["contributors"] = (
-            f"{len(terms.contributors)}, {digest(contributors.encode()).hex()}"
+            f"{len(params.contributors)}, {digest(contributors.encode()).hex()}"
         )
     return dict(_flattened("", settings))
 

@@ -1,72 +1,39 @@
 """What a real role hands its owner: a signed result, or a contributor's receipt."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
-from blindsum.answers import released_answers
 from blindsum.deployment.study_file import SharedStudy
-from blindsum.guarantees import cautions, what_is_opened
-from blindsum.judge import privacy_of, protocol_of
-from blindsum.result import FORMAT, Cost, Outcome
-from blindsum.verification import evidence_record
-from parties.consent import Refused
-from protocol.contributing import Receipt
-from protocol.engine import Ending
-from protocol.errors import Abort
-from release.columns import Integers
+from blindsum.results.builder import build_outcome, privacy_of
+from blindsum.results.records import FORMAT, Cost, Outcome
+from parties.workloads.workload import Finished
+from protocol.aggregation.contributor import Receipt
+from protocol.core.errors import Abort
 
 SIGNED_FORMAT = 1
 
 
 def released_outcome(
-    shared: SharedStudy,
-    totals: Integers,
-    ending: Ending,
-    signatures: Mapping[int, bytes],
-    checked: bool,
-    cost: Cost,
+    shared: SharedStudy, finished: Finished, cost: Cost, estimator: int | None = None
 ) -> Outcome:
-    study, names = shared.study, shared.session.names
-    rows, remarks = released_answers(shared.plan, totals, len(ending.included))
-    needed = study.engine.quorum(study.terms)
-    unsigned = (
-        f"Only {len(signatures)} parties signed this result, and `blindsum verify` needs {needed}. The "
-        "others left early, or hold another result."
+    study, signatures = shared.study, finished.signatures or {}
+    outcome = build_outcome(
+        shared.scenario.title, study, shared.session, {0: finished}, cost, estimator
     )
-    return Outcome(
-        title=shared.scenario.title,
-        status="released",
-        results=rows,
-        opened=what_is_opened(shared.plan),
-        remarks=remarks,
-        privacy=privacy_of(study),
-        protocol=protocol_of(study),
-        included=[names[party] for party in ending.included],
-        dropped=[names[party] for party in ending.dropped],
-        blamed=[names[party] for party in ending.blamed],
-        evidence=evidence_record(shared.session, ending.blamed) if ending.blamed else None,
-        checked=checked,
-        cost=cost,
-        warnings=cautions(study) + [unsigned] * (len(signatures) < needed),
-        signed=_signed(shared, signatures) | {"totals": totals.tolist()},
+    if len(signatures) < study.params.quorum:
+        outcome.warnings.append(
+            f"Only {len(signatures)} parties signed this result, and `blindsum verify` needs "
+            f"{study.params.quorum}. The others left early, or hold another result."
+        )
+    return replace(
+        outcome, signed=_signed(shared, signatures) | {"totals": finished.value.tolist()}
     )
 
 
 def failed_outcome(shared: SharedStudy, abort: Abort, cost: Cost) -> Outcome:
-    return Outcome(
-        title=shared.scenario.title,
-        status="refused" if isinstance(abort, Refused) else "aborted",
-        reason=str(abort),
-        results=[],
-        privacy=privacy_of(shared.study),
-        protocol=protocol_of(shared.study),
-        included=[],
-        dropped=[],
-        blamed=[],
-        checked=False,
-        cost=cost,
-        warnings=[],
-    )
+    outcome = build_outcome(shared.scenario.title, shared.study, shared.session, abort, cost)
+    return replace(outcome, warnings=[])
 
 
 def receipt_record(shared: SharedStudy, me: int, receipt: Receipt) -> dict[str, Any]:
@@ -75,7 +42,7 @@ def receipt_record(shared: SharedStudy, me: int, receipt: Receipt) -> dict[str, 
         "title": shared.scenario.title,
         "status": "contributed",
         "party": shared.session.names[me],
-        "privacy": privacy_of(shared.study),
+        "privacy": privacy_of(shared.study.workload.spending()),
         "signed": _signed(shared, receipt.signatures) | {"contribution": receipt.digest.hex()},
     }
 

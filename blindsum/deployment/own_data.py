@@ -1,19 +1,18 @@
-"""Reads a real party's own data into its vector, before it connects to anyone."""
+"""Reads a real party's own data into its input, before it connects to anyone."""
 
 from pathlib import Path
+from typing import Any
 
 from blindsum.deployment.study_file import SharedStudy
-from blindsum.scenario.holdings import check_spellings, own_holding
+from blindsum.scenario.data_sources import check_spellings, own_source
 from blindsum.scenario.load import parse_toml
 from parties.table import read_text
-from protocol.errors import InputError
-from release.capacity import check_local_work
-from release.columns import Integers
+from protocol.core.errors import InputError
 
 
-def own_vector(shared: SharedStudy, me: int, data: Path | None) -> tuple[Integers, list[str]]:
-    """Return the vector, and the warnings that are for its owner alone."""
-    keys, plan = shared.scenario.keys, shared.plan
+def own_input(shared: SharedStudy, me: int, data: Path | None) -> tuple[Any, list[str]]:
+    """Return the input, and the warnings that are for its owner alone."""
+    keys, study, plan = shared.scenario.keys, shared.study, shared.study.plan
     party = keys.party[me]
     if plan.holders and not party.holds:
         if data is not None:
@@ -21,11 +20,10 @@ def own_vector(shared: SharedStudy, me: int, data: Path | None) -> tuple[Integer
     elif data is None:
         what = "a file of lines like salary = 52_000" if party.person else "your table"
         raise InputError(f"--data: this is missing. Give {what}.")
-    holding = own_holding(keys, me, _values(data) if party.person and data else data)
-    check_spellings([holding], plan)
-    [vector], warnings = holding.vectors(plan, data or shared.scenario.path)
-    check_local_work(plan, party.name, vector, shared.study.terms.timeout)
-    return vector, warnings
+    source = own_source(keys, me, _values(data) if party.person and data else data)
+    check_spellings([source], plan)
+    [mine], warnings = study.workload.prepare(source, study.params, data or shared.scenario.path)
+    return mine, warnings
 
 
 def _values(path: Path) -> dict[str, object]:

@@ -3,27 +3,24 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from blindsum.budgets import accounts_of, balances
 from blindsum.deployment.documents import failed_outcome, receipt_record, released_outcome
-from blindsum.deployment.own_data import own_vector
+from blindsum.deployment.own_data import own_input
 from blindsum.deployment.study_file import SharedStudy
-from blindsum.result import FORMAT, Cost
-from parties.address import Address
-from parties.attestation import attest
-from parties.consent import Account, Refused
-from parties.curator import curate
-from parties.hosting import Host, Onlooker, Played
-from parties.keyfile import load_key
-from parties.labels import Label
-from parties.party import Released, give_input, take_part
-from protocol.engine import Engine
-from protocol.errors import Abort, InputError
-from release.columns import Integers
+from blindsum.results.budgets import accounts_of, balances
+from blindsum.results.records import FORMAT, Cost
+from parties.session.consent import Account, Refused
+from parties.session.hosting import Host, Observer, Played
+from parties.session.keyfile import load_key
+from parties.session.labels import RunLabel
+from parties.transport.address import Address
+from parties.workloads.runner import run_role
+from protocol.aggregation.contributor import Receipt
+from protocol.core.errors import Abort, InputError
+from protocol.core.parameters import PartyContext
 
 
 def host_of(
@@ -38,11 +35,12 @@ def host_of(
     shared.check_key(me, identity, key)
     # Beside the key, so that starting from another folder does not start a fresh budget.
     folder = ledger or key.resolve().with_name(f"{key.resolve().stem}-ledger")
-    label = Label(folder, shared.session.names[me], shared.session.label)
+    label = RunLabel(folder, shared.session.names[me], shared.session.label)
     label.check()
     # Another release might lay the same study's totals out otherwise.
     description = shared.description | {"the version of blindsum": version("blindsum")}
-    return Host(shared.study, description, shared.session, me, identity, label, addresses, patience)
+    study = shared.study.params, shared.study.largest_messages, description
+    return Host(*study, shared.session, me, identity, label, addresses, patience)
 
 
 @dataclass(frozen=True)
@@ -51,7 +49,7 @@ class Party:
 
     shared: SharedStudy
     host: Host
-    vector: Integers
+    mine: Any
     account: Account
     warnings: list[str]
 
@@ -59,52 +57,58 @@ class Party:
     def prepared(
         cls, shared: SharedStudy, host: Host, data: Path | None, allow_exact: bool
     ) -> "Party":
-        if shared.study.mode == "exact" and not allow_exact:
+        if shared.study.workload.spending().cost is None and not allow_exact:
             raise InputError(
                 f"{shared.scenario.path}, release.mode: exact answers have no differential privacy, "
                 "and can give single people away. To take part all the same, add --allow-exact."
             )
-        vector, warnings = own_vector(shared, host.me, data)
+        mine, warnings = own_input(shared, host.me, data)
         [account], notes = accounts_of([host.label.role], host.label.folder, shared.scenario)
-        return cls(shared, host, vector, account, warnings + notes)
+        return cls(shared, host, mine, account, warnings + notes)
 
     def refusal(self) -> Mapping[str, Any] | None:
         """Return the report of a run that our own ledger cannot afford."""
-        entry = self.account.entry(self.shared.study, self.host.me, self.shared.session.run_id)
+        spending = self.shared.study.workload.spending(self.host.me)
+        entry = self.account.entry(self.shared.session.run_id, spending)
         if (why := self.account.ledger.would_refuse(entry)) is None:
             return None
         refused = Refused(f"Over budget: {self.host.label.role} {why}. Nothing was spent.")
         return self._failed(refused, Cost(0, 0, 0))
 
-    def play(self, onlooker: Onlooker) -> Mapping[str, Any]:
-        shared, me = self.shared, self.host.me
-        if me in shared.study.terms.outsiders:
-            task = partial(give_input, study=shared.study, vector=self.vector, account=self.account)
-            given = asyncio.run(self.host.play(task, onlooker))
-            if isinstance(given.outcome, Abort):
-                return self._failed(given.outcome, _cost(given))
-            return receipt_record(shared, me, given.outcome)
-        played = asyncio.run(self.host.play(self._compute, onlooker))
+    def play(self, observer: Observer) -> Mapping[str, Any]:
+        played = _played(self.shared, self.host, observer, self.mine, self.account)
         if isinstance(played.outcome, Abort):
             return self._failed(played.outcome, _cost(played))
-        it, signatures = played.outcome
-        return released_outcome(shared, it.totals, it.ending, signatures, it.checked, _cost(played))
-
-    async def _compute(self, engine: Engine) -> tuple[Released, Mapping[int, bytes]]:
-        released = await take_part(engine, self.shared.study, self.vector, self.account)
-        return released, await attest(engine, released.totals, released.ending)
+        if isinstance(played.outcome, Receipt):
+            return receipt_record(self.shared, self.host.me, played.outcome)
+        return released_outcome(self.shared, played.outcome, _cost(played))
 
     def _failed(self, abort: Abort, cost: Cost) -> Mapping[str, Any]:
         outcome = failed_outcome(self.shared, abort, cost)
         return replace(outcome, budget=balances([self.account.ledger]))
 
 
-def play_curator(shared: SharedStudy, host: Host, onlooker: Onlooker) -> Mapping[str, Any]:
+def play_curator(shared: SharedStudy, host: Host, observer: Observer) -> Mapping[str, Any]:
     """The exact totals stay in this process: the report holds no figure."""
-    played = asyncio.run(host.play(partial(curate, plan=shared.plan), onlooker))
+    played = _played(shared, host, observer)
     if isinstance(played.outcome, Abort):
         return failed_outcome(shared, played.outcome, _cost(played))
     return {"format": FORMAT, "title": shared.scenario.title, "status": "released"}
+
+
+def _played(
+    shared: SharedStudy,
+    host: Host,
+    observer: Observer,
+    mine: Any = None,
+    account: Account | None = None,
+) -> Played[Any]:
+    study = shared.study
+
+    async def task(context: PartyContext) -> object:
+        return await run_role(study.scheme.engine(context), study, mine, account, sign=True)
+
+    return asyncio.run(host.play(task, observer))
 
 
 def _cost(played: Played[Any]) -> Cost:

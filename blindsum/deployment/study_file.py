@@ -5,15 +5,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from blindsum.deployment.description import describe, digest_of
-from blindsum.scenario.complaints import suggestion, validated
-from blindsum.scenario.load import Scenario, load_scenario, parse_toml
+from blindsum.scenario.errors import suggestion, validated
+from blindsum.scenario.load import load_scenario, parse_toml
 from blindsum.scenario.schema import ScenarioKeys
-from parties.identity import Identity, PublicKeys, Session
-from parties.keyfile import parse_public
-from parties.study import ENGINES, Study
+from blindsum.scenario.workloads import Scenario
+from parties.session.keyfile import parse_public
 from parties.table import fold, read_text
-from protocol.errors import InputError
-from release.plan import Plan
+from parties.transport.identity import Identity, PublicKeys, Session
+from parties.workloads.study import Study
+from protocol.core.errors import InputError
+from protocol.schemes import SCHEMES
+from release.modes import MODES
 
 
 @dataclass(frozen=True)
@@ -26,13 +28,8 @@ class SharedStudy:
     def study(self) -> Study:
         return self.scenario.study
 
-    @property
-    def plan(self) -> Plan:
-        assert self.study.plan is not None
-        return self.study.plan
-
     def party_named(self, name: str) -> int:
-        names = self.study.terms.everyone
+        names = self.study.params.everyone
         if fold(name) not in (folded := list(map(fold, names))):
             raise InputError(
                 f'--name: {self.scenario.path} has no party "{name}". {suggestion(name, names[:40])}'
@@ -62,11 +59,7 @@ def load_study(path: Path, label: str | None) -> SharedStudy:
     study, public = scenario.study, _public_keys(scenario)
     assert keys.label is not None
     description = describe(scenario, keys.label, public)
-    terms = study.terms
-    session = Session(
-        *(digest_of(description), keys.label, terms.threshold, study.roles, public),
-        contributors=len(terms.contributors),
-    )
+    session = Session.of(digest_of(description), keys.label, study.params, public)
     return SharedStudy(scenario, description, session)
 
 
@@ -84,7 +77,7 @@ def _objections(keys: ScenarioKeys) -> Iterator[str]:
     if not keys.party:
         yield "party: there is none. Give the study file that lists each party's name and key."
     if ":" in keys.protocol.name:
-        yield f"protocol.name: a real party runs only {', '.join(ENGINES)}. Choose one."
+        yield f"protocol.name: a real party runs only {', '.join(SCHEMES)}. Choose one."
     for party in keys.party:
         place = f'party "{party.name}"'
         if party.data is not None:
@@ -96,13 +89,14 @@ def _objections(keys: ScenarioKeys) -> Iterator[str]:
             )
         if party.key is None:
             yield f"{place}, key: this key is missing. Add the line from its `blindsum keygen`."
-    if keys.release.mode == "curator" and keys.curator is None:
+    mode = MODES[keys.release.mode]
+    if mode.has_curator and keys.curator is None:
         yield (
-            'curator: mode "curator" needs one. Add [curator] with its key, or choose a release.mode '
+            f'curator: mode "{mode.name}" needs one. Add [curator] with its key, or choose a release.mode '
             "that trusts no one with the exact totals."
         )
-    if keys.release.mode != "curator" and keys.curator is not None:
-        yield f'curator: mode "{keys.release.mode}" has none. Remove that section.'
+    if not mode.has_curator and keys.curator is not None:
+        yield f'curator: mode "{mode.name}" has none. Remove that section.'
     if keys.protocol.deadline is None and not all(party.computes for party in keys.party):
         yield "protocol.deadline: say for how many seconds contributions are taken, such as 86_400."
     if keys.label is None:

@@ -3,7 +3,7 @@
 import math
 import time
 
-from blindsum.simulator.roles import Performance
+from blindsum.simulator.roles import RunRecord
 
 
 class TooCostly(Exception):
@@ -22,9 +22,9 @@ class Allowance:
             raise TooCostly
 
 
-def runs_in(seconds: float, performance: Performance) -> int:
+def runs_in(seconds: float, run_record: RunRecord) -> int:
     """Estimate from a run's traffic how many like it take this long."""
-    reports = performance.reports.values()
+    reports = run_record.reports.values()
     messages = sum(len(report.sent) for report in reports)
     one_run = 1e-3 * len(reports) + 1.2e-4 * messages + 4e-8 * sum(it.bytes_sent for it in reports)
     return int(seconds / one_run)

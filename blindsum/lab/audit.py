@@ -10,30 +10,37 @@ from typing import Any
 
 import numpy as np
 
-from blindsum.attacks.strategy import Plot
-from blindsum.judge import finishers, plain_number, witnesses
+from blindsum.attacks.building import adversary_in
+from blindsum.attacks.corruption import play_corrupt
 from blindsum.lab.allowance import Allowance, TooCostly
 from blindsum.lab.collusion import examine, laboratory_for
 from blindsum.lab.deduction import Algebra
 from blindsum.lab.lower_bound import Bound, laplace_ratio, lower_bound
-from blindsum.lab.made_up import is_person
 from blindsum.lab.neighbouring import cell_weights, centred, least_vector, neighbours
 from blindsum.lab.repeated import Repeated
 from blindsum.lab.views import pooled_view
-from blindsum.result import FORMAT
-from blindsum.scenario.adversary import build_plot
-from blindsum.scenario.load import Scenario
+from blindsum.results.records import FORMAT
+from blindsum.scenario.workloads import Scenario
+from blindsum.simulator.execution import abort_reason, execute, finishers, witnesses
 from blindsum.simulator.pool import on_all_cores
-from blindsum.simulator.roles import Performance, Role, cast
-from blindsum.simulator.stage import abort_reason, stage
-from blindsum.study_run import blank_roles, study_roles
-from parties.study import Study
-from protocol import field
-from protocol.errors import Abort, InputError
-from release.capacity import check_capacity
-from release.columns import Integers
-from release.intervals import Floats
-from release.plan import Plan
+from blindsum.simulator.roles import (
+    Adversary,
+    Role,
+    RunRecord,
+    assign_roles,
+    blank_roles,
+    roles_for,
+)
+from parties.workloads.made_up import is_person
+from parties.workloads.queries import Queries
+from parties.workloads.study import Study
+from protocol.core import field
+from protocol.core.errors import Abort, InputError
+from protocol.core.field import Integers
+from release.modes.capacity import check_capacity
+from release.noise.distribution import Floats
+from release.queries.plan import Plan
+from release.statistics.statistic import plain_number
 
 CONFIDENCE = 0.99
 FEWEST_TRIALS, _USUAL_TRIALS = 200, 60_000
@@ -47,17 +54,21 @@ _FEW_TRIALS, _MANY_TOTALS = 5000, 5
 
 
 @dataclass(frozen=True)
-class _Experiment:
+class _Audit:
     study: Study
-    plan: Plan
-    plot: Plot
+    workload: Queries
+    adversary: Adversary
     target: int
     noise_scale: Fraction
     seed: int
 
     @property
+    def plan(self) -> Plan:
+        return self.study.plan
+
+    @property
     def parties(self) -> int:
-        return len(self.study.terms.everyone)
+        return len(self.study.params.everyone)
 
     def vectors(self, side: int) -> list[Integers]:
         vectors = [least_vector(self.plan, party) for party in range(self.parties)]
@@ -65,22 +76,27 @@ class _Experiment:
         return vectors
 
     def roles(self, plan: Repeated | None, side: int, batch: int) -> list[Role]:
-        """Cast a run of the real protocol on one neighbour: once, or in all the copies of `plan`."""
+        """Set up a run of the real protocol on one neighbour: once, or in all the copies of `plan`."""
         vectors = self.vectors(side)
         if plan is None:
-            roles = study_roles(self.study, vectors)
+            roles = roles_for(self.study, vectors)
         else:
-            roles = study_roles(replace(self.study, plan=plan), list(map(plan.repeat, vectors)))
+            roles = roles_for(
+                replace(self.study, workload=replace(self.workload, plan=plan)),
+                list(map(plan.repeat, vectors)),
+            )
         seed = (self.seed << 32) + 2 * batch + side
-        return cast(roles, self.plot, seed, record=plan is None)
+        return assign_roles(roles, self.adversary, seed, record=plan is None)
 
-    def perform_once(self, side: int, run: int) -> Performance:
-        return stage(self.roles(None, side, run), "memory")
+    def perform_once(self, side: int, run: int) -> RunRecord:
+        return execute(self.roles(None, side, run), "memory")
 
     def fitting(self, copies: int) -> int:
         """Return as many of these copies as one run has room for."""
         try:
-            check_capacity(Repeated.of(self.plan, copies, self.noise_scale), self.parties)
+            check_capacity(
+                Repeated.of(self.plan, copies, self.noise_scale), self.study.mode, self.parties
+            )
         except InputError:
             if copies == 1:
                 raise
@@ -91,16 +107,16 @@ class _Experiment:
         """Return the releases less the coalition's own noise, or why there are none, and the bytes."""
         plan = Repeated.of(self.plan, copies, self.noise_scale)
         roles = self.roles(plan, side, batch)
-        performance = stage(roles, "memory")
-        reports, corrupt = performance.reports, self.plot.corrupt
+        run_record = execute(roles, "memory")
+        reports, corrupt = run_record.reports, self.adversary.corrupt
         traffic = sum(report.bytes_sent for report in reports.values())
-        released = next(iter(finishers(roles, performance).values()), None)
+        released = next(iter(finishers(roles, run_record).values()), None)
         if released is None:
-            return abort_reason(performance, witnesses(roles)), traffic
-        totals = field.encode(released.totals)
+            return abort_reason(run_record, witnesses(roles)), traffic
+        totals = field.encode(released.value)
         for me in corrupt:
             for exact, noisy in reports[me].perturbed[:1]:
-                if me == self.study.terms.curator:
+                if me == self.study.params.curator:
                     totals = exact
                 elif me in released.ending.included:
                     totals[: plan.size] = field.sub(totals[: plan.size], field.sub(noisy, exact))
@@ -114,10 +130,10 @@ def audit(
     seed: int | None = None,
     advance: Callable[[float], None] = lambda _: None,
 ) -> dict[str, Any]:
-    experiment = _experiment(scenario, noise_scale, seed)
-    study, plan, plot = experiment.study, experiment.plan, experiment.plot
-    claim = (None, None) if plan.epsilon is None else study.cost_to(experiment.target)
-    delta = float(claim[1] or 0)
+    experiment = _audit_of(scenario, noise_scale, seed)
+    study, plan, adversary = experiment.study, experiment.plan, experiment.adversary
+    claim = study.workload.spending(experiment.target).cost
+    delta = float(claim.delta) if claim else 0.0
 
     samples = _releases(experiment, trials, advance)
     # The attacker is granted every input but the one person's.
@@ -128,14 +144,17 @@ def audit(
     if from_messages:
         bounds["messages"] = lower_bound(from_messages, delta, miss)
     source, bound = max(bounds.items(), key=lambda entry: entry[1].epsilon)
-    claimed = None if claim[0] is None else plain_number(claim[0])
+    claimed = plain_number(claim.epsilon) if claim else None
     return {
         "format": FORMAT,
         "title": scenario.title,
-        "protocol": study.terms.protocol,
-        "mode": study.mode,
-        "coalition": [*(study.roles[me] for me in plot.corrupt), *["broker"] * plot.broker],
-        "strategy": plot.name,
+        "protocol": study.params.protocol,
+        "mode": study.mode.name,
+        "coalition": [
+            *(study.roles[me] for me in adversary.corrupt),
+            *["broker"] * adversary.broker,
+        ],
+        "strategy": adversary.name,
         "target": study.roles[experiment.target],
         "noise_scale": noise_scale,
         "epsilon_claimed": claimed,
@@ -158,12 +177,10 @@ def audit(
 
 def _caveats(plan: Plan, trials: int, leak: str | None) -> list[str]:
     """Say why a broken study might pass this audit."""
-    unread = leak is None
+    unread, picks = leak is None, bool(plan.selections)
     reasons = {
         "The messages were not audited: that needs a smaller study, or more adversary.effort.": unread,
-        "These datasets are not the worst for a quantile or a mode, so the test is weak for those.": any(
-            block.picks for block in plan.blocks
-        ),
+        "These datasets are not the worst for a quantile or a mode, so the test is weak for those.": picks,
         "One person moves many totals a little here, which is hard to detect.": sum(
             bool(block.scale) for block in plan.blocks
         )
@@ -173,9 +190,9 @@ def _caveats(plan: Plan, trials: int, leak: str | None) -> list[str]:
     return [reason for reason, applies in reasons.items() if applies]
 
 
-def _experiment(scenario: Scenario, noise_scale: float, seed: int | None) -> _Experiment:
-    study, terms, plan = scenario.study, scenario.study.terms, scenario.study.plan
-    if plan is None:
+def _audit_of(scenario: Scenario, noise_scale: float, seed: int | None) -> _Audit:
+    study, params, plan = scenario.study, scenario.study.params, scenario.study.plan
+    if not isinstance(workload := study.workload, Queries):
         raise InputError(
             f"{scenario.path}: an audit needs queries, whose neighbours are known. Use `run` with an "
             "[adversary] for a program."
@@ -188,25 +205,25 @@ def _experiment(scenario: Scenario, noise_scale: float, seed: int | None) -> _Ex
     if not 0.01 <= noise_scale <= 100:
         raise InputError("--noise-scale: give a number from 0.01 to 100, such as 0.5.")
     # By default, the largest coalition that the mode claims to stand against.
-    everyone = range(len(terms.everyone))
-    size = len(everyone) - 1 if study.mode == "local" else terms.threshold
-    plot = build_plot(scenario.adversary, study, scenario.path.parent, seed)
-    plot = plot or Plot(tuple(range(size)), "observe")
-    honest = [party for party in everyone if party not in plot.corrupt]
+    everyone = range(len(params.everyone))
+    size = study.mode.tolerates(params)
+    adversary = adversary_in(scenario, seed)
+    adversary = adversary or Adversary(tuple(range(size)), "observe", play_corrupt)
+    honest = [party for party in everyone if party not in adversary.corrupt]
     target = max(honest, key=lambda party: (is_person(plan, party), party))
     seed = secrets.randbits(128) if seed is None else seed
-    return _Experiment(study, plan, plot, target, Fraction(str(noise_scale)), seed)
+    return _Audit(study, workload, adversary, target, Fraction(str(noise_scale)), seed)
 
 
 def _releases(
-    experiment: _Experiment, trials: int | None, advance: Callable[[float], None]
+    experiment: _Audit, trials: int | None, advance: Callable[[float], None]
 ) -> list[Integers]:
     few = experiment.fitting(_PILOT_COPIES)
     pilot, traffic = experiment.observe(few, 0, 0)
     if isinstance(pilot, str):
         raise Abort(f"Nothing is released under this attack, so there is nothing to audit. {pilot}")
     fixed = experiment.observe(1, 0, 0)[1]
-    responses = sum(block.method == "response" for block in experiment.plan.blocks)
+    responses = sum(it.one_answer for it in experiment.plan.layout)
     each = (
         max(traffic - fixed, 0) / (few - 1) if few > 1 else traffic
     ) + 100 * experiment.plan.size
@@ -243,24 +260,24 @@ def _bound_from_releases(
     return lower_bound(seen, delta, miss, [lambda trials: ratio(trials[:, : cells.size])])
 
 
-def _messages(experiment: _Experiment) -> tuple[str | None, list[Floats]]:
+def _messages(experiment: _Audit) -> tuple[str | None, list[Floats]]:
     """Say whether the protocol leaks, and if so, what the view gives away over single runs."""
-    plot, first = experiment.plot, experiment.perform_once(0, 0)
-    lab = laboratory_for(blank_roles(experiment.study, experiment.vectors(0)), first, plot)
+    adversary, first = experiment.adversary, experiment.perform_once(0, 0)
+    lab = laboratory_for(blank_roles(experiment.study, experiment.vectors(0)), first, adversary)
     if lab is None:
         return None, []
     try:
-        findings = examine(lab, first, plot)
+        findings = examine(lab, first, adversary)
     except TooCostly:
         return None, []
     if not findings.excess:
         return findings.leak, []
     lab.model.replay.allowance = Allowance()
-    algebra, forms = Algebra(lab.model, plot.corrupt), [it.terms for it in findings.learned]
+    algebra, forms = Algebra(lab.model, adversary.corrupt), [it.terms for it in findings.learned]
     forms = [it for it in forms if any(u.source.owner == experiment.target for u in it)]
 
     def observed(side: int, run: int) -> Integers:
-        equations = algebra.deduce(pooled_view(experiment.perform_once(side, run), plot))
+        equations = algebra.deduce(pooled_view(experiment.perform_once(side, run), adversary))
         values = (next((it.value for it in equations if it.terms == form), 0) for form in forms)
         return field.decode(np.fromiter(values, np.uint64))
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from blindsum.lab.distinguishing import SCORING_RUNS, Distinction, distinguish
-from blindsum.lab.layout import Flags, Layout
+from blindsum.lab.layout import Flags, ViewLayout
 from blindsum.lab.probing import Model
 from blindsum.lab.replay import Values
 from blindsum.lab.views import Place, Sights
-from protocol import field
-from protocol.field import Elements
+from protocol.core import field
+from protocol.core.field import Elements
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def compare_views(
                 )
         return sights | {link: field.element(amounts[link]) for link in links}
 
-    layout = Layout(with_amounts(model.base.sights), model.layout.seeds)
+    layout = ViewLayout(with_amounts(model.base.sights), model.layout.seeds)
     real, seen = layout.read(with_amounts(view))
     # A place that this run left empty may be filled under other inputs.
     seen |= layout.flags(

@@ -7,8 +7,8 @@ from blindsum.lab.layout import Flags
 from blindsum.lab.probing import Model
 from blindsum.lab.replay import Source
 from blindsum.lab.views import Sights
-from blindsum.simulator.roles import Performance
-from protocol.randomness import Randomness
+from blindsum.simulator.roles import RunRecord
+from protocol.core.randomness import Randomness
 
 
 class _Extreme(Randomness):
@@ -32,10 +32,10 @@ def holds_at_the_bounds(model: Model) -> tuple[Flags, bool]:
     return model.confirmed(traces), all(map(model.is_regular, traces))
 
 
-def holds_in(model: Model, performance: Performance, view: Sights) -> Flags:
+def holds_in(model: Model, run_record: RunRecord, view: Sights) -> Flags:
     """Return the rows of the real view that the model predicts. This needs the truth."""
     values = {}
-    for me, report in performance.reports.items():
+    for me, report in run_record.reports.items():
         for name, value in report.journal.items():
             if (stream := model.base.streams.get(source := Source(me, *name))) is not None:
                 size = stream.values.size

@@ -13,8 +13,8 @@ from blindsum.lab.layout import Flags
 from blindsum.lab.probing import Model
 from blindsum.lab.replay import Source
 from blindsum.lab.views import Sights
-from protocol import field
-from protocol.field import P
+from protocol.core import field
+from protocol.core.field import P
 
 # The order of elimination. What the coalition drew or holds itself comes before all of these.
 _RANKS = {"seed": 1, "uniform": 1, "mask": 2, "noise": 3, "input": 4}

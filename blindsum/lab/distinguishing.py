@@ -14,9 +14,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from blindsum.lab.echelon import Echelon, Form
-from blindsum.lab.layout import Flags, Layout
-from protocol import field
-from protocol.field import Elements
+from blindsum.lab.layout import Flags, ViewLayout
+from protocol.core import field
+from protocol.core.field import Elements
 
 # Runs under each input that only score the rules, and the fewest and most that teach them.
 SCORING_RUNS, FEWEST_LESSONS, MOST_LESSONS = 15, 8, 60
@@ -39,7 +39,7 @@ class Distinction:
 
 
 def distinguish(
-    layout: Layout, seen: Flags, samples: Sequence[Elements], real: Elements
+    layout: ViewLayout, seen: Flags, samples: Sequence[Elements], real: Elements
 ) -> Distinction | None:
     """`samples` holds a matrix of views for each of the two inputs, a row for each run."""
     lessons = [views[SCORING_RUNS:] for views in samples]
@@ -55,7 +55,7 @@ def distinguish(
 
 
 def _rules(
-    layout: Layout, varying: Flags, lessons: Sequence[Elements]
+    layout: ViewLayout, varying: Flags, lessons: Sequence[Elements]
 ) -> Iterator[tuple[int | None, Rule]]:
     numbers = varying & ~layout.opaque
     for rows in (numbers, varying & layout.opaque):

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from blindsum.simulator.tap import Record
-from parties.mailbox import Letter
-from protocol.messages import Malformed
+from parties.transport.mailbox import Envelope
+from protocol.core.messages import Malformed
 
 _LONGEST_FRAMING = 64
 
@@ -15,6 +15,6 @@ def readable(sender: int, published: Iterable[tuple[int, bytes]]) -> Iterator[Re
     for recipient, payload in dict.fromkeys(published):
         for start in range(_LONGEST_FRAMING):
             with suppress(Malformed):
-                letter = Letter.unpacked(payload[start:])
-                yield Record(letter.round, letter.step, sender, recipient, letter.message)
+                envelope = Envelope.unpacked(payload[start:])
+                yield Record(envelope.round, envelope.step, sender, recipient, envelope.message)
                 break

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import TypeVar
 
-from protocol.field import P
+from protocol.core.field import P
 
 K = TypeVar("K")
 

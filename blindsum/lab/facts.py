@@ -4,20 +4,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from blindsum.attacks.strategy import Plot
 from blindsum.lab.collusion import Findings, investigate
 from blindsum.lab.deduction import Equation
 from blindsum.lab.masking import last_ranges, signed
 from blindsum.lab.naming import Naming
 from blindsum.lab.replay import Source, Values
-from blindsum.output.terminal import figure
-from blindsum.result import Collusion, Result, Simulation
-from blindsum.simulator.roles import Performance, Role
-from parties.study import Study
-from protocol import field
-from protocol.field import HALF, P
-from protocol.terms import listed
-from release.statistics import exact_amount
+from blindsum.results.figures import figure
+from blindsum.results.records import Collusion, Simulation
+from blindsum.simulator.roles import Adversary, Role, RunRecord
+from protocol.core import field
+from protocol.core.field import HALF, P
+from protocol.core.parameters import listed
+from release.statistics.statistic import exact_amount
 
 _MOST_FACTS, _MOST_EXPLAINED = 12, 4
 
@@ -34,44 +32,30 @@ _VERDICTS = {
 
 
 def with_collusion(
-    result: Result,
-    plain: Sequence[Role],
-    performance: Performance,
-    plot: Plot | None,
-    explained: bool,
-) -> Result:
-    """`plain` holds the roles of the run, with no plot and no ledgers."""
-    if plot is None or result.status == "refused":
-        return result
-    findings, study = investigate(plain, performance, plot), plain[0].study
-    simulation = _with_findings(result.simulation, findings, study, performance, plot, explained)
-    return replace(result, simulation=simulation)
-
-
-def _with_findings(
     simulation: Simulation,
-    findings: Findings | None,
-    study: Study,
-    performance: Performance,
-    plot: Plot,
+    plain: Sequence[Role],
+    run_record: RunRecord,
+    adversary: Adversary,
     explained: bool,
 ) -> Simulation:
+    """`plain` holds the roles of the run, with no adversary and no ledgers."""
+    findings, study = investigate(plain, run_record, adversary), plain[0].study
     shapes = {
         Source(me, *name): value.shape
-        for me, report in performance.reports.items()
+        for me, report in run_record.reports.items()
         for name, value in report.journal.items()
         if not isinstance(value, bytes)
     }
     naming = Naming(study, shapes)
-    coalition = [*(study.roles[me] for me in plot.corrupt), *["broker"] * plot.broker]
+    coalition = [*(study.roles[me] for me in adversary.corrupt), *["broker"] * adversary.broker]
     if findings is None:
         why = "This run is too large to replay, or never began. A higher adversary.effort allows more."
-        verdict = f"Their view was not analysed. {why * bool(plot.effort)}".strip()
+        verdict = f"Their view was not analysed. {why * bool(adversary.effort)}".strip()
         return replace(simulation, leak=None, collusion=Collusion(coalition, [], verdict, None))
 
-    members = [*map(naming.owner, plot.corrupt), *["the broker"] * plot.broker]
+    members = [*map(naming.owner, adversary.corrupt), *["the broker"] * adversary.broker]
     they_learn = f"{listed(members)} learn" + "s" * (len(members) == 1)
-    if study.plan and all(me in study.terms.outsiders for me in plot.corrupt):
+    if study.workload.publishes and all(me in study.params.outsiders for me in adversary.corrupt):
         # A broker or a contributor is sent no result, but the analysis grants it one.
         they_learn = f"once the result is published, {they_learn}"
     exact = [it for it in findings.learned if _is_exact(it)]
@@ -91,7 +75,7 @@ def _with_findings(
         facts.append(f"{listed(members)} can {_distinction(findings, naming)}")
     steps = [_steps(it, findings, naming) for it in [*exact, *rest][:_MOST_EXPLAINED]]
     kind = "presumed" if findings.leak == "output" and findings.presumed else findings.leak
-    verdict = f"{_VERDICTS[kind]} {_coverage(findings, performance, plot)}".strip()
+    verdict = f"{_VERDICTS[kind]} {_coverage(findings, run_record, adversary)}".strip()
     collusion = Collusion(coalition, facts, verdict, steps if explained else None)
     return replace(simulation, leak=findings.leak, recovered=recovered, collusion=collusion)
 
@@ -156,7 +140,7 @@ def _swaps(real: Values, other: Values, naming: Naming) -> Iterator[str]:
             yield f"{naming.owner(source.owner)} with {changed[0][1]:,} for {changed[0][0]:,}"
 
 
-def _coverage(findings: Findings, performance: Performance, plot: Plot) -> str:
+def _coverage(findings: Findings, run_record: RunRecord, adversary: Adversary) -> str:
     sentences = []
     if findings.leak == "protocol":
         return ""
@@ -188,8 +172,8 @@ def _coverage(findings: Findings, performance: Performance, plot: Plot) -> str:
         sentences.append(
             "Whether the noise that is left gives ε is a question for `blindsum audit`."
         )
-    if plot.broker:
-        payloads = sum(len(report.published) for report in performance.reports.values())
+    if adversary.broker:
+        payloads = sum(len(report.published) for report in run_record.reports.values())
         sentences.append(f"The broker tried to read {payloads:,} sealed payloads.")
     return " ".join(sentences)
 

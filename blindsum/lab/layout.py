@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from blindsum.lab.views import Place, Sights
-from protocol.field import Elements, P
-from protocol.messages import Part
-from protocol.randomness import SEED_BYTES, Randomness
+from protocol.core.field import Elements, P
+from protocol.core.messages import Part
+from protocol.core.randomness import SEED_BYTES, Randomness
 
 Flags = NDArray[np.bool_]
 
 
-class Layout:
+class ViewLayout:
     """An array takes a row for each element, and so does a seed's stream. Other bytes take one."""
 
     def __init__(self, sights: Sights, seeds: Collection[Place]) -> None:

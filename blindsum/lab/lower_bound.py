@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betaincinv
 
-from release.intervals import Floats
+from release.noise.distribution import Floats
 
 _BINS, _THRESHOLDS = 24, 200
 # Stricter than the final limits, so that a lucky tail is not chosen.

@@ -7,7 +7,7 @@ from typing import Literal
 from blindsum.lab.deduction import Equation
 from blindsum.lab.echelon import subtract
 from blindsum.lab.replay import Source
-from protocol.field import HALF, P
+from protocol.core.field import HALF, P
 
 # Two inputs that move an equation by less than this share of a mask's width look alike.
 _NEGLIGIBLE = 2**-30

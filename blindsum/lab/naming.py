@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from blindsum.lab.deduction import Unknown
-from blindsum.lab.made_up import is_person
 from blindsum.lab.replay import Source
 from blindsum.lab.views import PUBLIC, Place
-from parties.study import Study
-from protocol.engine import Shape
-from release.plan import Plan
-from release.separate import parts_at
-from release.statistics import COUNT, exact_amount
+from parties.workloads.made_up import is_person
+from parties.workloads.study import Study
+from protocol.core.engine import Shape
+from release.queries.plan import Plan
+from release.statistics.statistic import COUNT, exact_amount
+from release.vertical.encode import parts_at
 
 _DRAWS = {
     "input": "input",
@@ -27,7 +27,7 @@ _DRAWS = {
 
 
 @dataclass(frozen=True)
-class Cell:
+class Slot:
     """One place in a party's vector."""
 
     label: str
@@ -43,8 +43,8 @@ class Cell:
 class Naming:
     def __init__(self, study: Study, shapes: Mapping[Source, Shape]) -> None:
         self.study, self._shapes = study, shapes
-        self._cells: list[Cell] = []
-        for query, blocks in study.plan.layout if study.plan else ():
+        self._cells: list[Slot] = []
+        for query, blocks in ((it.query, it.blocks) for it in study.plan.layout):
             for block in blocks:
                 component = block.component
                 for labels, group in zip(query.cell_labels(), query.cell_groups(), strict=True):
@@ -54,23 +54,23 @@ class Naming:
                     )
                     counted = group if component == COUNT else None
                     self._cells.append(
-                        Cell(
+                        Slot(
                             *(label, component.decimals, component.column, counted),
                             *((query.name, where), query.cell_count == 1),
                         )
                     )
 
-    def cell(self, unknown: Unknown) -> Cell:
+    def cell(self, unknown: Unknown) -> Slot:
         source, position = unknown
-        if (plan := self.study.plan) is not None and plan.holders:
+        if (plan := self.study.plan).holders:
             return self._in_row(plan, unknown)
-        if plan is not None:
-            return self._cells[position] if position < len(self._cells) else Cell("number of rows")
+        if self._cells:
+            return self._cells[position] if position < len(self._cells) else Slot("number of rows")
         name = "input" + f" {source.nth + 1}" * bool(source.nth)
         index = np.unravel_index(position, self._shapes[source])
-        return Cell(name + str(list(map(int, index))) * bool(index))
+        return Slot(name + str(list(map(int, index))) * bool(index))
 
-    def _in_row(self, plan: Plan, unknown: Unknown) -> Cell:
+    def _in_row(self, plan: Plan, unknown: Unknown) -> Slot:
         row, place = divmod(unknown.position, self._shapes[unknown.source][1])
         for part in parts_at(plan, unknown.source.owner):
             if place < part.width:
@@ -82,16 +82,16 @@ class Naming:
             f", {it.column.name} {it.column.labels[k] if len(it.column.labels) == it.size else k}"
             for it, k in zip(axes, at, strict=True)
         )
-        return Cell(f"{layer.name} in row {row + 1}{where}", layer.decimals)
+        return Slot(f"{layer.name} in row {row + 1}{where}", layer.decimals)
 
     def quantity(self, unknown: Unknown) -> str:
         """Return what a party's input is at this place, such as "salary"."""
         cell, plan = self.cell(unknown), self.study.plan
-        plainly = plan is not None and is_person(plan, unknown.source.owner)
+        plainly = is_person(plan, unknown.source.owner)
         return cell.column if plainly and cell.column and cell.alone else cell.label
 
     def owner(self, role: int) -> str:
-        return "the " * (role == self.study.terms.curator) + self.study.roles[role]
+        return "the " * (role == self.study.params.curator) + self.study.roles[role]
 
     def draw(self, source: Source) -> str:
         return f"{self.owner(source.owner)}'s {_DRAWS[source.kind]}"
@@ -124,18 +124,18 @@ class Naming:
 
     def _entries(self, source: Source, places: Mapping[Unknown, int]) -> dict[str, Any]:
         plan, cells = self.study.plan, {it: self.cell(it) for it in places}
-        if plan is None and len(places) == np.prod(self._shapes[source]):
+        if not self._cells and len(places) == np.prod(self._shapes[source]):
             whole = np.reshape(list(places.values()), self._shapes[source])
             return {cells[min(cells)].label.partition("[")[0]: whole.tolist()}
         amounts = {it: exact_amount(places[it], cells[it].decimals) for it in places}
-        if plan is not None and is_person(plan, source.owner):
+        if is_person(plan, source.owner):
             values = _personal([(cells[it], amounts[it]) for it in places])
             if values:
                 return values
         return {cells[it].label: amounts[it] for it in places}
 
 
-def _personal(places: Sequence[tuple[Cell, Any]]) -> dict[str, Any]:
+def _personal(places: Sequence[tuple[Slot, Any]]) -> dict[str, Any]:
     """A person adds zeros to every cell but its own, so a zero is its value only in that one."""
     values: dict[str, Any] = {}
     own = {cell.within for cell, amount in places if amount}

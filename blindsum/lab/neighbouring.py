@@ -6,9 +6,9 @@ from itertools import combinations, islice, product
 import numpy as np
 from numpy.typing import NDArray
 
-from blindsum.lab.made_up import ends, full_rows, is_person
-from release.columns import Integers
-from release.plan import Plan
+from parties.workloads.made_up import ends, full_rows, is_person
+from protocol.core.field import Integers
+from release.queries.plan import Plan
 
 _MOST_CORNERS = 64
 
@@ -34,7 +34,7 @@ def neighbours(plan: Plan, party: int) -> tuple[Integers, Integers]:
 def centred(plan: Plan, totals: Integers) -> Integers:
     """Return the totals as the noise is added to them, along the last axis."""
     moved = totals.copy()
-    for _, blocks in plan.layout:
+    for blocks in (it.blocks for it in plan.layout):
         for block in blocks:
             moved[..., block.cells] -= block.component.centre * totals[..., blocks[0].cells]
     return moved

@@ -15,13 +15,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from blindsum.lab.layout import Flags, Layout
+from blindsum.lab.layout import Flags, ViewLayout
 from blindsum.lab.replay import Replay, Source, Trace, Values
 from blindsum.lab.views import Place
-from protocol import field
-from protocol.field import Elements, P
-from protocol.randomness import Randomness
-from release.columns import Integers
+from protocol.core import field
+from protocol.core.field import Elements, Integers, P
+from protocol.core.randomness import Randomness
 
 _FEWEST_CONFIRMATIONS, _MOST_CONFIRMATIONS = 3, 16
 _MOST_SAMPLES = 200
@@ -47,12 +46,12 @@ class Model:
     def __init__(self, replay: Replay, spare_runs: int, *, outputs_only: bool = False) -> None:
         """Probe all that hides an input directly. Probe the rest if `spare_runs` are enough."""
         self.replay, self.base = replay, replay.run({}, "base")
-        self.layout = Layout(self.base.sights, self.base.seeds)
+        self.layout = ViewLayout(self.base.sights, self.base.seeds)
         self.origin = self.layout.read(self.base.sights)[0]
         self.slopes: list[Slopes] = []
         # For each source, the positions that can change. A person's count, for one, is always 1.
         self.free: dict[Source, Flags] = {}
-        self._in_bulk = bool(replay.roles[0].study.terms.contributors)
+        self._in_bulk = bool(replay.roles[0].study.params.contributors)
 
         streams = self.base.streams
         sources = [it for it in streams if streams[it].values.size and it not in replay.fixed]
@@ -138,7 +137,7 @@ class Model:
                 break
         study = self.replay.roles[0].study
         # A range check would throw out a patchwork of valid inputs, and so change the whole run.
-        if len(changes) < 2 or study.engine.liars(study.terms):
+        if len(changes) < 2 or study.scheme.engine.checks_inputs:
             return changes
         return [(merged, merged != before)]
 

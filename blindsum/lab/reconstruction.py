@@ -8,11 +8,11 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import linprog
 
-from blindsum.result import FORMAT
-from protocol.errors import InputError
-from protocol.randomness import Randomness
-from release.columns import Integers
-from release.laplace import laplace
+from blindsum.results.records import FORMAT
+from protocol.core.errors import InputError
+from protocol.core.field import Integers
+from protocol.core.randomness import Randomness
+from release.noise.laplace import LAPLACE
 
 _EPSILON_RANGE = (1e-3, 1e6)
 
@@ -33,7 +33,8 @@ def reconstruct(
     attempts = []
     for name, share in ways.items():
         scale = 1 / share if share else Fraction(0)
-        guess = solve(subsets, subsets @ secret + laplace(rng, scale, queries))
+        noise = LAPLACE.sample(rng, scale, queries) if scale else 0
+        guess = solve(subsets, subsets @ secret + noise)
         attempts.append(
             {
                 "answers": name,

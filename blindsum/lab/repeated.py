@@ -6,9 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from release.columns import Category, Integers
-from release.plan import Block, Plan
-from release.query import Query
+from protocol.core.field import Integers
+from release.queries.measurement import Block, Measurement
+from release.queries.plan import Plan
+from release.queries.query import Query
+from release.statistics.columns import Category
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,9 +24,8 @@ class Repeated(Plan):
     def of(cls, plan: Plan, copies: int, noise_scale: Fraction = Fraction(1)) -> "Repeated":
         trial = Category("trial", tuple(map(str, range(copies))))
         queries: list[Query] = []
-        for query, blocks in plan.layout:
+        for query, apart in ((it.query, it.one_answer) for it in plan.layout):
             # Randomized response moves a row among all of a query's cells, so trials cannot share one.
-            apart = blocks[0].method == "response"
             queries += [query] * copies if apart else [replace(query, by=(trial, *query.by))]
         settings = {it.name: getattr(plan, it.name) for it in fields(Plan)}
         # An audit's tables hold one person at most.
@@ -33,16 +34,16 @@ class Repeated(Plan):
         return cls(**settings, original=plan, copies=copies, noise_scale=noise_scale)
 
     @cached_property
-    def layout(self) -> tuple[tuple[Query, tuple[Block, ...]], ...]:
+    def layout(self) -> tuple[Measurement, ...]:
         layout, queries = [], iter(self.queries)
-        for _, blocks in self.original.layout:
-            wide = tuple(map(self._widened, blocks))
-            if blocks[0].method != "response":
-                layout.append((next(queries), wide))
+        for it in self.original.layout:
+            wide, size = tuple(map(self._widened, it.blocks)), it.blocks[0].size
+            if not it.one_answer:
+                layout.append(replace(it, query=next(queries), blocks=wide, picks=self._picks(it)))
                 continue
-            for start in range(wide[0].cells.start, wide[0].cells.stop, blocks[0].size):
-                one = replace(wide[0], cells=slice(start, start + blocks[0].size))
-                layout.append((next(queries), (one,)))
+            for start in range(wide[0].cells.start, wide[0].cells.stop, size):
+                one = replace(wide[0], cells=slice(start, start + size))
+                layout.append(replace(it, query=next(queries), blocks=(one,)))
         return tuple(layout)
 
     def repeat(self, vector: Integers) -> Integers:
@@ -52,21 +53,17 @@ class Repeated(Plan):
     def separate(self, released: Integers) -> Integers:
         """Return a release of the original plan for each trial. A part that is absent stays 0."""
         single = np.zeros((self.copies, self.original.released_size), dtype=np.int64)
-        for query, blocks in self.original.layout:
-            for block, wide in zip(blocks, map(self._widened, blocks), strict=True):
-                single[:, block.cells] = released[wide.cells].reshape(self.copies, -1)
-                if block.picks and released.size == self.released_size:
-                    picks = released[wide.picks].reshape(-1, self.copies, query.group_count)
-                    single[:, block.picks] = picks.swapaxes(0, 1).reshape(self.copies, -1)
+        for block in self.original.blocks:
+            single[:, block.cells] = released[self._widened(block).cells].reshape(self.copies, -1)
+        for it in self.original.selections if released.size == self.released_size else ():
+            picks = released[self._picks(it)].reshape(-1, self.copies, it.query.group_count)
+            single[:, it.picks] = picks.swapaxes(0, 1).reshape(self.copies, -1)
         return single
 
     def _widened(self, block: Block) -> Block:
-        def stretched(places: slice, old: int, new: int) -> slice:
-            return slice(*(new + (end - old) * self.copies for end in (places.start, places.stop)))
+        cells = slice(block.cells.start * self.copies, block.cells.stop * self.copies)
+        return replace(block, cells=cells, scale=block.scale * self.noise_scale)
 
-        return replace(
-            block,
-            cells=stretched(block.cells, 0, 0),
-            picks=block.picks and stretched(block.picks, self.original.size, self.size),
-            epsilon=block.epsilon / self.noise_scale,
-        )
+    def _picks(self, it: Measurement) -> range:
+        start = self.size + (it.picks.start - self.original.size) * self.copies
+        return range(start, start + len(it.picks) * self.copies)

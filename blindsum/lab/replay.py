@@ -1,8 +1,7 @@
 """Runs the real protocol code again, in memory, on inputs and draws of our choosing."""
 
 import io
-import math
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,16 +11,13 @@ import numpy as np
 
 from blindsum.lab.allowance import Allowance
 from blindsum.lab.views import BROKER, PUBLIC, Place, Sights, all_sights
-from blindsum.simulator.in_memory import Company, run_in_memory
-from blindsum.simulator.noting import Kind, NotingRandomness, Sampler
+from blindsum.simulator.in_memory import RunKeys, run_in_memory
+from blindsum.simulator.recording_rng import Kind, RecordingRandomness, Sampler
 from blindsum.simulator.roles import Role
-from protocol import field
-from protocol.channel import Channel
-from protocol.field import Elements
-from protocol.randomness import SEED_BYTES, Randomness
-
-# Inputs without declared bounds are sampled from here.
-_UNBOUNDED = (-(2**20), 2**20)
+from protocol.core import field
+from protocol.core.channel import Channel
+from protocol.core.field import Elements
+from protocol.core.randomness import SEED_BYTES, Randomness
 
 
 class Source(NamedTuple):
@@ -66,12 +62,10 @@ class Replay:
     watched: Collection[int]
     # Inputs that stay the same in every run: the coalition's own.
     fixed: Values
-    # Draws a valid vector for a party of a study. A program declares its own bounds.
-    vector_for: Callable[[int, tuple[int, ...], Randomness], Elements] | None
     allowance: Allowance
 
     def __post_init__(self) -> None:
-        self._company = Company(self.roles[0].study)
+        self._run_keys = RunKeys(self.roles[0].study)
 
     def run(self, given: Values, salt: object) -> Trace:
         """All that is not given is drawn afresh, as a function of `salt`."""
@@ -82,10 +76,10 @@ class Replay:
             for role in self.roles
         ]
         with redirect_stdout(io.StringIO()):
-            performance = run_in_memory(roles, company=self._company)
-        corrupt = [role.me for role in roles if role.plot]
+            run_record = run_in_memory(roles, run_keys=self._run_keys)
+        corrupt = [role.me for role in roles if role.adversary]
         trace = Trace(script.streams, {}, set())
-        for place, part in all_sights(performance, corrupt, BROKER in self.watched).items():
+        for place, part in all_sights(run_record, corrupt, BROKER in self.watched).items():
             overheard = BROKER in self.watched and place.kind == "message"
             if place.holder in self.watched or place.holder == PUBLIC or overheard:
                 if isinstance(part, bytes) and part in script.seeds:
@@ -104,23 +98,15 @@ class _Script:
     seeds: dict[bytes, Source]
 
 
-class _Scripted(NotingRandomness):
+class _Scripted(RecordingRandomness):
     def __init__(self, script: _Script, net: Channel) -> None:
         super().__init__(Randomness.repeatable(script.salt, net.me).seed())
         self._script, self._net = script, net
         self._input_round: int | None = None
 
     def enter(self, value: Elements, bounds: tuple[int, int] | None = None) -> Elements:
-        self._input_round, vector_for = self._net.round, self._script.replay.vector_for
-        low, high = bounds or _UNBOUNDED
-        shape = value.shape
-
-        def within_bounds(rng: Randomness) -> Elements:
-            return field.encode(low + rng.below(high - low + 1, math.prod(shape))).reshape(shape)
-
-        return self.draw(
-            "input", partial(vector_for, self._net.me, shape) if vector_for else within_bounds
-        )
+        self._input_round, workload = self._net.round, self._script.replay.roles[0].study.workload
+        return self.draw("input", partial(workload.made_up, self._net.me, value.shape, bounds))
 
     def draw(self, kind: Kind, sample: Sampler, bound: int = 0) -> Elements:
         script, source = self._script, self._next(kind)

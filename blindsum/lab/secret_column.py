@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from blindsum.scenario.complaints import refuse_repeats
-from parties.table import Source, Tally, read_table
-from protocol.errors import InputError
-from release.columns import Category, Column, Integers, Number
+from parties.table import TableSource, Tally, read_table
+from protocol.core.errors import InputError
+from protocol.core.field import Integers
+from release.statistics.columns import Category, Column, Number, refuse_repeats
 
 _DECIMALS = 4
 _LARGEST = 10**12
@@ -34,7 +34,7 @@ def secret_column(
     tally = Tally()
     bits: Integers = np.zeros(0, dtype=np.int64)
     try:
-        for batch in read_table(Source(path), [column], _MOST_ROWS_READ, tally):
+        for batch in read_table(TableSource(path), [column], _MOST_ROWS_READ, tally):
             bits = np.append(bits, batch.values[name][batch.present[name]] > cut)[:rows].astype(
                 np.int64
             )

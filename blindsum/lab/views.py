@@ -6,15 +6,13 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from blindsum.attacks.strategy import Plot
 from blindsum.lab.eavesdropping import readable
-from blindsum.program.running import Finished
-from blindsum.simulator.roles import Performance
+from blindsum.simulator.roles import Adversary, RunRecord
 from blindsum.simulator.tap import Record
-from parties.party import Released
-from protocol import field
-from protocol.field import P
-from protocol.messages import Part, pack
+from parties.workloads.workload import Finished
+from protocol.core import field
+from protocol.core.field import P
+from protocol.core.messages import Part, pack
 
 # Those who see things, beside the roles.
 PUBLIC, BROKER = -1, -2
@@ -33,45 +31,49 @@ class Place(NamedTuple):
 Sights = dict[Place, Part]
 
 
-def all_sights(performance: Performance, corrupt: Collection[int], sizes: bool) -> Sights:
+def all_sights(run_record: RunRecord, corrupt: Collection[int], sizes: bool) -> Sights:
     """Return what each role saw. This is the simulator's knowledge, and no attacker's."""
     sights: Sights = {}
-    for me, report in performance.reports.items():
+    for me, report in run_record.reports.items():
         sights |= {Place("own", me, *name): value for name, value in report.journal.items()}
     # What a corrupt role sent follows from what it saw.
-    honest = [report for me, report in performance.reports.items() if me not in corrupt]
+    honest = [report for me, report in run_record.reports.items() if me not in corrupt]
     records = [record for report in honest for record in report.sent]
     sights |= _messages(records)
     if sizes:
         for nth, record in _numbered(records):
             place = Place("size", BROKER, record.step, nth, record.sender, record.recipient)
             sights[place] = field.element(len(pack(*record.message)))
-    released = [report.outcome for report in honest if isinstance(report.outcome, Released)]
-    outcomes = {me: report.outcome for me, report in performance.reports.items()}
-    if performance.session.contributors and not released:
+    released = [report.outcome for report in honest if _is_release(report.outcome)]
+    outcomes = {me: report.outcome for me, report in run_record.reports.items()}
+    if run_record.session.contributors and not released:
         # The whole committee may be corrupt, and contributors get no release.
-        released = [it for it in outcomes.values() if isinstance(it, Released)]
+        released = list(filter(_is_release, outcomes.values()))
     for holder, outcome in (outcomes | {PUBLIC: next(iter(released), None)}).items():
         sights |= {Place("output", holder, part=k): it for k, it in enumerate(_leaves(outcome))}
     return sights
 
 
-def pooled_view(performance: Performance, plot: Plot) -> Sights:
+def pooled_view(run_record: RunRecord, adversary: Adversary) -> Sights:
     """Return the coalition's inputs, its randomness, what reached it, and what it made of that."""
-    theirs = holders(plot)
+    theirs = holders(adversary)
     view = {
         place: value
-        for place, value in all_sights(performance, plot.corrupt, plot.broker).items()
+        for place, value in all_sights(run_record, adversary.corrupt, adversary.broker).items()
         if place.holder in theirs
     }
-    for sender, report in performance.reports.items():
-        if sender not in plot.corrupt:
+    for sender, report in run_record.reports.items():
+        if sender not in adversary.corrupt:
             view = _messages(readable(sender, report.published)) | view
     return view
 
 
-def holders(plot: Plot) -> set[int]:
-    return {*plot.corrupt, PUBLIC, *[BROKER] * plot.broker}
+def holders(adversary: Adversary) -> set[int]:
+    return {*adversary.corrupt, PUBLIC, *[BROKER] * adversary.broker}
+
+
+def _is_release(outcome: object) -> bool:
+    return isinstance(outcome, Finished) and outcome.release is not None
 
 
 def _messages(records: Iterable[Record]) -> Sights:
@@ -94,10 +96,8 @@ def _numbered(records: Iterable[Record]) -> Iterator[tuple[int, Record]]:
 
 def _leaves(value: object) -> Iterator[Part]:
     """Take an outcome apart into arrays of integers, and bytes for all that is not one."""
-    if isinstance(value, Released):
-        yield field.encode(value.totals)
-    elif isinstance(value, Finished):
-        yield from _leaves(value.output.load())
+    if isinstance(value, Finished):
+        yield from _leaves(value.value)
     elif isinstance(value, np.ndarray) and value.dtype.kind in "biu":
         yield field.encode(value)
     elif isinstance(value, Integral):

@@ -4,8 +4,8 @@ import shutil
 import tomllib
 from pathlib import Path
 
-from blindsum.scenario.complaints import suggestion
-from protocol.errors import InputError
+from blindsum.scenario.errors import suggestion
+from protocol.core.errors import InputError
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the repository's scenarios/ folder inside the package.

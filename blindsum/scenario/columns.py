@@ -1,15 +1,13 @@
 """Builds the columns from a scenario's [columns], and finds them by name."""
 
 from collections.abc import Mapping
-from decimal import Decimal
-from fractions import Fraction
 from itertools import pairwise
 
-from blindsum.scenario.complaints import refuse_repeats, suggestion
+from blindsum.scenario.errors import suggestion
 from blindsum.scenario.schema import ColumnKeys
 from parties.table import fold
-from protocol.errors import InputError
-from release.columns import MAX_STEPS, Category, Column, Number
+from protocol.core.errors import InputError
+from release.statistics.columns import Category, Column, Number, in_steps, refuse_repeats
 
 # By folded name.
 Columns = Mapping[str, Column]
@@ -53,15 +51,3 @@ def _column(name: str, keys: ColumnKeys) -> Column:
             f"{keys.bounds[1]}, as the bounds do."
         )
     return Number(name, low, high, keys.decimals, bins)
-
-
-def in_steps(place: str, amount: Decimal, decimals: int) -> int:
-    steps: Fraction = Fraction(amount) * 10**decimals
-    if steps.denominator != 1:
-        raise InputError(f"{place}: {amount} has more than {decimals} decimals. Raise `decimals`.")
-    if abs(steps) >= MAX_STEPS:
-        raise InputError(
-            f"{place}: {amount} is too large, and totals could wrap round. "
-            "Use narrower bounds or fewer decimals."
-        )
-    return steps.numerator

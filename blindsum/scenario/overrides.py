@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any
 
-from blindsum.scenario.complaints import suggestion
-from protocol.errors import InputError
+from blindsum.scenario.errors import suggestion
+from protocol.core.errors import InputError
 
 
 def parse_settings(settings: Iterable[str]) -> dict[str, object]:

@@ -2,18 +2,24 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import partial
+from typing import Any
 
 from blindsum.scenario.columns import Columns, build_columns, find_column
-from blindsum.scenario.complaints import refuse_repeats, suggestion
+from blindsum.scenario.errors import suggestion
 from blindsum.scenario.schema import QueryKeys, ScenarioKeys
-from blindsum.scenario.separate import holders_of
-from blindsum.scenario.statistics import build_statistic
+from blindsum.scenario.vertical import holders_of
 from parties.table import fold
-from protocol.errors import InputError
-from release.columns import Column
-from release.plan import Plan
-from release.query import Query
-from release.sensitivity import Neighbours
+from protocol.core.errors import InputError
+from release.modes import MODES
+from release.noise import NOISES
+from release.queries.plan import Plan
+from release.queries.query import Query
+from release.statistics import STATISTICS
+from release.statistics.arguments import Arguments
+from release.statistics.columns import Column, refuse_repeats
+from release.statistics.sensitivity import Neighbours
+from release.statistics.statistic import Statistic
 
 
 def build_plan(keys: ScenarioKeys) -> Plan:
@@ -22,7 +28,9 @@ def build_plan(keys: ScenarioKeys) -> Plan:
         raise InputError("query: there is none. Add a [[query]] with a name and a statistic.")
     refuse_repeats("query", (query.name for query in keys.query))
     release = keys.release
-    if {release.mode, *release.compare} != {"exact"} and release.epsilon is None:
+    if release.epsilon is None and any(
+        MODES[it].private for it in (release.mode, *release.compare)
+    ):
         raise InputError(
             'release.epsilon: this key is missing. Add epsilon = 1 under [release], or mode = "exact".'
         )
@@ -42,6 +50,7 @@ def build_plan(keys: ScenarioKeys) -> Plan:
         None if release.epsilon is None else Fraction(release.epsilon),
         max_rows,
         min_rows=int(one_person_each),
+        noise=NOISES[release.noise],
         holders=holders,
     )
 
@@ -55,14 +64,37 @@ def _query(keys: QueryKeys, columns: Columns, most_rows: int) -> Query:
             raise InputError(
                 f'{place}, by: "{column.name}" is a number. Add bins = [...] to columns.{column.name}.'
             )
-    statistic = build_statistic(place, keys, columns, most_rows)
+    kind = STATISTICS[keys.statistic]
+    given = _given(place, keys, kind, columns)
+    statistic = kind.of(Arguments(place, kind.name, given, by, most_rows))
     return Query(keys.name, statistic, by, Fraction(keys.weight), _reference(place, keys, by))
+
+
+def _given(place: str, keys: QueryKeys, kind: type[Statistic], columns: Columns) -> dict[str, Any]:
+    """Return the keys that are for the statistic, with columns in place of their names."""
+    own = keys.model_fields_set - {"name", "statistic", "by", "weight", "reference"}
+    for key in sorted(own - {*kind.needs, *kind.allows}):
+        grouping = f', or use by = ["{keys.column}"]' if key == "column" and not kind.needs else ""
+        raise InputError(f"{place}, {key}: a {kind.name} has none. Remove it{grouping}.")
+    given = {
+        key: it for key in (*kind.needs, *kind.allows) if (it := getattr(keys, key)) is not None
+    }
+    for key in (key for key in kind.needs if key not in given):
+        example = '["..."]' if key == "on" else '"..."'
+        raise InputError(f"{place}: a {kind.name} needs `{key}`. Add {key} = {example}.")
+    for key, value in given.items():
+        find = partial(find_column, f"{place}, {key}", columns=columns)
+        if isinstance(value, str | list):
+            given[key] = find(value) if isinstance(value, str) else tuple(map(find, value))
+    return given
 
 
 def _reference(place: str, keys: QueryKeys, by: Sequence[Column]) -> tuple[tuple[str, str], ...]:
     place, found = f"{place}, reference", []
-    if keys.reference and keys.statistic == "mode":
-        raise InputError(f"{place}: a mode is a label, and labels have no difference. Remove it.")
+    if keys.reference and not STATISTICS[keys.statistic].numeric:
+        raise InputError(
+            f"{place}: a {keys.statistic} is a label, and labels have no difference. Remove it."
+        )
     refuse_repeats(place, keys.reference or ())
     for name, label in (keys.reference or {}).items():
         column = next((it for it in by if fold(it.name) == fold(name)), None)

@@ -1,13 +1,17 @@
 """The keys of a scenario file, and the type of each."""
 
 import re
+from collections.abc import Collection
 from decimal import Decimal
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from parties.study import Mode
-from release.columns import MAX_DECIMALS
+from protocol.core.parameters import listed
+from release.modes import MODES
+from release.noise import NOISES
+from release.statistics import STATISTICS
+from release.statistics.columns import MAX_DECIMALS
 
 MAX_PARTIES = 200
 MAX_CONTRIBUTORS = 100_000
@@ -36,8 +40,18 @@ def _list(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
-Number = Annotated[Decimal, BeforeValidator(_number)]
-Positive = Annotated[Number, Field(gt=0)]
+def _one_of(registry: Collection[str]) -> BeforeValidator:
+    def known(value: object) -> object:
+        if not (isinstance(value, str) and value in registry):
+            raise ValueError(f"it must be {listed(map(repr, registry), 'or')}")
+        return value
+
+    return BeforeValidator(known)
+
+
+ModeName = Annotated[str, _one_of(MODES)]
+Numeric = Annotated[Decimal, BeforeValidator(_number)]
+Positive = Annotated[Numeric, Field(gt=0)]
 Label = Annotated[str, BeforeValidator(_label)]
 Labels = Annotated[list[Label], BeforeValidator(_list)]
 Spellings = Annotated[list[Label], BeforeValidator(lambda it: it if isinstance(it, list) else [it])]
@@ -48,9 +62,9 @@ class Section(BaseModel):
 
 
 class ColumnKeys(Section):
-    bounds: Annotated[list[Number], Field(min_length=2, max_length=2)] | None = None
+    bounds: Annotated[list[Numeric], Field(min_length=2, max_length=2)] | None = None
     decimals: Annotated[int, Field(ge=0, le=MAX_DECIMALS)] = 0
-    bins: Annotated[list[Number], Field(min_length=2)] | None = None
+    bins: Annotated[list[Numeric], Field(min_length=2)] | None = None
     categories: Annotated[list[Label], Field(min_length=1)] | None = None
 
 
@@ -94,20 +108,19 @@ class ProtocolKeys(Section):
 
 
 class ReleaseKeys(Section):
-    mode: Mode = "curator"
+    mode: ModeName = "curator"
+    noise: Annotated[str, _one_of(NOISES)] = "laplace"
     epsilon: Positive | None = None
     budget: Positive | None = None
     complete: bool = False
-    compare: list[Mode] = Field(default_factory=list)
+    compare: list[ModeName] = Field(default_factory=list)
     rows_per_person: Annotated[int, Field(ge=1, le=1_000_000)] = 1
     max_rows: Annotated[int, Field(ge=1)] = 10_000_000
 
 
 class QueryKeys(Section):
     name: Label
-    statistic: Literal[
-        "count", "sum", "mean", "quantile", "mode", "variance", "ratio", "regression", "fairness"
-    ]
+    statistic: Annotated[str, _one_of(STATISTICS)]
     column: Label | None = None
     per: Label | None = None
     on: Annotated[Labels, Field(min_length=1)] | None = None
@@ -115,7 +128,7 @@ class QueryKeys(Section):
     outcome: Label | None = None
     score: Label | None = None
     reference: Annotated[dict[str, Label], Field(min_length=1)] | None = None
-    q: Annotated[Number, Field(gt=0, lt=1)] | None = None
+    q: Annotated[Numeric, Field(gt=0, lt=1)] | None = None
     grid: Positive | None = None
     by: Labels = Field(default_factory=list)
     weight: Positive = Decimal(1)
@@ -139,9 +152,9 @@ class AdversaryKeys(Section):
     corrupt: Annotated[Labels, Field(min_length=1)]
     strategy: Annotated[str | type, BeforeValidator(_strategy)] = "observe"
     when: Annotated[str | int, BeforeValidator(_when)] = "after-input"
-    target: Number | None = None
+    target: Numeric | None = None
     seed: int | None = None
-    effort: Annotated[Number, Field(ge=0, le=1000)] = Decimal(1)
+    effort: Annotated[Numeric, Field(ge=0, le=1000)] = Decimal(1)
 
 
 class ScenarioKeys(Section):

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from pathlib import Path
 
-from parties.table import Reading, Source, fold
+from parties.table import Reading, TableSource, fold
 from parties.table.cells import as_key
 from parties.table.numerals import marks_of
 from parties.table.survey import DECIMALS, MAX_LABELS, Contents, read_contents, read_header
-from protocol.errors import InputError
+from protocol.core.errors import InputError
 
 LEAK = (
     "The bounds, decimals and categories were read from private rows, and this leaks them:\n"
@@ -63,7 +63,7 @@ class Starter:
 
 
 def write_starter(table: Path, reading: Reading, path: Path, from_rows: bool) -> Starter:
-    source = Source(table, reading)
+    source = TableSource(table, reading)
     header = read_header(source)
     names = [_one_line(name) for name in header.names]
     counts = Counter(map(fold, names))

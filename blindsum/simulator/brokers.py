@@ -13,8 +13,8 @@ from pathlib import Path
 
 from blindsum.simulator.child import Parent
 from blindsum.simulator.embedded_broker import ATTEMPTS, free_port, serve
-from parties.address import Address
-from protocol.errors import InputError
+from parties.transport.address import Address
+from protocol.core.errors import InputError
 
 LOOPBACK = "127.0.0.1"
 

@@ -9,6 +9,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NoReturn
 
+from blindsum.simulator.pickling import dumps
+
 
 class Parent:
     """The pipes to the simulator that started this process. Peers cannot write to them."""
@@ -31,7 +33,7 @@ class Parent:
     def tell(self, message: object) -> None:
         sys.stdout.flush()
         with suppress(BrokenPipeError):
-            self._outgoing.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
+            self._outgoing.write(dumps(message))
             self._outgoing.flush()
 
     def leave(self) -> NoReturn:

@@ -16,6 +16,7 @@ from typing import Any, Self
 
 from blindsum.simulator.child import Parent
 from blindsum.simulator.launching import environment, launch
+from blindsum.simulator.pickling import dumps
 
 _SECONDS_TO_LEAVE = 1
 
@@ -60,7 +61,7 @@ class Children:
 
     def tell(self, name: Hashable, message: object) -> None:
         """Send without waiting: a child that is stopped, with its pipe full, must not stop us."""
-        self._unsent[name].put(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
+        self._unsent[name].put(dumps(message))
 
     def hear(self, timeout: float | None) -> tuple[Any, Any]:
         """Return the next child's name and message, or raise TimeoutError."""

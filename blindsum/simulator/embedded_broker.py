@@ -7,8 +7,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn
 
-from parties.address import Address
-from protocol.errors import InputError
+from parties.transport.address import Address
+from protocol.core.errors import InputError
 
 # Another program may take a free port before the broker does.
 ATTEMPTS = 5

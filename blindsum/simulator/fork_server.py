@@ -19,8 +19,9 @@ from importlib import import_module
 _PRELOADED = (
     "blindsum.simulator.party_process",
     "blindsum.simulator.brokers",
-    "parties.mqtt",
-    "blindsum.simulator.study_task",
+    "parties.transport.mqtt",
+    "parties.workloads.queries",
+    "parties.workloads.program",
     "cryptography.hazmat.backends.openssl.backend",
     "cloudpickle",
     "blindsum.simulator.quiet_broker",

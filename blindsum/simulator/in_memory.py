@@ -8,22 +8,22 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 
-from blindsum.simulator.roles import Performance, Report, Role
+from blindsum.simulator.roles import Report, Role, RunRecord
 from blindsum.simulator.stragglers import patience
-from parties.identity import Identity, Session
-from parties.memory import Delay, MemoryNetwork, MemoryWire, VirtualTimeLoop
-from parties.rounds import Rounds
-from parties.sealing import Seal
-from parties.study import Study
-from protocol.signing import Signer, Verified
+from parties.transport.identity import Identity
+from parties.transport.memory import Delay, MemoryNetwork, MemoryWire, VirtualTimeLoop
+from parties.transport.rounds import Rounds
+from parties.transport.sealing import Seal
+from parties.workloads.study import Study
+from protocol.core.signing import Signer, Verified
 
 
-class Company:
+class RunKeys:
     """The keys of a run. Replays share one, so that only the values differ between them."""
 
     def __init__(self, study: Study) -> None:
         self.identities = [Identity() for _ in study.roles]
-        self.session = Session.fresh(study, [identity.public for identity in self.identities])
+        self.session = study.fresh_session([identity.public for identity in self.identities])
         # Parties in one process need not each check the same signature.
         self._verified: Verified = set()
 
@@ -37,13 +37,13 @@ class Company:
 
 
 def run_in_memory(
-    roles: Sequence[Role], delay: Delay | None = None, company: Company | None = None
-) -> Performance:
+    roles: Sequence[Role], delay: Delay | None = None, run_keys: RunKeys | None = None
+) -> RunRecord:
     loop = VirtualTimeLoop()
 
-    def run() -> Performance:
+    def run() -> RunRecord:
         with asyncio.Runner(loop_factory=lambda: loop) as runner:
-            return runner.run(_perform(roles, delay, company or Company(roles[0].study)))
+            return runner.run(_perform(roles, delay, run_keys or RunKeys(roles[0].study)))
 
     try:
         asyncio.get_running_loop()
@@ -55,9 +55,9 @@ def run_in_memory(
     return run()
 
 
-def _on_a_thread(run: Callable[[], Performance], loop: VirtualTimeLoop) -> Performance:
+def _on_a_thread(run: Callable[[], RunRecord], loop: VirtualTimeLoop) -> RunRecord:
     """Unlike an executor, this lets an interrupt through at once, and then stops the run."""
-    ended: Future[Performance] = Future()
+    ended: Future[RunRecord] = Future()
 
     def work() -> None:
         try:
@@ -74,27 +74,27 @@ def _on_a_thread(run: Callable[[], Performance], loop: VirtualTimeLoop) -> Perfo
         raise
 
 
-async def _perform(roles: Sequence[Role], delay: Delay | None, company: Company) -> Performance:
+async def _perform(roles: Sequence[Role], delay: Delay | None, run_keys: RunKeys) -> RunRecord:
     published: defaultdict[int, list[tuple[int, bytes]]] = defaultdict(list)
 
     def overhear(sender: int, recipient: int, message: bytes) -> float | None:
-        published[sender].append((recipient, company.sealed(sender, recipient, message)))
+        published[sender].append((recipient, run_keys.sealed(sender, recipient, message)))
         return delay(sender, recipient, message) if delay else 0
 
     network = MemoryNetwork(overhear if roles[0].overheard else delay)
-    nets = [Rounds(role.study, role.me, MemoryWire(network, role.me)) for role in roles]
+    nets = [Rounds(role.study.params, role.me, MemoryWire(network, role.me)) for role in roles]
     for net in nets:
         await net.connect()
     began = time.perf_counter()
     tasks = {
-        asyncio.create_task(role.perform(nets[role.me], company.signer(role.me))): role
+        asyncio.create_task(role.perform(nets[role.me], run_keys.signer(role.me))): role
         for role in roles
     }
     reports = await _reports(tasks, nets)
     for me, report in reports.items():
         report.published = published[me]
-    return Performance(
-        company.session,
+    return RunRecord(
+        run_keys.session,
         time.perf_counter() - began,
         {role.me: reports.get(role.me, Report()) for role in roles},
     )

@@ -8,20 +8,19 @@ from typing import Any
 from blindsum.simulator.brokers import private_broker
 from blindsum.simulator.children import Children, Died
 from blindsum.simulator.party_process import play
-from blindsum.simulator.roles import Performance, Report, Role
-from blindsum.simulator.stragglers import Progress, awaited, patience
-from parties.address import Address
-from parties.identity import Session
-from parties.study import Study
-from protocol.errors import Abort, InputError
+from blindsum.simulator.roles import Report, Role, RunRecord
+from blindsum.simulator.stragglers import Heartbeat, awaited, patience
+from parties.transport.address import Address
+from parties.workloads.study import Study
+from protocol.core.errors import Abort, InputError
 
 _BROKER = "broker"
 _START_UP_SECONDS = 120
 
 
-def run_in_processes(roles: Sequence[Role], broker: str) -> Performance:
+def run_in_processes(roles: Sequence[Role], broker: str) -> RunRecord:
     """Raises Abort if the run cannot even start."""
-    study, outsiders = roles[0].study, roles[0].study.terms.outsiders
+    study, outsiders = roles[0].study, roles[0].study.params.outsiders
     serve = private_broker(broker)
     addresses = None if serve else Address.parse_all(broker)
     # Each process is known by its first role. All the contributors share one.
@@ -36,7 +35,7 @@ def run_in_processes(roles: Sequence[Role], broker: str) -> Performance:
             children.start(first, partial(play, its_roles))
         heard = _hear_all(children, study, [*everyone, _BROKER] if serve else everyone)
         keys = {me: public for first in everyone for me, public in heard[first].items()}
-        session = Session.fresh(study, [keys[role.me] for role in roles])
+        session = study.fresh_session([keys[role.me] for role in roles])
         for me in everyone:
             children.tell(me, (session, addresses or [heard[_BROKER]]))
         _hear_all(children, study, everyone)
@@ -45,7 +44,7 @@ def run_in_processes(roles: Sequence[Role], broker: str) -> Performance:
             children.tell(me, "go")
         reports = _hear_reports(children, roles)
     ended = max(began, *(report.finished_at for report in reports.values()))
-    return Performance(session, ended - began, reports)
+    return RunRecord(session, ended - began, reports)
 
 
 def _hear_all(children: Children, study: Study, names: Collection[Hashable]) -> dict[Hashable, Any]:
@@ -66,7 +65,7 @@ def _hear_all(children: Children, study: Study, names: Collection[Hashable]) -> 
 
 def _hear_reports(children: Children, roles: Sequence[Role]) -> dict[int, Report]:
     study = roles[0].study
-    terms, reports = study.terms, dict[int, Report]()
+    params, reports = study.params, dict[int, Report]()
     while awaited(roles, reports):
         try:
             name, message = children.hear(patience(roles, reports))
@@ -74,7 +73,7 @@ def _hear_reports(children: Children, roles: Sequence[Role]) -> dict[int, Report
             break
         if name == _BROKER:
             raise Abort("The broker's process died.")
-        if isinstance(message, Progress):
+        if isinstance(message, Heartbeat):
             continue
         if isinstance(message, dict):
             reports |= message
@@ -82,9 +81,9 @@ def _hear_reports(children: Children, roles: Sequence[Role]) -> dict[int, Report
                 break
         else:
             reports = {
-                me: Report() for me in (terms.outsiders if name in terms.outsiders else [name])
+                me: Report() for me in (params.outsiders if name in params.outsiders else [name])
             } | reports
-        needed = name == terms.curator or (name < terms.n and study.engine.quorum(terms) == terms.n)
+        needed = name == params.curator or (name < params.n and params.quorum == params.n)
         if reports[name].died and needed:
             reason = (
                 f"The process of {_called(study, name)} died, and this run cannot do without it."

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from blindsum.simulator.child import Parent
 from blindsum.simulator.roles import Report, Role
 from blindsum.simulator.stragglers import tell_progress
-from parties.identity import Identity
-from parties.rounds import Rounds
-from protocol.errors import InputError
-from protocol.signing import Verified
+from parties.transport.identity import Identity
+from parties.transport.rounds import Rounds
+from protocol.core.errors import InputError
+from protocol.core.signing import Verified
 
 # More contributors at a time would only wait longer, and resend more.
 _AT_ONCE = 200
@@ -23,18 +23,18 @@ def play(roles: Sequence[Role], parent: Parent) -> None:
 
 
 async def _play(roles: Sequence[Role], parent: Parent) -> None:
-    from parties.mqtt import MqttWire, PostOffice
+    from parties.transport.mqtt import MqttTransport, MqttWire
 
     study = roles[0].study
     # The private keys are made here and never leave this process.
     identities = {role.me: Identity() for role in roles}
     parent.tell({me: identity.public for me, identity in identities.items()})
     session, addresses = parent.hear()
-    office = PostOffice(
-        addresses, identities, session, study.terms.outsiders, study.largest_letters
+    transport = MqttTransport(
+        addresses, identities, session, study.params.outsiders, study.largest_messages
     )
-    office.published = [] if roles[0].overheard else None
-    nets = {role.me: Rounds(study, role.me, MqttWire(office, role.me)) for role in roles}
+    transport.published = [] if roles[0].overheard else None
+    nets = {role.me: Rounds(study.params, role.me, MqttWire(transport, role.me)) for role in roles}
     try:
         for net in nets.values():
             await net.connect()
@@ -49,9 +49,11 @@ async def _play(roles: Sequence[Role], parent: Parent) -> None:
         net, keys = nets[role.me], identities[role.me].signer(session, role.me, verified)
         async with turns:
             report = await role.perform(net, keys)
-        if office.published is not None:
+        if transport.published is not None:
             await net.flush()
-            report.published = [(to, frame) for by, to, frame in office.published if by == role.me]
+            report.published = [
+                (to, frame) for by, to, frame in transport.published if by == role.me
+            ]
         return report
 
     telling = asyncio.create_task(tell_progress(list(nets.values()), study, parent.tell))

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from blindsum.simulator.child import Parent
 from blindsum.simulator.children import Children, Died
-from protocol.errors import Abort, InputError
+from protocol.core.errors import Abort, InputError
 
 T = TypeVar("T")
 

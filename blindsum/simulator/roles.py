@@ -1,25 +1,29 @@
 """One role in a simulated run, and what it tells the simulator afterwards."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from functools import partial
+from itertools import zip_longest
 from typing import Any
 
-from blindsum.attacks.catalogue import strategy_class
-from blindsum.attacks.corruption import corrupt_engine
-from blindsum.attacks.strategy import Crash, Plot
-from blindsum.program.loading import described, located, source_file
-from blindsum.simulator.noting import Journal, NotingRandomness
+from blindsum.simulator.recording_rng import Journal, RecordingRandomness
 from blindsum.simulator.tap import Record, Recorder
-from blindsum.simulator.tracing import Entry, Task, Tracer
-from parties.identity import Session
-from parties.rounds import Rounds
-from parties.study import Study
-from protocol.channel import Channel
-from protocol.errors import Abort, InputError
-from protocol.field import Elements
-from protocol.signing import Signer
-from protocol.terms import Seat
+from blindsum.simulator.tracing import Task, Tracer
+from parties.program.loading import ByValue, InFile
+from parties.session.consent import Account
+from parties.transport.identity import Session
+from parties.transport.rounds import Rounds
+from parties.transport.traffic import TraceEntry
+from parties.workloads.runner import run_role
+from parties.workloads.study import Study
+from protocol.core.channel import Channel
+from protocol.core.errors import Abort, InputError
+from protocol.core.field import Elements
+from protocol.core.messages import Message
+from protocol.core.parameters import PartyContext
+from protocol.core.signing import Signer
 
 _FOR_EVER = 1e9
 
@@ -44,15 +48,50 @@ class Report:
     # How a corrupt role really deviated, and what its strategy needs in order to.
     acts: Sequence[str] = ()
     needs: str = ""
-    trace: Sequence[Entry] | None = None
+    trace: Sequence[TraceEntry] | None = None
 
     @property
     def died(self) -> bool:
         return self.outcome is None and self.abort is None and self.fault is None
 
 
+class Crash(BaseException):
+    """Raised by a strategy to kill its party on the spot, without a word to anyone."""
+
+    def __init__(self, last_messages: Mapping[int, Message] | None = None) -> None:
+        # From the `messages` hook: those of this round that still get out.
+        self.last_messages = last_messages or {}
+
+
 @dataclass(frozen=True)
-class Performance:
+class Adversary:
+    """What the corrupt parties settle among themselves beforehand."""
+
+    corrupt: tuple[int, ...]
+    name: str
+    # Plays a corrupt role. The simulator itself knows nothing of attacks.
+    play: Callable[["Adversary", Study, PartyContext, Task, Report], Awaitable[object]]
+    # A user's own strategy. Without one, `name` picks a built-in.
+    source: InFile | ByValue | None = None
+    when: str | int = "after-input"
+    target: Decimal | None = None
+    seed: int = 0
+    # Whether the broker shows them all that it carries.
+    broker: bool = False
+    # Scales the time that the analysis of their view may take. 0 skips it.
+    effort: float = 1
+
+    @property
+    def deviates(self) -> bool:
+        return self.name != "observe"
+
+    @property
+    def lies(self) -> bool:
+        return self.deviates and self.name != "crash"
+
+
+@dataclass(frozen=True)
+class RunRecord:
     session: Session
     seconds: float
     # asyncio formats a finished task's result, which for all of these would take longer than the run.
@@ -68,26 +107,29 @@ class Role:
     seed: int | None = None
     record: bool = False
     # Given to corrupt roles only.
-    plot: Plot | None = None
+    adversary: Adversary | None = None
     overheard: bool = False
     # Given the role's channel, returns randomness that a replay controls.
-    scripted: Callable[[Channel], NotingRandomness] | None = None
+    scripted: Callable[[Channel], RecordingRandomness] | None = None
     traced: bool = False
 
     @property
     def faults_matter(self) -> bool:
         """A built-in cheater may trip over its own lies, and that is no fault of the user's."""
-        return self.plot is None or self.plot.source is not None
+        return self.adversary is None or self.adversary.source is not None
 
     async def perform(self, net: Rounds, keys: Signer) -> Report:
-        if self.me in self.study.terms.outsiders:
+        if self.me in self.study.params.outsiders:
             # The members say when they stop, and the simulator stops waiting if they cannot.
             net.patience = _FOR_EVER
         rng = self._randomness(net)
-        seat, report = Seat(self.study.terms, net, keys, rng), Report(perturbed=rng.perturbed)
+        context, report = (
+            PartyContext(self.study.params, net, keys, rng),
+            Report(perturbed=rng.perturbed),
+        )
         if self.record:
             recorder = Recorder(net)
-            seat = replace(seat, net=recorder)
+            context = replace(context, net=recorder)
             report.sent, report.received = recorder.sent, recorder.received
             rng.journal = report.journal
         task = self.task
@@ -95,7 +137,11 @@ class Role:
             tracer = Tracer(net, lambda: report.acts)
             task, report.trace = tracer.following(task), tracer.entries
         try:
-            report.outcome = await self._play(task, seat, report)
+            if self.adversary is None:
+                report.outcome = await task(self.study.scheme.engine(context))
+            else:
+                it = self.adversary
+                report.outcome = await it.play(it, self.study, context, task, report)
             net.leave("It finished without us.", net.silent)
         except Abort as abort:
             report.abort = abort
@@ -110,34 +156,30 @@ class Role:
         report.silent = frozenset(net.silent)
         return report
 
-    def _randomness(self, net: Channel) -> NotingRandomness:
+    def _randomness(self, net: Channel) -> RecordingRandomness:
         if self.scripted is not None:
             return self.scripted(net)
         if self.seed is None:
-            return NotingRandomness()
-        return NotingRandomness.repeatable(self.seed, self.me)
-
-    async def _play(self, task: Task, seat: Seat, report: Report) -> object:
-        if self.plot is None:
-            return await task(self.study.engine(seat))
-        kind = strategy_class(self.plot)
-        try:
-            strategy = kind(self.plot, self.study, self.me)
-            report.acts, report.needs = strategy.acts, strategy.needs
-            return await task(corrupt_engine(seat, strategy))
-        except Abort:
-            raise
-        except Exception as error:
-            if self.plot.source is None:
-                raise
-            cause = error.__cause__ or error
-            place = located(cause, source_file(kind))
-            raise InputError(f"strategy {self.plot.name}, {place}: {described(cause)}") from error
+            return RecordingRandomness()
+        return RecordingRandomness.repeatable(self.seed, self.me)
 
 
-def cast(
+def roles_for(study: Study, inputs: Sequence[Any], accounts: Sequence[Account] = ()) -> list[Role]:
+    """A curator has no input, and no account."""
+    return [
+        Role(study, me, partial(run_role, study=study, mine=mine, account=account))
+        for me, mine, account in zip_longest(range(len(study.roles)), inputs, accounts)
+    ]
+
+
+def blank_roles(study: Study, inputs: Sequence[Any]) -> list[Role]:
+    """Return roles with only the shapes of the data, for a replay to give inputs of its own."""
+    return roles_for(study, list(map(study.workload.blank, inputs)))
+
+
+def assign_roles(
     roles: Sequence[Role],
-    plot: Plot | None,
+    adversary: Adversary | None,
     seed: int | None,
     record: bool = False,
     traced: bool = False,
@@ -148,8 +190,8 @@ def cast(
             seed=seed,
             record=record,
             traced=traced,
-            plot=plot if plot and role.me in plot.corrupt else None,
-            overheard=plot is not None and plot.broker,
+            adversary=adversary if adversary and role.me in adversary.corrupt else None,
+            overheard=adversary is not None and adversary.broker,
         )
         for role in roles
     ]

@@ -8,11 +8,11 @@ import asyncio
 from collections.abc import Callable, Mapping, Sequence
 
 from blindsum.simulator.roles import Report, Role
-from parties.rounds import PATIENCE, Rounds
-from parties.study import Study
+from parties.transport.rounds import PATIENCE, Rounds
+from parties.workloads.study import Study
 
 
-class Progress:
+class Heartbeat:
     """Heard from a role's process now and then, as long as it gets through rounds."""
 
 
@@ -21,21 +21,21 @@ async def tell_progress(
 ) -> None:
     while True:
         rounds = sum(net.rounds_waited for net in nets)
-        await asyncio.sleep(study.terms.timeout)
+        await asyncio.sleep(study.params.timeout)
         if sum(net.rounds_waited for net in nets) > rounds:
-            tell(Progress())
+            tell(Heartbeat())
 
 
 def patience(roles: Sequence[Role], reports: Mapping[int, Report]) -> float | None:
     """Return how long all the rest may stand still. Until someone has ended, there is no limit."""
     study = roles[0].study
     ended = any(
-        roles[me].plot is None and not report.died and me not in study.terms.outsiders
+        roles[me].adversary is None and not report.died and me not in study.params.outsiders
         for me, report in reports.items()
     )
-    limit = 2 * PATIENCE * study.terms.timeout
+    limit = 2 * PATIENCE * study.params.timeout
     # A committee first waits for its contributors, and only then finds that a member is gone.
-    limit += (study.terms.deadline or study.terms.timeout) * bool(study.terms.contributors)
+    limit += (study.params.deadline or study.params.timeout) * bool(study.params.contributors)
     return limit if ended or not _can_go_on(study, reports) else None
 
 
@@ -44,8 +44,10 @@ def awaited(roles: Sequence[Role], reports: Mapping[int, Report]) -> set[int]:
     missing = {role.me for role in roles} - reports.keys()
     if _can_go_on(roles[0].study, reports):
         return missing
-    outsiders = roles[0].study.terms.outsiders
-    honest = [it for me, it in reports.items() if roles[me].plot is None and me not in outsiders]
+    outsiders = roles[0].study.params.outsiders
+    honest = [
+        it for me, it in reports.items() if roles[me].adversary is None and me not in outsiders
+    ]
     # One that was itself cut off finds all the others silent, so a finisher knows better.
     witnesses = [report for report in honest if report.outcome is not None] or honest
     verdicts = [report.silent for report in witnesses if report.silent]
@@ -54,5 +56,5 @@ def awaited(roles: Sequence[Role], reports: Mapping[int, Report]) -> set[int]:
 
 def _can_go_on(study: Study, reports: Mapping[int, Report]) -> bool:
     """A quorum may still finish, whatever those who left it say."""
-    at_work = set(range(study.terms.n)) - reports.keys()
-    return len(at_work) >= study.engine.quorum(study.terms)
+    at_work = set(range(study.params.n)) - reports.keys()
+    return len(at_work) >= study.params.quorum

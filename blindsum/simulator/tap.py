@@ -3,8 +3,8 @@
 from collections.abc import AsyncIterator, Collection, Mapping
 from dataclasses import dataclass
 
-from protocol.channel import OUTSIDE_ROUNDS, Channel, Shortcut
-from protocol.messages import Message
+from protocol.core.channel import OUTSIDE_ROUNDS, Channel, Shortcut
+from protocol.core.messages import Message
 
 
 class Tap(Channel):

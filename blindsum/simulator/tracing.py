@@ -1,40 +1,23 @@
 """Follows one simulated role for a report: what it sent, how it cheated, and whom it found out."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Literal
 
-from parties.rounds import Rounds
-from parties.traffic import Sending
-from protocol.engine import Engine
-from protocol.errors import Abort
-from protocol.messages import Message, Part
-from protocol.robust import Robust
+from parties.transport.rounds import Rounds
+from parties.transport.traffic import Discovery, Sending, TraceEntry
+from protocol.core.engine import Engine
+from protocol.core.errors import Abort
+from protocol.core.messages import Message, Part
 
 Task = Callable[[Engine], Awaitable[object]]
-Discovery = tuple[Literal["caught", "silent", "absent"], int]
 
 # Contents are kept only where someone might read them all.
 _MOST_PARTIES, _MOST_STEPS = 7, 100
 _VALUES, _BYTES, _PARTS = 2, 6, 3
 
 
-@dataclass
-class Entry:
-    sending: Sending
-    # The start of each message, by recipient.
-    glimpses: Mapping[int, str] = field(default_factory=dict)
-    # How the role deviated here for the first time.
-    acts: list[str] = field(default_factory=list)
-    # What it had found out about others since it last sent.
-    discoveries: Sequence[Discovery] = ()
-    # Why it gave up, if this is where it said so.
-    stopped: str | None = None
-
-
 class Tracer:
     def __init__(self, net: Rounds, acts: Callable[[], Sequence[str]]) -> None:
-        self.entries: list[Entry] = []
+        self.entries: list[TraceEntry] = []
         self._net, self._acts, self._acts_noted = net, acts, 0
         self._known: set[Discovery] = set()
         self._stopped: str | None = None
@@ -57,8 +40,8 @@ class Tracer:
     def _note(self, sending: Sending, outgoing: Mapping[int, Message]) -> None:
         news = sorted(self._discoveries() - self._known)
         self._known.update(news)
-        entry = Entry(sending, discoveries=news, stopped=self._stopped)
-        few = len(self._engine.terms.everyone) <= _MOST_PARTIES
+        entry = TraceEntry(sending, discoveries=news, stopped=self._stopped)
+        few = len(self._engine.params.everyone) <= _MOST_PARTIES
         if few and len(self.entries) < _MOST_STEPS:
             entry.glimpses = {to: _glimpse(outgoing[to]) for to in sending.sizes}
         self.entries.append(entry)
@@ -70,10 +53,8 @@ class Tracer:
             self._acts_noted = len(self._acts())
 
     def _discoveries(self) -> set[Discovery]:
-        engine, caught = self._engine, set[int]()
-        if isinstance(engine, Robust):
-            caught = {*engine.findings, *engine.evidence, *engine.assembly.contradictions}
-        absent = set(range(engine.terms.n)).difference(engine.members)
+        engine, caught = self._engine, self._engine.caught
+        absent = set(range(engine.params.n)).difference(engine.members)
         return {
             *(("caught", party) for party in caught),
             *(("silent", party) for party in self._net.silent - caught),

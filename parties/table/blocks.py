@@ -3,15 +3,15 @@
 import re
 from typing import TextIO
 
-from parties.table.source import Source
+from parties.table.source import TableSource
 from parties.table.text import holds_nul
-from protocol.errors import InputError
+from protocol.core.errors import InputError
 
 BLOCK_CHARS = 2**22
 MAX_ROW_CHARS = 2**20
 
 
-def read_lines(file: TextIO, size: int, source: Source) -> str:
+def read_lines(file: TextIO, size: int, source: TableSource) -> str:
     """Read `size` characters, and on to the end of that line."""
     text, rest = file.read(size), file.readline(MAX_ROW_CHARS)
     if "\0" in text or "\0" in rest:
@@ -24,7 +24,7 @@ def read_lines(file: TextIO, size: int, source: Source) -> str:
     return text + rest
 
 
-def next_block(file: TextIO, delimiter: str, source: Source, begun: str = "") -> str:
+def next_block(file: TextIO, delimiter: str, source: TableSource, begun: str = "") -> str:
     """Return the next whole rows, or "" at the end. `begun` is text already read."""
     block = begun + read_lines(file, max(0, BLOCK_CHARS - len(begun)), source)
     inside = ends_in_quotes(block, delimiter, inside=False)

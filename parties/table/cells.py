@@ -2,7 +2,6 @@
 
 import json
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
@@ -13,12 +12,12 @@ import numpy as np
 from parties.table import numerals
 from parties.table.source import Mark
 from parties.table.tally import Tally
-from release.columns import Category, Column, Integers, Number, Rows
+from protocol.core.field import Integers
+from release.statistics.columns import Category, Column, Number, Rows, fold
 
 ABSENT = -(2**63)  # stands for a missing cell; no value is this low
 MISSING = frozenset(["", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "\\n"])
 TRUTHS = {"true": 1, "yes": 1, "false": 0, "no": 0}
-_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060"))
 # What stands in a workbook's cell whose value cannot be known, and why not.
 UNCALCULATED, MERGED = "#UNCALCULATED", "#MERGED"
 _UNKNOWN = {
@@ -35,12 +34,6 @@ class Stored(str):
 
 class BadCell(Exception):
     """Says what is wrong with a cell, and the remedy. The caller adds the place."""
-
-
-def fold(text: str) -> str:
-    """Return the form in which headers and categories are compared."""
-    text = unicodedata.normalize("NFKC", text.translate(_INVISIBLE))
-    return " ".join(unicodedata.normalize("NFKC", text.casefold()).split())
 
 
 def quoted(text: str) -> str:

@@ -21,10 +21,10 @@ from parties.table.blocks import (
     unclosed_quote,
 )
 from parties.table.layout import SAMPLE_ROWS, Layout, check_width, find_layout
-from parties.table.scan import Block, Database, Readers, Scanned, Table, scan
+from parties.table.scan import Database, Readers, RowBlock, Scanned, Table, scan
 from parties.table.sieve import ragged
-from parties.table.source import Source
-from protocol.errors import InputError
+from parties.table.source import TableSource
+from protocol.core.errors import InputError
 
 DELIMITERS = ",;\t|"
 HEAD_CHARS = 2**18  # the header lies within this much text
@@ -47,7 +47,9 @@ class _Dialect(NamedTuple):
     start: int  # where in the text that row begins
 
 
-def open_delimited(database: Database, file: TextIO, source: Source, names: Sequence[str]) -> Table:
+def open_delimited(
+    database: Database, file: TextIO, source: TableSource, names: Sequence[str]
+) -> Table:
     head = read_lines(file, HEAD_CHARS, source).lstrip("\ufeff")
     dialect = _find_dialect(head, names, source)
 
@@ -61,7 +63,7 @@ def open_delimited(database: Database, file: TextIO, source: Source, names: Sequ
     return Table(source, dialect.layout, blocks)
 
 
-def _find_dialect(text: str, names: Sequence[str], source: Source) -> _Dialect:
+def _find_dialect(text: str, names: Sequence[str], source: TableSource) -> _Dialect:
     """Choose the delimiter that finds most of `names`, and then that splits rows most evenly."""
     if not text.strip():
         raise InputError(f"{source} is empty. It needs at least a header row.")
@@ -104,7 +106,12 @@ def _dialect(text: str, start: int, delimiter: str, names: Sequence[str]) -> _Di
 
 
 def _scan_text(
-    database: Database, text: str, dialect: _Dialect, readers: Readers, source: Source, row: int
+    database: Database,
+    text: str,
+    dialect: _Dialect,
+    readers: Readers,
+    source: TableSource,
+    row: int,
 ) -> Scanned:
     import duckdb
 
@@ -118,7 +125,7 @@ def _scan_text(
     def split(text: str) -> Scanned:
         try:
             with _lent_path(_prepared(text)) as path:
-                block = Block(query, {**parameters, "path": path})
+                block = RowBlock(query, {**parameters, "path": path})
                 return scan(database, block, dialect.layout, readers, row)
         except duckdb.Error as error:
             raise _explain(str(error), width, source, row) from None
@@ -155,7 +162,7 @@ def _lent_path(data: bytes) -> Iterator[str]:
             yield glob.escape(str(path))
 
 
-def _explain(error: str, width: int, source: Source, first_row: int) -> InputError:
+def _explain(error: str, width: int, source: TableSource, first_row: int) -> InputError:
     line = re.search(r"CSV Error on Line: (\d+)", error)
     place = source.at(first_row + int(line[1]) - 1) if line else str(source)
     if "Expected Number of Columns" in error:

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from parties.table.cells import ABSENT, quoted
 from parties.table.sieve import KEEP
-from parties.table.source import Source
-from protocol.errors import InputError
-from release.columns import Column, Integers, Number
+from parties.table.source import TableSource
+from protocol.core.errors import InputError
+from protocol.core.field import Integers
+from release.statistics.columns import Column, Number
 
 # Among fewer rows, one person's value can equal the sum of the rest by chance.
 ENOUGH_ROWS = 10
@@ -27,7 +28,7 @@ class _Row(NamedTuple):
 class Ends:
     """Follows the rows taken for people, before clamping. Floats will do: no sum is a result."""
 
-    def __init__(self, source: Source, usually_filled: int) -> None:
+    def __init__(self, source: TableSource, usually_filled: int) -> None:
         self.source = source
         self.usually_filled = usually_filled
         self.totals: dict[str, float] = {}

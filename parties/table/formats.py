@@ -7,14 +7,14 @@ from parties.table.delimited import open_delimited
 from parties.table.frames import open_frame
 from parties.table.parquet import open_parquet
 from parties.table.scan import Table, connect
-from parties.table.source import Frame, Source
+from parties.table.source import Frame, TableSource
 from parties.table.text import MAX_TABLE_BYTES, as_text, open_bytes
 from parties.table.workbook import RESAVE, open_workbook
-from protocol.errors import InputError
+from protocol.core.errors import InputError
 
 
 @contextmanager
-def open_table(source: Source, names: Sequence[str]) -> Iterator[Table]:
+def open_table(source: TableSource, names: Sequence[str]) -> Iterator[Table]:
     """`names` are the headers that the caller needs. They help to find the header and the sheet."""
     with connect() as database:
         if isinstance(source.table, Frame):
@@ -37,6 +37,6 @@ def open_table(source: Source, names: Sequence[str]) -> Iterator[Table]:
                 yield open_delimited(database, text, source, names)
 
 
-def _refuse_sheet(source: Source) -> None:
+def _refuse_sheet(source: TableSource) -> None:
     if source.reading.sheet is not None:
         raise InputError(f"{source.table} is not a workbook, and has no sheets. Remove `sheet`.")

@@ -8,17 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parties.table.layout import check_width
-from parties.table.scan import Block, Database, Readers, Scanned, Table, scan
-from parties.table.source import Source
+from parties.table.scan import Database, Readers, RowBlock, Scanned, Table, scan
+from parties.table.source import TableSource
 from parties.table.typed import BLOCK_CELLS, layout_under, lend, text_of
-from protocol.errors import InputError
+from protocol.core.errors import InputError
 
 
 def is_frame(value: object) -> bool:
     return _is_from("pandas", value) or _is_from("polars", value)
 
 
-def open_frame(database: Database, frame: Any, source: Source) -> Table:
+def open_frame(database: Database, frame: Any, source: TableSource) -> Table:
     """Rows are numbered by position, from 0."""
     in_pandas = _is_from("pandas", frame)
     # An index with a name is a column, and one of text may hold a label such as "Total".
@@ -31,7 +31,7 @@ def open_frame(database: Database, frame: Any, source: Source) -> Table:
         raise InputError(f"{source} has no columns. Give it the columns of the study.")
     step = max(1, BLOCK_CELLS // len(header))
 
-    def block(start: int) -> Block:
+    def block(start: int) -> RowBlock:
         if in_pandas:
             part = frame.iloc[start : start + step]
             return lend(database, [_from_pandas(column) for _, column in part.items()])

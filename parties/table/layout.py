@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from statistics import median_high
 
-from parties.table.cells import as_key, choices, fold, quoted
-from parties.table.source import Source
-from protocol.errors import InputError
+from parties.table.cells import as_key, choices, quoted
+from parties.table.source import TableSource
+from protocol.core.errors import InputError
+from release.statistics.columns import fold
 
 SAMPLE_ROWS = 200
 MAX_COLUMNS = 20_000
@@ -48,7 +49,7 @@ class Layout:
         """Count how many of `names` are in the header."""
         return _found({fold(name) for name in names}, self.header)
 
-    def position(self, column: str, source: Source) -> int:
+    def position(self, column: str, source: TableSource) -> int:
         name = source.reading.header_of(column)
         found = [index for index, cell in enumerate(self.header) if fold(cell) == fold(name)]
         place = source.at(self.header_row)
@@ -88,7 +89,7 @@ def find_layout(first_rows: Sequence[list[str]], names: Sequence[str]) -> Layout
     return Layout(rows[index], numbers[index], index, rows[index + 1 :])
 
 
-def check_width(columns: int, source: Source) -> None:
+def check_width(columns: int, source: TableSource) -> None:
     if columns > MAX_COLUMNS:
         raise InputError(
             f"{source} has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. "

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from parties.table.source import Mark
-from release.columns import MAX_STEPS
+from release.statistics.columns import MAX_STEPS
 
 MAX_LENGTH = 400
 _CURRENCY = (

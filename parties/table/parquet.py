@@ -6,16 +6,16 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from parties.table.layout import check_width
-from parties.table.scan import Block, Database, Readers, Scanned, Table, scan
-from parties.table.source import Source
+from parties.table.scan import Database, Readers, RowBlock, Scanned, Table, scan
+from parties.table.source import TableSource
 from parties.table.typed import layout_under, typed_block
-from protocol.errors import InputError
+from protocol.core.errors import InputError
 
 BLOCK_CELLS = 2**22
 _FILE = "read_parquet($path, hive_partitioning = false, binary_as_string = true)"
 
 
-def open_parquet(database: Database, path: Path, source: Source) -> Table:
+def open_parquet(database: Database, path: Path, source: TableSource) -> Table:
     file = {"path": glob.escape(str(path.absolute()))}
     with _explained(source):
         # DuckDB renames a column whose name repeats, so the names come from the file's schema.
@@ -27,7 +27,7 @@ def open_parquet(database: Database, path: Path, source: Source) -> Table:
 
     step = BLOCK_CELLS // max(len(kinds), 16)
 
-    def block(start: int, used: Container[int] = ()) -> Block:
+    def block(start: int, used: Container[int] = ()) -> RowBlock:
         names = ", ".join(f"v{position}" for position in range(len(kinds)))
         return typed_block(
             [_text(f"v{at}", kind, at in used) for at, kind in enumerate(kinds)],
@@ -80,7 +80,7 @@ def _text(value: str, kind: str, used: bool) -> str:
 
 
 @contextmanager
-def _explained(source: Source) -> Iterator[None]:
+def _explained(source: TableSource) -> Iterator[None]:
     import duckdb
 
     try:

@@ -12,7 +12,6 @@ from parties.table.cells import (
     Cells,
     NumberCells,
     Stored,
-    fold,
     quoted,
     to_rows,
 )
@@ -22,15 +21,16 @@ from parties.table.layout import Layout
 from parties.table.numerals import marks_of
 from parties.table.scan import Scanned
 from parties.table.sieve import Sieve
-from parties.table.source import Source
+from parties.table.source import TableSource
 from parties.table.spellings import cells_for
 from parties.table.tally import Tally, counted
-from protocol.errors import InputError
-from release.columns import Column, Integers, Number, Rows
+from protocol.core.errors import InputError
+from protocol.core.field import Integers
+from release.statistics.columns import Column, Number, Rows, fold
 
 
 def read_table(
-    source: Source, columns: Sequence[Column], max_rows: int, tally: Tally
+    source: TableSource, columns: Sequence[Column], max_rows: int, tally: Tally
 ) -> Iterator[Rows]:
     """Yield the table in batches, in file order. It is valid only once the last has been read."""
     with open_table(source, [source.reading.header_of(it.name) for it in columns]) as table:
@@ -81,7 +81,7 @@ def _header_notes(layout: Layout, columns: Sequence[Column]) -> Iterator[str]:
                 break
 
 
-def _reader(column: Column, layout: Layout, source: Source, tally: Tally) -> tuple[int, Cells]:
+def _reader(column: Column, layout: Layout, source: TableSource, tally: Tally) -> tuple[int, Cells]:
     position = layout.position(column.name, source)
     cells = cells_for(column, source.reading)
     if isinstance(cells, NumberCells):
@@ -93,7 +93,7 @@ def _reader(column: Column, layout: Layout, source: Source, tally: Tally) -> tup
 
 
 def _complete(
-    cells: Cells, scanned: Scanned, n: int, kept: NDArray[np.intp], source: Source
+    cells: Cells, scanned: Scanned, n: int, kept: NDArray[np.intp], source: TableSource
 ) -> Integers:
     """Fill in the values of column `n` that the scan left as text, reading each text once."""
     values = scanned.numbers[n][kept]

@@ -14,8 +14,8 @@ from parties.table.cells import ABSENT, CategoryCells, Cells, NumberCells
 from parties.table.layout import Layout
 from parties.table.numerals import money_pattern, plain_pattern
 from parties.table.sieve import suspect_pattern
-from parties.table.source import Mark, Source
-from release.columns import Integers
+from parties.table.source import Mark, TableSource
+from protocol.core.field import Integers
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -25,7 +25,7 @@ Readers = Sequence[tuple[int, Cells]]  # for each column to read, its position a
 
 
 @dataclass(frozen=True)
-class Block:
+class RowBlock:
     """A query for some rows. It gives each cell as text, in c0, c1, …, and one spare column."""
 
     query: str
@@ -51,7 +51,7 @@ class Scanned:
 class Table:
     """An open table, of any format."""
 
-    source: Source
+    source: TableSource
     layout: Layout
     blocks: Callable[[Readers], Iterator[Scanned]]
     notes: Sequence[str] = ()
@@ -73,7 +73,7 @@ def connect() -> Database:
 
 
 def scan(
-    database: Database, block: Block, layout: Layout, readers: Readers, first_row: int
+    database: Database, block: RowBlock, layout: Layout, readers: Readers, first_row: int
 ) -> Scanned:
     parameters = {**block.parameters, "suspect": suspect_pattern(layout.header)}
     for n, (_, reader) in enumerate(readers):
@@ -91,7 +91,7 @@ def scan(
     return Scanned(first_row, count, suspects, arrays["gaps"], numbers, texts, stored)
 
 
-def _query(block: Block, layout: Layout, readers: Readers) -> str:
+def _query(block: RowBlock, layout: Layout, readers: Readers) -> str:
     width, headed = layout.width, len(layout.header)
     cells = [f"c{position}" for position in range(width)]
     first_filled = ", ".join(f"nullif({cell}, '')" for cell in cells)

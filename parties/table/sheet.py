@@ -11,10 +11,10 @@ from parties.table.layout import SAMPLE_ROWS, Layout, find_layout, trimmed
 from parties.table.numerals import marks_of
 from parties.table.scan import Database, Readers, Scanned, Table, scan
 from parties.table.sheet_marks import SheetMarks
-from parties.table.source import Source
+from parties.table.source import TableSource
 from parties.table.tally import counted
 from parties.table.typed import BLOCK_CELLS, lend, text_of
-from protocol.errors import InputError
+from protocol.core.errors import InputError
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet
@@ -34,7 +34,7 @@ def sheet_table(
     database: Database,
     sheet: "CalamineSheet",
     marks: SheetMarks,
-    source: Source,
+    source: TableSource,
     names: Sequence[str],
 ) -> Table:
     layout = sheet_layout(sheet_rows(sheet, marks), names)

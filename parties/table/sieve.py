@@ -6,11 +6,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from parties.table.cells import MISSING, CategoryCells, Cells, fold, quoted
+from parties.table.cells import MISSING, CategoryCells, Cells, quoted
 from parties.table.layout import Layout, trimmed
-from parties.table.source import Source
+from parties.table.source import TableSource
 from parties.table.tally import counted
-from protocol.errors import InputError
+from protocol.core.errors import InputError
+from release.statistics.columns import fold
 
 # These patterns are written so that both Python and DuckDB can run them.
 _TOTAL = (
@@ -44,7 +45,7 @@ def ragged(place: str, found: str, width: int) -> InputError:
 class Sieve:
     """Judges the suspect rows of one table, in file order."""
 
-    def __init__(self, source: Source, layout: Layout, columns: Sequence[tuple[int, Cells]]):
+    def __init__(self, source: TableSource, layout: Layout, columns: Sequence[tuple[int, Cells]]):
         self.source = source
         self.width = layout.width
         self.headed = len(layout.header)

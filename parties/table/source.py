@@ -37,7 +37,7 @@ class Frame:
 
 
 @dataclass(frozen=True)
-class Source:
+class TableSource:
     table: Path | Frame
     reading: Reading = field(default_factory=Reading)
 

@@ -1,19 +1,10 @@
 """Map one party's ways of writing a value onto the study's."""
 
 from parties.table import numerals
-from parties.table.cells import (
-    ABSENT,
-    CategoryCells,
-    Cells,
-    NumberCells,
-    as_key,
-    choices,
-    fold,
-    quoted,
-)
+from parties.table.cells import ABSENT, CategoryCells, Cells, NumberCells, as_key, choices, quoted
 from parties.table.source import Reading
-from protocol.errors import InputError
-from release.columns import Column, Number
+from protocol.core.errors import InputError
+from release.statistics.columns import Column, Number, fold
 
 
 def cells_for(column: Column, reading: Reading) -> Cells:

@@ -5,26 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from parties.table.cells import (
-    MISSING,
-    BadCell,
-    CategoryCells,
-    NumberCells,
-    Stored,
-    fold,
-)
+from parties.table.cells import MISSING, BadCell, CategoryCells, NumberCells, Stored
 from parties.table.formats import open_table
 from parties.table.numerals import marks_of
 from parties.table.sieve import Sieve
-from parties.table.source import Mark, Source
-from release.columns import Category, Number
+from parties.table.source import Mark, TableSource
+from release.statistics.columns import Category, Number, fold
 
 MAX_LABELS = 30
 DECIMALS = 4
 
 
 @dataclass(frozen=True)
-class Header:
+class TableHeader:
     names: list[str]
     row: int | None
     sheet: str | None
@@ -64,12 +57,12 @@ class Contents:
             self.decimals += 1
 
 
-def read_header(source: Source) -> Header:
+def read_header(source: TableSource) -> TableHeader:
     with open_table(source, []) as table:
-        return Header(table.layout.header, table.layout.header_row, table.source.reading.sheet)
+        return TableHeader(table.layout.header, table.layout.header_row, table.source.reading.sheet)
 
 
-def read_contents(source: Source) -> tuple[int, list[Contents]]:
+def read_contents(source: TableSource) -> tuple[int, list[Contents]]:
     """Return the number of people, and the contents of each column."""
     with open_table(source, []) as table:
         names = table.layout.header[: table.layout.width]

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
-from protocol.errors import InputError
+from protocol.core.errors import InputError
 
 MAX_TABLE_BYTES = 64 * 2**30
 MAX_TEXT_BYTES = 64 * 2**20

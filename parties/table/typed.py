@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from parties.table.cells import Stored
 from parties.table.layout import SAMPLE_ROWS, Layout
-from parties.table.scan import Block, Database
-from parties.table.source import Source
-from protocol.errors import InputError
+from parties.table.scan import Database, RowBlock
+from parties.table.source import TableSource
+from protocol.core.errors import InputError
 
 BLOCK_CELLS = 2**20
 
@@ -30,15 +30,15 @@ def text_of(cell: object) -> str:
     return "" if cell is None else str(cell)
 
 
-def typed_block(texts: Sequence[str], table: str, **more: Any) -> Block:
+def typed_block(texts: Sequence[str], table: str, **more: Any) -> RowBlock:
     """Select the SQL expressions `texts` from `table`, with NULL as an empty cell."""
     cells = [f"coalesce({text}, '') AS c{position}" for position, text in enumerate(texts)]
-    return Block(
+    return RowBlock(
         f"SELECT *, {', '.join(cells)}, NULL::VARCHAR AS c{len(cells)} FROM {table}", **more
     )
 
 
-def lend(database: Database, columns: Sequence[NDArray[Any] | Sequence[str]]) -> Block:
+def lend(database: Database, columns: Sequence[NDArray[Any] | Sequence[str]]) -> RowBlock:
     """Each column is an array of numbers, or what `text_of` made of its cells."""
     arrays: dict[str, NDArray[Any]] = {}
     stored = {}
@@ -54,7 +54,9 @@ def lend(database: Database, columns: Sequence[NDArray[Any] | Sequence[str]]) ->
     return typed_block([f"v{n}::VARCHAR" for n in range(len(columns))], "lent", stored=stored)
 
 
-def layout_under(header: list[str], database: Database, first: Block, source: Source) -> Layout:
+def layout_under(
+    header: list[str], database: Database, first: RowBlock, source: TableSource
+) -> Layout:
     """Lay out a table whose format tells its header. Only text needs sampling, for its marks."""
     if not any(name.strip() for name in header):
         raise InputError(f"{source} has no named columns. Give it the columns of the study.")

@@ -6,10 +6,10 @@ from decimal import Decimal
 import numpy as np
 
 from parties.table import numerals
-from parties.table.cells import ABSENT, BadCell, CategoryCells, NumberCells, fold, quoted, to_rows
+from parties.table.cells import ABSENT, BadCell, CategoryCells, NumberCells, quoted, to_rows
 from parties.table.tally import Tally
-from protocol.errors import InputError
-from release.columns import Column, Number, Rows
+from protocol.core.errors import InputError
+from release.statistics.columns import Column, Number, Rows, fold
 
 
 def read_values(

@@ -9,12 +9,13 @@ from xml.etree.ElementTree import ParseError
 from xml.parsers.expat import ExpatError
 from zipfile import BadZipFile, ZipFile
 
-from parties.table.cells import choices, fold, quoted
+from parties.table.cells import choices, quoted
 from parties.table.scan import Database, Table
 from parties.table.sheet import sheet_layout, sheet_rows, sheet_table
 from parties.table.sheet_marks import SheetMarks, TooLarge, shared_lengths
-from parties.table.source import Source
-from protocol.errors import InputError
+from parties.table.source import TableSource
+from protocol.core.errors import InputError
+from release.statistics.columns import fold
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet, CalamineWorkbook
@@ -25,7 +26,7 @@ RESAVE = "Save it as .xlsx or CSV, with no password."
 
 
 def open_workbook(
-    database: Database, file: BinaryIO, source: Source, names: Sequence[str]
+    database: Database, file: BinaryIO, source: TableSource, names: Sequence[str]
 ) -> Table:
     from python_calamine import CalamineWorkbook
 
@@ -48,7 +49,7 @@ def open_workbook(
     return replace(table, notes=[*notes, *table.notes])
 
 
-def _check_archive(archive: ZipFile, source: Source) -> None:
+def _check_archive(archive: ZipFile, source: TableSource) -> None:
     if "xl/workbook.xml" not in archive.namelist():
         raise InputError(
             f"{source.table} is an .ods, .xlsb or Numbers file, or a zip archive. {RESAVE}"
@@ -68,7 +69,7 @@ def _check_archive(archive: ZipFile, source: Source) -> None:
 def _choose(
     book: "CalamineWorkbook",
     load: Callable[[str], "CalamineSheet"],
-    source: Source,
+    source: TableSource,
     names: Sequence[str],
 ) -> tuple["CalamineSheet", list[str]]:
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
@@ -109,7 +110,7 @@ def _choose(
 
 
 @contextmanager
-def _explained(source: Source) -> Iterator[None]:
+def _explained(source: TableSource) -> Iterator[None]:
     from python_calamine import CalamineError
 
     damage = (BadZipFile, zlib.error, EOFError, ParseError, ExpatError, LookupError, ValueError)

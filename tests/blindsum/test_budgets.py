@@ -9,9 +9,9 @@ import pytest
 
 import blindsum
 from commands import command, finished, in_memory, started
-from parties import party
-from parties.consent import ledger_of
-from protocol.additive import Additive
+from parties.session.consent import ledger_of
+from parties.workloads import queries as party
+from protocol.schemes.additive import Additive
 from servers import PATIENCE, Relay
 
 PAIRS = [
@@ -194,7 +194,7 @@ def test_two_commands_at_once_cannot_overspend(study, folder):
 @pytest.mark.campaign
 def test_a_command_that_is_killed_before_the_vote_has_spent_nothing(study, folder, broker):
     with (
-        Relay(broker, holding=True) as relay,
+        Relay(broker, source=True) as relay,
         started("run", study, "--ledger", folder, "--broker", relay.address) as run,
     ):
         assert relay.publishing.wait(PATIENCE)

@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import blindsum
-from blindsum.program.loading import ByValue
-from blindsum.program.steps import Steps
 from commands import finished, started
-from protocol.majority import HonestMajority
-from protocol.shamir import Shamir
-from trials import Trial, plot_of, terms_of
+from parties.program.loading import ByValue
+from parties.program.steps import Steps
+from protocol.schemes.majority import HonestMajority
+from protocol.schemes.shamir import Shamir
+from trials import Trial, adversary_of, params_of
 
 campaign = pytest.mark.campaign
 
@@ -31,15 +31,15 @@ def crashes(fates):
                 raise blindsum.Crash({j: outgoing[j] for j in reached if j in outgoing})
             return outgoing
 
-    return plot_of("dies", fates, source=ByValue(Dies, ""))
+    return adversary_of("dies", fates, source=ByValue(Dies, ""))
 
 
-def every_crash(terms, workload, party):
-    peers = [j for j in range(terms.n) if j != party]
+def every_crash(params, workload, party):
+    peers = [j for j in range(params.n) if j != party]
     for moment in count(1):
-        for size in range(terms.n):
+        for size in range(params.n):
             for reached in combinations(peers, size):
-                trial = Trial(terms, workload, crashes({party: (moment, reached)}))
+                trial = Trial(params, workload, crashes({party: (moment, reached)}))
                 if not trial.acted:
                     assert moment > 5
                     return
@@ -58,9 +58,9 @@ def every_crash(terms, workload, party):
     ],
 )
 def test_the_rest_finish_alike_after_any_one_crash(protocol, n, workload):
-    terms = terms_of(protocol, n, min_parties=n - 1)
+    params = params_of(protocol, n, min_parties=n - 1)
     for party in range(n):
-        for moment, reached, trial in every_crash(terms, workload, party):
+        for moment, reached, trial in every_crash(params, workload, party):
             trial.assert_finished()
             if protocol == "shamir":
                 fully_shared = moment > 1 or len(reached) == n - 1
@@ -68,9 +68,9 @@ def test_the_rest_finish_alike_after_any_one_crash(protocol, n, workload):
 
 
 def test_with_no_party_to_spare_for_a_product_all_finish_or_all_name_the_dead():
-    terms, endings = terms_of("shamir", 3, min_parties=2), set()
+    params, endings = params_of("shamir", 3, min_parties=2), set()
     for party in range(3):
-        for _, _, trial in every_crash(terms, "products", party):
+        for _, _, trial in every_crash(params, "products", party):
             endings.add(bool(trial.held))
             if trial.held:
                 trial.assert_finished()
@@ -85,8 +85,8 @@ FATE = st.tuples(st.integers(1, 12), st.sets(st.integers(0, 6)))
 @given(st.dictionaries(st.integers(0, 6), FATE, min_size=2, max_size=3), st.randoms())
 @pytest.mark.campaign
 def test_several_crashes_on_a_slow_network(fates, chance):
-    terms, draw = terms_of("shamir", 7, threshold=2), random.Random(chance.random()).uniform
-    trial = Trial(terms, "products", crashes(fates), delay=lambda *_: draw(0, 3.3))
+    params, draw = params_of("shamir", 7, threshold=2), random.Random(chance.random()).uniform
+    trial = Trial(params, "products", crashes(fates), delay=lambda *_: draw(0, 3.3))
     trial.assert_finished() if len(fates) <= 2 else trial.assert_safe()
 
 
@@ -97,7 +97,7 @@ def test_messages_later_than_the_timeout_may_cost_the_result_but_never_split_it(
         chance = random.Random(seed)
         odds = chance.choice([0.01, 0.05, 0.2])
         trial = Trial(
-            terms_of("shamir", 5, threshold=1, min_parties=3),
+            params_of("shamir", 5, threshold=1, min_parties=3),
             "products",
             delay=lambda *_, it=chance, odds=odds: it.uniform(5, 40) * (it.random() < odds),
         )
@@ -109,7 +109,7 @@ def test_messages_later_than_the_timeout_may_cost_the_result_but_never_split_it(
 
 def test_without_agreement_on_holdings_a_half_sent_input_splits_the_parties(monkeypatch):
     def totals():
-        trial = Trial(terms_of("shamir", 5), "exact", crashes({4: (1, [0, 1])}))
+        trial = Trial(params_of("shamir", 5), "exact", crashes({4: (1, [0, 1])}))
         return {trial.is_right() and trial.ending.included for _ in trial.held}
 
     async def our_own(self, held):

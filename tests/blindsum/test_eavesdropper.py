@@ -8,7 +8,7 @@ from pathlib import Path
 import blindsum
 import unsealed
 from blindsum.simulator.children import Children
-from protocol.randomness import SEED_BYTES, Randomness
+from protocol.core.randomness import SEED_BYTES, Randomness
 from servers import PATIENCE
 
 NAMES = {"party.ana.name": "anastasia", "party.bo.name": "bonifacio", "party.cy.name": "cyrillus"}

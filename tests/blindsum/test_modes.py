@@ -8,13 +8,11 @@ import pytest
 
 import blindsum
 from blindsum.scenario.load import load_scenario
-from blindsum.simulator.roles import cast
-from blindsum.simulator.stage import stage
-from blindsum.study_run import read_vectors, study_roles
+from blindsum.simulator.execution import execute
+from blindsum.simulator.roles import assign_roles
 from commands import command, in_memory
 from fit import fits_laplace, fits_laplace_sum
-from parties.study import ENGINES
-from protocol import field
+from protocol.core import field
 
 STUDY = """
 [columns]
@@ -118,8 +116,8 @@ def test_no_cheater_biases_joint_noise_under_robust(study, strategy):
 def test_exact_mode_opens_the_pick_and_no_count(study, protocol, monkeypatch):
     reconstruct, seen = ENGINES[protocol].reconstruct, set()
 
-    def watched(terms, shares):
-        opened = reconstruct(terms, shares)
+    def watched(params, shares):
+        opened = reconstruct(params, shares)
         seen.add(tuple(field.decode(opened.value).ravel().tolist()))
         return opened
 
@@ -135,7 +133,9 @@ def test_exact_mode_opens_the_pick_and_no_count(study, protocol, monkeypatch):
 def test_the_curator_sends_the_parties_no_histogram(study):
     scenario = load_scenario(study, PICKS)
     vectors, _ = read_vectors(scenario, scenario.study.plan)
-    reports = stage(cast(study_roles(scenario.study, vectors), None, 0, True), "memory").reports
+    reports = execute(
+        assign_roles(study_roles(scenario.study, vectors), None, 0, True), "memory"
+    ).reports
     [release] = [record for record in reports[0].received if record.step == "release"]
     assert reports[4].outcome.sum() == 808
     assert not release.message[0][:21].any()

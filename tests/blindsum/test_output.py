@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import pytest
 
-from blindsum.output.terminal import figure
+from blindsum.results.figures import figure
 from commands import command, in_memory
 
 EXACT = ("--set", "release.mode=exact")

@@ -8,7 +8,7 @@ from amqtt.broker import Broker
 from blindsum.simulator.brokers import LOOPBACK
 from blindsum.simulator.embedded_broker import free_port
 from blindsum.simulator.quiet_broker import QuietBroker
-from parties.address import Address
+from parties.transport.address import Address
 from servers import PATIENCE
 
 PAYLOAD = b"spelt out"

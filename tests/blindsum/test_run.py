@@ -14,8 +14,8 @@ import blindsum
 from blindsum.scenario.builtin import builtin_file
 from commands import in_memory
 from fit import fits_laplace
-from protocol.field import P
-from protocol.randomness import Randomness
+from protocol.core.field import P
+from protocol.core.randomness import Randomness
 
 EXACT = {"release.mode": "exact"}
 PAYROLL = builtin_file("payroll").parent

@@ -2,7 +2,7 @@ import csv
 
 import pytest
 
-from blindsum.output.spreadsheet import write_csv
+from blindsum.render.export.spreadsheet import write_csv
 
 FORMULAS = ["=1+1", "+1", "-1+1", "@A1", " =1", "\t=1", "\r=1", "\n=1", "\uff1d1", "\ufeff=1"]
 # These start a cell only where another delimiter is in use.

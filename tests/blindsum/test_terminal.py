@@ -13,8 +13,9 @@ import pytest
 import typer
 from rich.cells import cell_len
 
-from blindsum.cli import app
-from blindsum.output.terminal import Terminal, byte_size, duration
+from blindsum.commands.options import app
+from blindsum.render.text.terminal import Terminal
+from blindsum.results.figures import byte_size, duration
 from commands import command
 from studies import RealStudy
 

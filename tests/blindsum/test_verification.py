@@ -2,11 +2,11 @@ import json
 
 import pytest
 
-from blindsum.verification import evidence_record
+from blindsum.results.verification import evidence_record
 from commands import command, finished, in_memory, started
-from parties.identity import Identity, Session
-from protocol.evidence import contradiction_evidence
-from protocol.statements import Statement
+from parties.transport.identity import Identity, Session
+from protocol.broadcast.evidence import contradiction_evidence
+from protocol.broadcast.statements import Statement
 
 NO_ANALYSIS = "--set=adversary.effort=0"
 

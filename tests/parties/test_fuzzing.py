@@ -7,13 +7,13 @@ from contextlib import suppress
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from parties.greeting import Greeting, Stage
-from parties.link import WINDOW, Link
-from parties.mailbox import LEAVING, PROGRESS, Mailbox
-from parties.study import Study
-from protocol import field
-from protocol.messages import Malformed, pack, pack_numbers, unpack
-from protocol.terms import Terms
+from parties.session.greeting import Greeting, Stage
+from parties.transport.link import WINDOW, Link
+from parties.transport.mailbox import LEAVING, PROGRESS, Mailbox
+from parties.workloads.study import Study
+from protocol.core import field
+from protocol.core.messages import Malformed, pack, pack_numbers, unpack
+from protocol.core.parameters import Parameters
 from sessions import people, seal
 
 PAIR = people(2)
@@ -40,7 +40,7 @@ def test_what_unpacks_has_only_one_form(data):
         assert pack(*unpack(data)) == data
 
 
-letters = st.builds(
+envelopes = st.builds(
     lambda round, step, rest: pack(pack_numbers([round]), step.encode(), b"") + rest,
     st.sampled_from([0, 1, 2**32 - 1]),
     st.sampled_from([LEAVING, PROGRESS, "ask", "input", "open"]),
@@ -49,7 +49,7 @@ letters = st.builds(
 
 
 @thorough
-@given(st.lists(st.tuples(st.sampled_from([1, 4]), letters | damaged(letters)), max_size=6))
+@given(st.lists(st.tuples(st.sampled_from([1, 4]), envelopes | damaged(envelopes)), max_size=6))
 def test_a_mailbox_takes_anything_and_holds_it_against_its_sender_alone(arrivals):
     async def delivered():
         mailbox = Mailbox(contributors=range(4, 5))
@@ -83,7 +83,7 @@ def test_a_link_takes_any_frames_from_its_peer_and_none_from_a_stranger(frames):
 @thorough
 @given(st.data())
 def test_one_peer_cannot_start_a_run_whatever_it_answers(data):
-    study = Study(Terms("robust", tuple("abcd"), 1, 3, 10), "exact", None)
+    study = Study(Parameters("robust", tuple("abcd"), 1, 3, 10), "exact", None)
     ours = Greeting(study, 0, {"a": "1"})
     theirs = Greeting(study, 1, data.draw(st.sampled_from([{"a": "1"}, {"a": "2"}])))
     ping = ours.ping(0)

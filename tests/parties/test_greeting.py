@@ -1,11 +1,11 @@
 import pytest
 
-from parties.greeting import FRESH, Greeting, Stage
-from parties.study import Study
-from protocol.terms import Terms
+from parties.session.greeting import FRESH, Greeting, Stage
+from parties.workloads.study import Study
+from protocol.core.parameters import Parameters
 
 OURS = {"release.epsilon": "1"}
-STUDY = Study(Terms("robust", tuple("abcd"), 1, 3, 10), "exact", None)
+STUDY = Study(Parameters("robust", tuple("abcd"), 1, 3, 10), "exact", None)
 
 
 @pytest.fixture

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from parties.identity import PublicKeys
-from parties.keyfile import create_key, load_key, parse_public, public_line
-from protocol.errors import InputError
+from parties.session.keyfile import create_key, load_key, parse_public, public_line
+from parties.transport.identity import PublicKeys
+from protocol.core.errors import InputError
 
 
 @pytest.fixture

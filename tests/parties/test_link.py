@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from parties.link import ACK_DELAY, CHUNK_BYTES, FIRST_RESEND, WINDOW, Link
+from parties.transport.link import ACK_DELAY, CHUNK_BYTES, FIRST_RESEND, WINDOW, Link
 from sessions import people, seal
 
 PAIR = people(2)

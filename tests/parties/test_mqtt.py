@@ -4,10 +4,10 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from parties.address import Address
-from parties.link import CHUNK_BYTES, WINDOW
-from parties.mqtt import MqttWire, PostOffice, tick_length
-from protocol.errors import InputError
+from parties.transport.address import Address
+from parties.transport.link import CHUNK_BYTES, WINDOW
+from parties.transport.mqtt import MqttTransport, MqttWire, tick_length
+from protocol.core.errors import InputError
 from servers import PATIENCE, Relay, running_broker
 from sessions import new_session, people
 
@@ -17,14 +17,14 @@ PAIR = people(2)
 @asynccontextmanager
 async def connected(address, me, label):
     """Yield one end of a link, and the queue of the messages that reach it."""
-    office = PostOffice([address], {me: PAIR[me]}, new_session(PAIR, label))
-    wire, inbox = MqttWire(office, me), asyncio.Queue()
+    transport = MqttTransport([address], {me: PAIR[me]}, new_session(PAIR, label))
+    wire, inbox = MqttWire(transport, me), asyncio.Queue()
     await wire.connect(lambda _, messages: [inbox.put_nowait(message) for message in messages])
     try:
         async with asyncio.timeout(PATIENCE):
             yield wire, inbox
     finally:
-        await office.close()
+        await transport.close()
 
 
 async def carry_a_long_message(address):
@@ -81,8 +81,8 @@ def test_two_runs_of_the_same_parties_on_one_broker_do_not_cross(broker):
 
 def test_nothing_is_lost_or_repeated_when_the_broker_is_replaced(broker, monkeypatch, caplog):
     # A client that waited this out after the relay hung up would never come back in time.
-    monkeypatch.setattr("parties.connection._CONNECT_TIMEOUT", 10 * PATIENCE)
-    monkeypatch.setattr("parties.connection._WARN_AFTER", 0)
+    monkeypatch.setattr("parties.transport.connection._CONNECT_TIMEOUT", 10 * PATIENCE)
+    monkeypatch.setattr("parties.transport.connection._WARN_AFTER", 0)
 
     async def scene(relay):
         async with (
@@ -110,17 +110,17 @@ def test_nothing_is_lost_or_repeated_when_the_broker_is_replaced(broker, monkeyp
 
 def test_a_broker_that_confirms_nothing_is_left_for_the_next(broker, monkeypatch):
     # Only the missing confirmation can end this connection in time.
-    monkeypatch.setattr("parties.address._KEEPALIVE", 1000)
-    monkeypatch.setattr("parties.connection._CONNECT_TIMEOUT", 1)
+    monkeypatch.setattr("parties.transport.address._KEEPALIVE", 1000)
+    monkeypatch.setattr("parties.transport.connection._CONNECT_TIMEOUT", 1)
 
     async def scene(relay):
-        office = PostOffice([relay.address, broker], {0: PAIR[0]}, new_session(PAIR, "mute"))
-        sender = MqttWire(office, 0)
+        transport = MqttTransport([relay.address, broker], {0: PAIR[0]}, new_session(PAIR, "mute"))
+        sender = MqttWire(transport, 0)
         async with connected(broker, 1, "mute") as (_, inbox):
             await sender.connect(lambda *_: None)
             sender.send(1, b"held")
             assert await inbox.get() == b"held"
-            await office.close()
+            await transport.close()
 
     with Relay(broker, holding=True) as relay:
         asyncio.run(scene(relay))

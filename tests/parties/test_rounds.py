@@ -5,13 +5,13 @@ from collections import UserDict
 
 import pytest
 
-from parties import rounds
-from parties.mailbox import PROGRESS, Letter, Mailbox
-from parties.memory import MemoryNetwork, MemoryWire, VirtualTimeLoop
-from parties.rounds import PATIENCE, Rounds
-from parties.study import Study
-from protocol.errors import Abort, Disagreement, PeersLeft
-from trials import terms_of
+from parties.transport import rounds
+from parties.transport.mailbox import PROGRESS, Envelope, Mailbox
+from parties.transport.memory import MemoryNetwork, MemoryWire, VirtualTimeLoop
+from parties.transport.rounds import PATIENCE, Rounds
+from parties.workloads.study import Study
+from protocol.core.errors import Abort, Disagreement, PeersLeft
+from trials import params_of
 
 TIMEOUT = 10
 EVERYONE = {0, 1, 2, 3}
@@ -24,7 +24,7 @@ def now():
 
 def play(*scripts, protocol="robust", delay=lambda *_: 0.1, alter=lambda net: None):
     """Run a script at each party. Return what each returned or raised, and when."""
-    study = Study(terms_of(protocol, len(scripts), timeout=TIMEOUT), "exact", None)
+    study = Study(params_of(protocol, len(scripts), timeout=TIMEOUT), "exact", None)
 
     async def timed(script, net):
         try:
@@ -158,11 +158,11 @@ def test_a_message_from_another_context_is_never_delivered():
 def test_the_mailbox_keeps_the_first_letter_and_none_for_a_past_round():
     box = Mailbox()
     for word in (b"first", b"second"):
-        box.file(1, Letter(2, "step", "", (word,)))
-    assert box.letters(2, "step")[1].message == (b"first",)
+        box.file(1, Envelope(2, "step", "", (word,)))
+    assert box.envelopes(2, "step")[1].message == (b"first",)
     box.forget_before(3)
-    box.file(2, Letter(2, "step", "", ()))
-    assert box.letters(2, "step") == {}
+    box.file(2, Envelope(2, "step", "", ()))
+    assert box.envelopes(2, "step") == {}
 
 
 def test_each_peer_gets_its_own_message_even_if_each_is_made_on_demand():

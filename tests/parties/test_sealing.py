@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from parties.identity import Identity
+from parties.transport.identity import Identity
 from sessions import new_session, people, seal
 
 EVERYONE = people(3)

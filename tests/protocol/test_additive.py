@@ -4,13 +4,12 @@ import numpy as np
 import pytest
 
 import blindsum
-from blindsum.program.loading import ByValue
-from blindsum.program_run import program_roles
-from blindsum.simulator.roles import cast
-from blindsum.simulator.stage import stage
-from parties.study import Study
-from protocol.additive import SLICED_FROM
-from trials import terms_of
+from blindsum.simulator.execution import execute
+from blindsum.simulator.roles import assign_roles
+from parties.program.loading import ByValue
+from parties.workloads.study import Study
+from protocol.schemes.additive import SLICED_FROM
+from trials import params_of
 
 NAMES = ["p0", "p1", "p2", "p3", "p4"]
 
@@ -47,9 +46,9 @@ def test_slices_cost_one_round_and_save_most_bytes():
 
 
 def test_a_party_that_is_no_recipient_is_sent_no_slice():
-    study, program = Study(terms_of("additive", 5), "exact", None), opening_to(["p1", "p2"])
+    study, program = Study(params_of("additive", 5), "exact", None), opening_to(["p1", "p2"])
     roles = program_roles(study, ByValue(program, ""), list(inputs_of(SLICED_FROM).values()))
-    reports = stage(cast(roles, None, 1, True), "memory").reports
+    reports = execute(assign_roles(roles, None, 1, True), "memory").reports
     steps = [{it.step for it in reports[me].received if it.message} for me in (0, 1)]
     assert steps == [{"input"}, {"input", "open", "slices"}]
 

@@ -3,17 +3,17 @@
 import pytest
 
 from blindsum.attacks.strategy import Strategy
-from blindsum.simulator.roles import Role, cast
-from blindsum.simulator.stage import stage
-from parties.mailbox import Letter
-from parties.study import Study
-from protocol import agreement, dolev_strong
-from protocol.agreement import Assembly
-from protocol.dolev_strong import countersigned, read_entry
-from protocol.messages import digest, pack, pack_numbers
-from protocol.signing import Verifier
-from protocol.statements import Statements
-from trials import plot_of, terms_of
+from blindsum.simulator.execution import execute
+from blindsum.simulator.roles import Role, assign_roles
+from parties.transport.mailbox import Envelope
+from parties.workloads.study import Study
+from protocol.broadcast import agreement, dolev_strong
+from protocol.broadcast.agreement import Agreement
+from protocol.broadcast.dolev_strong import countersigned, read_entry
+from protocol.broadcast.statements import Statements
+from protocol.core.messages import digest, pack, pack_numbers
+from protocol.core.signing import Verifier
+from trials import adversary_of, params_of
 
 COLLUDERS, HONEST = (0, 1), (2, 3, 4, 5, 6)
 TOLD_NO, FAVOURED = (5, 6), (2, 3)
@@ -34,8 +34,8 @@ def late_chain(relay, padded=False):
         def messages(self, step, outgoing):
             keys[self.me] = self.engine.keys
             if step == "headers":
-                self.occasion = self.engine.assembly.occasion
-                no = b"no", keys[self.me].sign("statement", self.occasion, digest(b"no"))
+                self.round_id = self.engine.agreement.round_id
+                no = b"no", keys[self.me].sign("statement", self.round_id, digest(b"no"))
                 return {**outgoing, **dict.fromkeys(TOLD_NO if self.me == 0 else (), no)}
             if step != "relay":
                 return outgoing
@@ -49,7 +49,7 @@ def late_chain(relay, padded=False):
             chain = {}
             for signer in (self.me, 1 - self.me):
                 entry = countersigned(
-                    keys[signer], signer, self.occasion, self.me, self.view, chain
+                    keys[signer], signer, self.round_id, self.me, self.view, chain
                 )
                 chain = read_entry(entry)[2]
             chain |= {6: bytes(64)} if padded else {}
@@ -62,11 +62,13 @@ def agree(strategy, delay=None):
     """Return what each honest party settled on as party 0's statement, or None if it aborted."""
 
     async def task(engine):
-        return await engine.assembly.agree("headers", b"yes")
+        return await engine.agreement.agree("headers", b"yes")
 
-    study = Study(terms_of("robust", 7), "exact", None)
-    roles = cast([Role(study, me, task) for me in range(7)], plot_of(strategy, COLLUDERS), 0)
-    reports = stage(roles, "memory", delay).reports
+    study = Study(params_of("robust", 7), "exact", None)
+    roles = assign_roles(
+        [Role(study, me, task) for me in range(7)], adversary_of(strategy, COLLUDERS), 0
+    )
+    reports = execute(roles, "memory", delay).reports
     outcomes = [reports[me].outcome for me in HONEST]
     assert all(said[me] == b"yes" for said in filter(None, outcomes) for me in said if me)
     return [said and said[0] for said in outcomes]
@@ -78,8 +80,8 @@ def test_a_chain_reaches_everyone_or_no_one(relay, settled):
 
 
 def test_with_one_relay_fewer_a_late_chain_stops_the_run(monkeypatch):
-    def one_fewer(seat, statements, view, rounds, shortcut):
-        return dolev_strong.broadcast_views(seat, statements, view, rounds - 1, shortcut)
+    def one_fewer(context, statements, view, rounds, shortcut):
+        return dolev_strong.broadcast_views(context, statements, view, rounds - 1, shortcut)
 
     monkeypatch.setattr(agreement, "broadcast_views", one_fewer)
     assert None in agree(late_chain(2))
@@ -107,16 +109,16 @@ def test_without_checking_signatures_a_padded_chain_stops_the_run(monkeypatch):
 
 def test_without_the_vote_a_lossy_network_gives_two_outcomes(monkeypatch):
     def lose_the_last_relay(sender, recipient, data):
-        lost = sender in FAVOURED and recipient > 3 and Letter.unpacked(data).round == LAST_RELAY
+        lost = sender in FAVOURED and recipient > 3 and Envelope.unpacked(data).round == LAST_RELAY
         return None if lost else 0
 
     assert len(set(agree(late_chain(2), lose_the_last_relay)) - {None}) <= 1
-    real = Assembly._collect
+    real = Agreement._collect
 
     async def no_vote(self, purpose, *rest):
         return self.members if purpose == "vote" else await real(self, purpose, *rest)
 
-    monkeypatch.setattr(Assembly, "_collect", no_vote)
+    monkeypatch.setattr(Agreement, "_collect", no_vote)
     assert set(agree(late_chain(2), lose_the_last_relay)) == {b"yes", b"no"}
 
 

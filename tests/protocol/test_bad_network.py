@@ -6,29 +6,29 @@ from contextlib import suppress
 
 import pytest
 
-from parties.mailbox import Letter
-from protocol import verifiable
-from protocol.decoding import fit
-from protocol.messages import Malformed, pack, unpack, unpack_numbers
-from protocol.robust import Robust
-from trials import Trial, plot_of, terms_of
+from parties.transport.mailbox import Envelope
+from protocol.core.decoding import fit
+from protocol.core.messages import Malformed, pack, unpack, unpack_numbers
+from protocol.schemes.robust import verifiable
+from protocol.schemes.robust.engine import Robust
+from trials import Trial, adversary_of, params_of
 
 
 def hostile_trial(seed, workloads=("exact", "curator")):
     choose = random.Random(f"network {seed}")
-    terms = terms_of("robust", choose.choice([4, 4, 4, 7]))
+    params = params_of("robust", choose.choice([4, 4, 4, 7]))
     strategy = choose.choice(["observe", "observe", "random", "equivocate", "false-accuse"])
-    plot = plot_of(strategy, choose.sample(range(terms.n), terms.threshold), seed)
-    rate, victim = choose.choice([0, 0.01, 0.05]), choose.randrange(terms.n)
+    adversary = adversary_of(strategy, choose.sample(range(params.n), params.threshold), seed)
+    rate, victim = choose.choice([0, 0.01, 0.05]), choose.randrange(params.n)
     steps = choose.sample(["input", "input", "headers", "echo", "complaints", "answers", "vote"], 2)
 
     def delay(sender, recipient, data):
-        aimed = victim in (sender, recipient) and Letter.unpacked(data).step in steps
+        aimed = victim in (sender, recipient) and Envelope.unpacked(data).step in steps
         if choose.random() < (0.5 if aimed else rate):
-            return choose.choice([None, choose.uniform(0.4, 3) * terms.timeout])
+            return choose.choice([None, choose.uniform(0.4, 3) * params.timeout])
         return 0
 
-    return Trial(terms, choose.choice(workloads), plot, seed, delay, record=True)
+    return Trial(params, choose.choice(workloads), adversary, seed, delay, record=True)
 
 
 def honest_messages(trial, *steps):
@@ -65,10 +65,10 @@ def check(seeds, monkeypatch):
         assert not published_parcels(trial), seed
         shares = {it.sender: it.message for it in honest_messages(trial, "open", "total")}
         assert len({tuple(admitted[party]) for party in shares}) <= 1, seed
-        if len(shares) > trial.terms.threshold:
+        if len(shares) > trial.params.threshold:
             place = trial.workload == "curator"
             points = {party: message[place] for party, message in shares.items()}
-            assert not fit(points, trial.terms.threshold)[1], seed
+            assert not fit(points, trial.params.threshold)[1], seed
         seen["finished" if trial.held else "aborted"] += 1
         seen["sent again"] += bool(honest_messages(trial, "answers"))
         seen["left out"] += bool(trial.held and set(trial.honest) - set(trial.ending.included))
@@ -96,11 +96,11 @@ def test_a_product_is_right_or_is_not_opened(seeds):
 
 def test_without_sealing_the_answers_a_lost_parcel_is_published(monkeypatch):
     def lose_one_parcel(sender, recipient, data):
-        return None if (sender, recipient, Letter.unpacked(data).step) == (0, 2, "input") else 0
+        return None if (sender, recipient, Envelope.unpacked(data).step) == (0, 2, "input") else 0
 
     def run():
-        plot = plot_of("observe", [3])
-        return Trial(terms_of("robust", 4), "exact", plot, delay=lose_one_parcel, record=True)
+        adversary = adversary_of("observe", [3])
+        return Trial(params_of("robust", 4), "exact", adversary, delay=lose_one_parcel, record=True)
 
     trial = run()
     trial.assert_finished()

@@ -4,8 +4,8 @@ from itertools import product
 import numpy as np
 import pytest
 
-from protocol import field
-from protocol.bits import exceeds, products_to_exceed, public_bits
+from protocol.circuits.bits import exceeds, products_to_exceed, public_bits
+from protocol.core import field
 
 
 class InTheClear:

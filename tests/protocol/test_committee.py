@@ -8,14 +8,15 @@ import pytest
 
 from blindsum.attacks.lies import shifted
 from blindsum.attacks.strategy import Strategy
-from parties.mailbox import PROGRESS, Letter
-from protocol import committee, field
-from protocol.channel import INPUT
-from protocol.contributing import OCCASION, signed_receipt
-from protocol.evidence import Finding
-from protocol.messages import digest, pack
-from protocol.polynomials import SECRET, interpolate
-from trials import Trial, plot_of, terms_of
+from parties.transport.mailbox import PROGRESS, Envelope
+from protocol.aggregation import committee
+from protocol.aggregation.contributor import ROUND_ID, signed_receipt
+from protocol.broadcast.evidence import Finding
+from protocol.core import field
+from protocol.core.channel import INPUT
+from protocol.core.messages import digest, pack
+from protocol.core.polynomials import SECRET, interpolate
+from trials import Trial, adversary_of, params_of
 
 PROTOCOLS = ("additive", "shamir", "robust")
 # Four members, so positions 4 to 9 contribute.
@@ -23,14 +24,14 @@ FIRST, LAST = 4, 9
 
 
 def terms_with_six(protocol="robust", **keys):
-    return terms_of(protocol, 4, 6, **keys)
+    return params_of(protocol, 4, 6, **keys)
 
 
 def held_back(slow, seconds):
     """Delay or lose the contribution of `slow` on its way to each member in `seconds`."""
 
     def delay(sender, recipient, data):
-        aimed = sender == slow and Letter.unpacked(data).step == INPUT
+        aimed = sender == slow and Envelope.unpacked(data).step == INPUT
         return seconds.get(recipient, 0) if aimed else 0
 
     return delay
@@ -39,11 +40,11 @@ def held_back(slow, seconds):
 @pytest.mark.parametrize("workload", ["exact", "curator"])
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_every_contribution_counts_and_gets_a_signed_receipt(protocol, workload):
-    trial = Trial(terms := terms_with_six(protocol), workload)
+    trial = Trial(params := terms_with_six(protocol), workload)
     trial.assert_finished()
     assert trial.ending.included == tuple(range(10))
-    keys = trial.performance.session.verifier()
-    for party in terms.outsiders:
+    keys = trial.run_record.session.verifier()
+    for party in params.outsiders:
         receipt = trial.reports[party].outcome
         assert len(receipt.signatures) >= 3
         for member, signature in receipt.signatures.items():
@@ -53,7 +54,7 @@ def test_every_contribution_counts_and_gets_a_signed_receipt(protocol, workload)
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_traffic_grows_linearly_and_rounds_not_at_all(protocol):
-    runs = [Trial(terms_of(protocol, 4, count), "exact").reports for count in (10, 20, 30)]
+    runs = [Trial(params_of(protocol, 4, count), "exact").reports for count in (10, 20, 30)]
     small, middle, large = (sum(it.bytes_sent for it in run.values()) for run in runs)
     assert large - middle == pytest.approx(middle - small, rel=0.02)
     assert len({run[0].rounds for run in runs}) == 1
@@ -73,12 +74,12 @@ def test_more_members_than_the_threshold_rebuild_an_input_and_no_fewer():
 
 
 def test_an_input_out_of_range_is_left_out_and_blamed_only_under_robust():
-    plot = plot_of("out-of-range", [LAST])
-    trial = Trial(terms_with_six(), "exact", plot)
+    adversary = adversary_of("out-of-range", [LAST])
+    trial = Trial(terms_with_six(), "exact", adversary)
     trial.assert_finished()
     assert trial.ending.included == tuple(range(LAST))
     assert trial.offences == {LAST: Finding.OUT_OF_RANGE.value}
-    unchecked = Trial(terms_with_six("shamir"), "exact", plot)
+    unchecked = Trial(terms_with_six("shamir"), "exact", adversary)
     assert unchecked.answer(0)[-1] > 10**15
 
 
@@ -88,11 +89,11 @@ class FalseMask(Strategy):
 
 
 def test_a_false_share_of_a_mask_is_corrected():
-    trial = Trial(terms_with_six(), "exact", plot_of(FalseMask, [0]))
+    trial = Trial(terms_with_six(), "exact", adversary_of(FalseMask, [0]))
     trial.assert_finished()
     assert trial.acted
     assert trial.ending.included == tuple(range(10))
-    fooled = Trial(terms_with_six("additive"), "exact", plot_of(FalseMask, [0]))
+    fooled = Trial(terms_with_six("additive"), "exact", adversary_of(FalseMask, [0]))
     assert not fooled.is_right()
 
 
@@ -103,13 +104,13 @@ class TwoInputs(Strategy):
         if step != INPUT:
             return outgoing
         masked = shifted(outgoing[0][0], 1)
-        other = masked, self.engine.keys.sign("statement", OCCASION, digest(pack(masked)))
+        other = masked, self.engine.keys.sign("statement", ROUND_ID, digest(pack(masked)))
         return {member: other if member > 1 else it for member, it in outgoing.items()}
 
 
 @pytest.mark.parametrize("protocol", ["shamir", "robust"])
 def test_a_contributor_that_signs_two_inputs_is_held_to_one(protocol, monkeypatch):
-    trial = Trial(terms_with_six(protocol), "exact", plot_of(TwoInputs, [LAST]))
+    trial = Trial(terms_with_six(protocol), "exact", adversary_of(TwoInputs, [LAST]))
     trial.assert_finished()
     assert trial.acted
 
@@ -117,7 +118,7 @@ def test_a_contributor_that_signs_two_inputs_is_held_to_one(protocol, monkeypatc
         return held
 
     monkeypatch.setattr(committee, "_settled", unsettled)
-    trial = Trial(terms_with_six(protocol), "exact", plot_of(TwoInputs, [LAST]))
+    trial = Trial(terms_with_six(protocol), "exact", adversary_of(TwoInputs, [LAST]))
     assert not (trial.held and trial.is_right())
 
 
@@ -132,8 +133,8 @@ def test_a_contribution_that_reached_one_member_reaches_them_all(protocol):
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 @pytest.mark.parametrize(("seconds", "counts"), [(3000, True), (4000, False)])
 def test_the_study_closes_at_its_deadline(protocol, seconds, counts):
-    terms = terms_with_six(protocol, deadline=3600, min_parties=9)
-    trial = Trial(terms, "curator", delay=held_back(LAST, dict.fromkeys(range(4), seconds)))
+    params = terms_with_six(protocol, deadline=3600, min_parties=9)
+    trial = Trial(params, "curator", delay=held_back(LAST, dict.fromkeys(range(4), seconds)))
     assert list(trial.held) == trial.honest
     trial.assert_safe()
     assert (LAST in trial.ending.included) == counts
@@ -145,16 +146,16 @@ def test_the_curator_outlasts_a_long_silence_before_the_deadline():
     slow = held_back(LAST, dict.fromkeys(range(4), 3000))
 
     def delay(sender, recipient, data):
-        return None if Letter.unpacked(data).step == PROGRESS else slow(sender, recipient, data)
+        return None if Envelope.unpacked(data).step == PROGRESS else slow(sender, recipient, data)
 
     Trial(terms_with_six(deadline=3600), "curator", delay=delay).assert_finished()
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_nothing_is_opened_below_the_floor(protocol):
-    terms = terms_with_six(protocol, deadline=60, min_parties=9)
-    plot = plot_of("crash", [FIRST, LAST], when="before-input")
-    trial = Trial(terms, "exact", plot, record=True)
+    params = terms_with_six(protocol, deadline=60, min_parties=9)
+    adversary = adversary_of("crash", [FIRST, LAST], when="before-input")
+    trial = Trial(params, "exact", adversary, record=True)
     assert not trial.held
     assert "8 of 10 inputs, and this run needs 9" in str(trial.reports[0].abort)
     assert "open" not in {it.step for member in range(4) for it in trial.reports[member].sent}
@@ -162,23 +163,28 @@ def test_nothing_is_opened_below_the_floor(protocol):
 
 @pytest.mark.parametrize("protocol", ["shamir", "robust"])
 def test_contributions_outlast_a_member(protocol):
-    trial = Trial(terms_with_six(protocol), "exact", plot_of("crash", [1]))
+    trial = Trial(terms_with_six(protocol), "exact", adversary_of("crash", [1]))
     trial.assert_finished()
-    assert set(trial.terms.outsiders) <= set(trial.ending.included)
+    assert set(trial.params.outsiders) <= set(trial.ending.included)
 
 
 def check_random_attacks(seeds):
     for seed in seeds:
         choose = random.Random(f"committee {seed}")
-        terms = terms_with_six(deadline=Decimal(600), min_parties=5)
-        corrupt = [choose.randrange(4), *choose.sample(terms.outsiders, choose.randrange(3))]
-        slowest = choose.choice([0, 0.33]) * terms.timeout
+        params = terms_with_six(deadline=Decimal(600), min_parties=5)
+        corrupt = [choose.randrange(4), *choose.sample(params.outsiders, choose.randrange(3))]
+        slowest = choose.choice([0, 0.33]) * params.timeout
         trial = Trial(
-            *(terms, choose.choice(["exact", "curator"]), plot_of("random", corrupt, seed), seed),
+            *(
+                params,
+                choose.choice(["exact", "curator"]),
+                adversary_of("random", corrupt, seed),
+                seed,
+            ),
             lambda *_, choose=choose, slowest=slowest: slowest * choose.random(),
         )
         trial.assert_finished()
-        assert set(terms.outsiders) - set(corrupt) <= set(trial.ending.included), seed
+        assert set(params.outsiders) - set(corrupt) <= set(trial.ending.included), seed
 
 
 def test_robust_keeps_its_promises_against_a_member_and_contributors():

@@ -3,10 +3,10 @@ import itertools
 import numpy as np
 import pytest
 
-from protocol import decoding, field
-from protocol.decoding import decode
-from protocol.polynomials import split, unwrap
-from protocol.randomness import Randomness
+from protocol.core import decoding, field
+from protocol.core.decoding import decode
+from protocol.core.polynomials import split, unwrap
+from protocol.core.randomness import Randomness
 
 
 def sharing(n, t, size, seed=0):

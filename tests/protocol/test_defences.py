@@ -5,21 +5,24 @@ import pytest
 
 from blindsum.attacks.lies import Tamper
 from blindsum.attacks.strategy import Strategy
-from protocol import claims, closing, dealing, field, proofs, robust
-from protocol.claims import Claims
-from protocol.decoding import fit
-from protocol.engine import Engine
-from protocol.evidence import Finding, finding_evidence, sign_finding
-from protocol.messages import digest, pack, pack_numbers, unpack, unpack_numbers
-from protocol.signing import Verifier
-from protocol.verifiable import VerifiableSharing
-from trials import Trial, plot_of, terms_of
+from protocol.broadcast.evidence import Finding, finding_evidence, sign_finding
+from protocol.circuits import claims
+from protocol.circuits.claims import Claims
+from protocol.core import field
+from protocol.core.decoding import fit
+from protocol.core.engine import Engine
+from protocol.core.messages import digest, pack, pack_numbers, unpack, unpack_numbers
+from protocol.core.signing import Verifier
+from protocol.schemes.robust import closing, dealing, proofs
+from protocol.schemes.robust import engine as robust
+from protocol.schemes.robust.verifiable import VerifiableSharing
+from trials import Trial, adversary_of, params_of
 
-CHECKS = dealing.check_count(terms_of("robust", 4))
+CHECKS = dealing.check_count(params_of("robust", 4))
 
 
 def attack(strategy, cheater=3, workload="exact"):
-    return Trial(terms_of("robust", 4), workload, plot_of(strategy, [cheater]))
+    return Trial(params_of("robust", 4), workload, adversary_of(strategy, [cheater]))
 
 
 def survived(trial):
@@ -40,7 +43,7 @@ def test_without_the_dealing_check_a_bad_dealer_frames_its_victim(monkeypatch):
 # Sets of at most t parties number about 2^2, 2^7, 2^24, 2^57, 2^88 and 2^179, and p is about 2^61.
 @pytest.mark.parametrize(("n", "checks"), [(4, 2), (10, 2), (28, 3), (64, 3), (100, 4), (200, 5)])
 def test_a_dealing_has_more_checks_where_more_sets_of_parties_could_be_cut_off(n, checks):
-    assert dealing.check_count(terms_of("robust", n)) == checks
+    assert dealing.check_count(params_of("robust", n)) == checks
 
 
 def test_a_bad_dealing_is_caught_with_more_checks_too(monkeypatch):
@@ -55,10 +58,10 @@ class FitsTheWeights(Strategy):
         if step != "input":
             return outgoing
         engine, (shares, salt) = self.engine, outgoing[1]
-        occasion = digest(engine.keys.run_id, engine.assembly.occasion)
+        round_id = digest(engine.keys.run_id, engine.agreement.round_id)
         commitments = b"".join(dealing.digest(*message) for message in outgoing.values())
         weights = dealing._weights(
-            engine.rng, occasion, commitments, (CHECKS, shares.size - CHECKS)
+            engine.rng, round_id, commitments, (CHECKS, shares.size - CHECKS)
         )
         shift = field.zeros(shares.size)
         shift[0], shift[-CHECKS:] = 1, field.sub(field.element(0), weights[:, 0])
@@ -170,13 +173,13 @@ class HoldsOneBackFromTheCurator(Tamper):
 
 @pytest.mark.parametrize("slowest", [0.01, 0.33])
 def test_without_word_of_the_hand_over_one_cheater_starves_the_curator(monkeypatch, slowest):
-    terms, plot = terms_of("robust", 4), plot_of(HoldsOneBackFromTheCurator, [3])
+    params, adversary = params_of("robust", 4), adversary_of(HoldsOneBackFromTheCurator, [3])
 
     def run():
         def delay(sender, recipient, data):
-            return slowest * terms.timeout * (0 in (sender, recipient))
+            return slowest * params.timeout * (0 in (sender, recipient))
 
-        return Trial(terms, "curator", plot, delay=delay)
+        return Trial(params, "curator", adversary, delay=delay)
 
     assert survived(run()) == {3: Finding.WRONG_TOTAL.value}
     monkeypatch.setattr(robust.Robust, "hand_over", Engine.hand_over)
@@ -203,7 +206,7 @@ class BearsFalseWitness(Strategy):
     async def shares(self, step, shares):
         engine, finding = self.engine, Finding.OUT_OF_RANGE
         witness = {self.me: sign_finding(engine.keys, 0, finding)}
-        engine.evidence[0] = finding_evidence(finding, engine.assembly.first_words[0], witness)
+        engine.evidence[0] = finding_evidence(finding, engine.agreement.first_words[0], witness)
         return shares
 
 

@@ -4,8 +4,7 @@ import random
 
 import pytest
 
-from protocol import field
-from protocol.evidence import (
+from protocol.broadcast.evidence import (
     Finding,
     contradiction_evidence,
     finding_evidence,
@@ -14,8 +13,9 @@ from protocol.evidence import (
     verdict,
     wrong_share_evidence,
 )
-from protocol.messages import digest, pack, pack_numbers, unpack
-from protocol.statements import Statement
+from protocol.broadcast.statements import Statement
+from protocol.core import field
+from protocol.core.messages import digest, pack, pack_numbers, unpack
 from sessions import new_session, people
 
 IDENTITIES = people(5)
@@ -28,8 +28,8 @@ def judged(evidence, keys=KEYS[1]):
     return convicted and convicted[0]
 
 
-def said(party, body, occasion=b"now", signer=None):
-    signature = KEYS[party if signer is None else signer].sign("statement", occasion, digest(body))
+def said(party, body, round_id=b"now", signer=None):
+    signature = KEYS[party if signer is None else signer].sign("statement", round_id, digest(body))
     return Statement(party, body, digest(body), signature)
 
 

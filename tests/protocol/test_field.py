@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from protocol import field
-from protocol.field import HALF, P
-from protocol.randomness import Randomness
+from protocol.core import field
+from protocol.core.field import HALF, P
+from protocol.core.randomness import Randomness
 
 EDGES = [0, 1, 2, 2**30 - 1, 2**30, 2**31 - 1, 2**31, 2**32, 2**60, HALF, HALF + 1, P - 2, P - 1]
 elements = st.sampled_from(EDGES) | st.integers(0, P - 1)

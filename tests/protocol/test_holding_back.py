@@ -5,7 +5,7 @@ import itertools
 import pytest
 
 from blindsum.attacks.lies import Tamper
-from trials import Trial, plot_of, terms_of
+from trials import Trial, adversary_of, params_of
 
 
 def held_back(n, workload, victims, long_way, at):
@@ -13,7 +13,7 @@ def held_back(n, workload, victims, long_way, at):
 
     The victims' links are as slow as is allowed, and all others take no time.
     """
-    terms, steps = terms_of("robust", n), []
+    params, steps = params_of("robust", n), []
 
     class HoldsBack(Tamper):
         sent = 0
@@ -28,10 +28,10 @@ def held_back(n, workload, victims, long_way, at):
             return {j: message for j, message in outgoing.items() if j >= victims}
 
     def delay(sender, recipient, data):
-        return 0.33 * terms.timeout * (min(sender, recipient) < victims)
+        return 0.33 * params.timeout * (min(sender, recipient) < victims)
 
-    plot = plot_of(HoldsBack, range(n - terms.threshold, n))
-    Trial(terms, workload, plot, delay=delay).assert_finished()
+    adversary = adversary_of(HoldsBack, range(n - params.threshold, n))
+    Trial(params, workload, adversary, delay=delay).assert_finished()
     return steps[0] if steps else None
 
 

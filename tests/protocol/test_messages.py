@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from protocol.field import P
-from protocol.messages import Malformed, digest, pack, unpack
+from protocol.core.field import P
+from protocol.core.messages import Malformed, digest, pack, unpack
 
 shapes = array_shapes(min_dims=0, max_dims=3, min_side=0, max_side=3)
 parts = st.binary() | arrays(np.uint64, shapes, elements=st.integers(0, P - 1))

@@ -3,8 +3,8 @@ import pytest
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from scipy import stats
 
-from protocol.field import P
-from protocol.randomness import Randomness
+from protocol.core.field import P
+from protocol.core.randomness import Randomness
 
 
 def test_words_are_the_aes_key_stream_across_calls_and_buffers():

@@ -3,31 +3,32 @@
 import numpy as np
 
 from blindsum.attacks.strategy import Strategy
-from blindsum.program.loading import ByValue
-from blindsum.program_run import program_roles
-from blindsum.simulator.roles import cast
-from blindsum.simulator.stage import stage
-from parties.study import Study
-from protocol import dealing, field, robust, verifiable
-from protocol.claims import Claims
-from protocol.decoding import fit
-from protocol.field import P
-from protocol.messages import digest
-from protocol.polynomials import SECRET, interpolate
-from protocol.randomness import Randomness
-from protocol.robust import Robust
-from trials import plot_of, terms_of
+from blindsum.simulator.execution import execute
+from blindsum.simulator.roles import assign_roles
+from parties.program.loading import ByValue
+from parties.workloads.study import Study
+from protocol.circuits.claims import Claims
+from protocol.core import field
+from protocol.core.decoding import fit
+from protocol.core.field import P
+from protocol.core.messages import digest
+from protocol.core.polynomials import SECRET, interpolate
+from protocol.core.randomness import Randomness
+from protocol.schemes.robust import dealing, verifiable
+from protocol.schemes.robust import engine as robust
+from protocol.schemes.robust.engine import Robust
+from trials import adversary_of, params_of
 
-TERMS = terms_of("robust", 4)
+TERMS = params_of("robust", 4)
 CHECKS = dealing.check_count(TERMS)
 VICTIM, SPY, INPUT = 0, 3, 11
 
 
-def view(program, plot, spy=SPY):
+def view(program, adversary, spy=SPY):
     """Return, for each step, the messages of its last round that reached the spy."""
     roles = program_roles(Study(TERMS, "exact", None), ByValue(program, ""), [INPUT, 1, 2, 3])
     heard = {}
-    for record in stage(cast(roles, plot, 1, True), "memory").reports[spy].received:
+    for record in execute(assign_roles(roles, adversary, 1, True), "memory").reports[spy].received:
         heard.setdefault(record.step, {})[record.sender] = record.message
     return heard
 
@@ -50,15 +51,15 @@ async def shares_in_range(mpc, mine):
 
 def victims_dealing():
     """Return the header, the weights of its sums, and the spy's own message from that dealer."""
-    occasions = []
+    round_ids = []
 
     class NotesTheOccasion(Strategy):
         async def before(self, step):
-            occasions.append(digest(self.engine.keys.run_id, self.engine.assembly.occasion))
+            round_ids.append(digest(self.engine.keys.run_id, self.engine.agreement.round_id))
 
-    heard = view(shares, plot_of(NotesTheOccasion, [SPY]))
+    heard = view(shares, adversary_of(NotesTheOccasion, [SPY]))
     header = dealing.Header.unpacked(TERMS, heard["headers"][VICTIM][0])
-    weights = dealing._weights(Randomness(), occasions[0], header.commitments, (CHECKS, 1))
+    weights = dealing._weights(Randomness(), round_ids[0], header.commitments, (CHECKS, 1))
     return header, weights[:, 0], heard["input"][VICTIM]
 
 
@@ -105,7 +106,7 @@ def test_without_a_salt_for_each_parcel_the_commitments_confirm_a_guess(monkeypa
 
 def test_without_its_mask_the_range_check_shows_the_digits(monkeypatch):
     def attack():
-        digits = opened(view(shares_in_range, plot_of("observe", [SPY])), "masked")[:4] != 0
+        digits = opened(view(shares_in_range, adversary_of("observe", [SPY])), "masked")[:4] != 0
         return int(digits @ [1, 2, 4, 8])
 
     assert attack() != INPUT
@@ -120,7 +121,7 @@ def test_without_a_random_term_a_failed_range_check_shows_the_input(monkeypatch)
             return field.encode([10**15])
 
     def attack():
-        heard = view(shares_in_range, plot_of(Overshoots, [VICTIM]))
+        heard = view(shares_in_range, adversary_of(Overshoots, [VICTIM]))
         weights = Randomness().challenge(digest(b"proof", opened(heard, "coin")), 5)
         return 15 + divided(opened(heard, "verdicts")[VICTIM], weights[-1])
 
@@ -139,7 +140,7 @@ def test_without_extraction_the_dealer_of_a_triple_reads_what_is_multiplied(monk
 
     def attack():
         dealt.clear()
-        d = opened(view(squares, plot_of("observe", [1]), spy=1), "masked")[:1]
+        d = opened(view(squares, adversary_of("observe", [1]), spy=1), "masked")[:1]
         return field.add(d, dealt[1][0]) == INPUT
 
     dealt = {}

@@ -8,15 +8,15 @@ import numpy as np
 import pytest
 
 from fit import fits
-from protocol import field
-from protocol.field import HALF
-from protocol.randomness import Randomness
-from release.choices import Commonest, Quantile
-from release.columns import Category, Number
-from release.exponential import choose
-from release.query import Query
-from release.readout import read_plain, read_release
-from release.selection import released_jointly, with_picks
+from protocol.core import field
+from protocol.core.field import HALF
+from protocol.core.randomness import Randomness
+from release.modes.readout import read_plain, read_release
+from release.noise.exponential import choose
+from release.queries.query import Query
+from release.statistics.columns import Category, Number
+from release.statistics.commonest import Commonest
+from release.statistics.quantile import Quantile
 from releases import Clear, plan_of, released, rows_of
 
 LABEL, X = Category("x", ("a", "b", "c")), Number("x", 0, 30)

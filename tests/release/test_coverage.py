@@ -6,16 +6,18 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from protocol.randomness import Randomness
-from release.choices import Commonest, Quantile
-from release.columns import Category, Number, Rows
-from release.fairness import Fairness
-from release.query import Query
-from release.ratio import Ratio
-from release.readout import read_plain, read_release
-from release.regression import Regression
-from release.statistics import Count, Mean, Sum
-from release.variance import Variance
+from protocol.core.randomness import Randomness
+from release.modes.readout import read_plain, read_release
+from release.queries.query import Query
+from release.statistics.columns import Category, Number, Rows
+from release.statistics.commonest import Commonest
+from release.statistics.fairness import Fairness
+from release.statistics.mean import Mean
+from release.statistics.quantile import Quantile
+from release.statistics.ratio import Ratio
+from release.statistics.regression import Regression
+from release.statistics.totals import Count, Sum
+from release.statistics.variance import Variance
 from releases import NOISY_MODES, plan_of, released
 
 PAY, HOURS = Number("pay", 0, 1000, bins=(0, 300, 1000)), Number("hours", 0, 40)

@@ -5,8 +5,8 @@ import pytest
 from scipy import stats
 
 from fit import fits, fits_laplace, fits_laplace_sum
-from protocol.randomness import Randomness
-from release.distributed import noise_share, polya
+from protocol.core.randomness import Randomness
+from release.noise.geometric import polya
 
 DRAWS = 20_000
 

@@ -5,17 +5,16 @@ import pytest
 from scipy import stats
 
 from fit import laplace_sum_law
-from protocol import field
-from protocol.randomness import Randomness
-from release.columns import Category, Number
-from release.intervals import laplace_margin
-from release.mechanism import with_laplace
-from release.plan import Plan
-from release.query import Query
-from release.readout import read_release
-from release.sensitivity import Neighbours
-from release.spread import Spread
-from release.statistics import Count, Mean, Sum
+from protocol.core import field
+from protocol.core.randomness import Randomness
+from release.modes.readout import read_release
+from release.noise.distribution import NoiseDistribution
+from release.queries.plan import Plan
+from release.queries.query import Query
+from release.statistics.columns import Category, Number
+from release.statistics.mean import Mean
+from release.statistics.sensitivity import Neighbours
+from release.statistics.totals import Count, Sum
 
 # Each group is one trial. Coverage then has a standard error of 0.003.
 TRIALS = Category("trial", tuple(map(str, range(5000))))
@@ -43,7 +42,7 @@ def test_the_margin_is_the_least_that_covers_95_percent(scale):
 def test_the_margin_of_two_draws(a, b):
     rng = np.random.default_rng(0)
     sizes = np.abs(rng.laplace(0, a, 400_000) + rng.laplace(0, b, 400_000))
-    assert Spread.of_laplace([1e6 * a, 1e6 * b]).margin([1, 1]) / 1e6 == pytest.approx(
+    assert NoiseDistribution.of_laplace([1e6 * a, 1e6 * b]).margin([1, 1]) / 1e6 == pytest.approx(
         np.quantile(sizes, 0.95), rel=0.01
     )
 
@@ -52,7 +51,7 @@ def test_the_margin_of_two_draws(a, b):
 def test_the_margin_of_several_draws_covers_95_percent_however_narrow_the_noise(draws):
     for scale in np.geomspace(0.1, 3, 120):
         law = laplace_sum_law(scale, draws)
-        margin = Spread.of_laplace([scale], draws).whole_margin(0)[0]
+        margin = NoiseDistribution.of_laplace([scale], draws).whole_margin(0)[0]
         assert law[np.abs(np.arange(law.size) - law.size // 2) <= margin].sum() > 0.9495
 
 

@@ -9,16 +9,17 @@ import numpy as np
 import pytest
 
 from fit import fits, fits_laplace
-from protocol import field
-from protocol.randomness import Randomness
-from protocol.sampling import Table, draw
-from release import joint
-from release.choices import Quantile
-from release.columns import Category, Number
-from release.joint import DELTA, Order, joint_noise, tables_for
-from release.query import Query
-from release.selection import joint_precision
-from release.statistics import Mean, Sum
+from protocol.circuits.sampling import AliasTable, draw
+from protocol.core import field
+from protocol.core.randomness import Randomness
+from release.modes.joint import joint_precision
+from release.noise import joint
+from release.noise.joint import DELTA, Order, joint_noise
+from release.queries.query import Query
+from release.statistics.columns import Category, Number
+from release.statistics.mean import Mean
+from release.statistics.quantile import Quantile
+from release.statistics.totals import Sum
 from releases import Clear, plan_of
 
 
@@ -85,7 +86,7 @@ def test_the_tables_are_within_the_stated_delta_and_coarser_ones_are_not(plan):
 
 
 def test_draws_follow_their_table():
-    table = Table((5, -1, 7, 0), (1, 16, 40, 7), 4)
+    table = AliasTable((5, -1, 7, 0), (1, 16, 40, 7), 4)
     assert law_of(table) == {
         v: Fraction(w, 64) for v, w in zip(table.values, table.weights, strict=True)
     }

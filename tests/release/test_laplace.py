@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from fit import fits_laplace, laplace_edges, same_distribution
-from protocol.randomness import Randomness
-from release.laplace import MAX_SCALE, bernoulli_exp, laplace, rounded_up, tail_bound
+from protocol.core.randomness import Randomness
+from release.noise.geometric import MAX_SCALE, bernoulli_exp, rounded_up
 
 SCALES = [Fraction(1, 2), Fraction(1), Fraction(10, 3), Fraction(225_000), Fraction(MAX_SCALE, 64)]
 # Its terms are too long to sample, so it is rounded up first.

@@ -9,15 +9,15 @@ from pathlib import Path
 
 import pytest
 
-from protocol.errors import InputError
-from release.ledger import DELTA_BUDGET, Entry, Ledger
+from protocol.core.errors import InputError
+from release.accounting.ledger import DELTA_BUDGET, Entry, Ledger
 
 # Says when each charge is on disk, as a party would then send its data.
 SPEND_FOREVER = """
 import sys, uuid
 from fractions import Fraction
 from pathlib import Path
-from release.ledger import Entry, Ledger
+from release.accounting.ledger import Entry, Ledger
 ledger = Ledger(Path(sys.argv[1]))
 while True:
     entry = Entry(uuid.uuid4().hex, "study", Fraction(1, 10**6), Fraction(0), "add-remove")

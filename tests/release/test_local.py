@@ -5,14 +5,14 @@ import numpy as np
 import pytest
 
 from fit import fits, fits_laplace_sum
-from protocol.errors import InputError
-from protocol.randomness import Randomness
-from release.capacity import check_local_work
-from release.columns import Category, Number
-from release.local import laplace_on_each_row, randomized_response, response_odds
-from release.query import Query
-from release.readout import read_release
-from release.statistics import Count, Mean
+from protocol.core.errors import InputError
+from protocol.core.randomness import Randomness
+from release.modes.readout import read_release
+from release.noise.response import randomized_response, response_odds
+from release.queries.query import Query
+from release.statistics.columns import Category, Number
+from release.statistics.mean import Mean
+from release.statistics.totals import Count
 from releases import plan_of, released
 
 LN_3 = Fraction(math.log(3))

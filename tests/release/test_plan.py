@@ -7,17 +7,17 @@ import numpy as np
 import pytest
 
 from fit import fits_laplace
-from protocol import field
-from protocol.errors import InputError
-from protocol.field import HALF
-from protocol.randomness import Randomness
-from release.capacity import check_capacity
-from release.columns import Category, Number, Rows
-from release.mechanism import with_laplace
-from release.plan import Plan
-from release.query import Query
-from release.sensitivity import Neighbours
-from release.statistics import Count, Mean, Sum
+from protocol.core import field
+from protocol.core.errors import InputError
+from protocol.core.field import HALF
+from protocol.core.randomness import Randomness
+from release.modes.capacity import check_capacity
+from release.queries.plan import Plan
+from release.queries.query import Query
+from release.statistics.columns import Category, Number, Rows
+from release.statistics.mean import Mean
+from release.statistics.sensitivity import Neighbours
+from release.statistics.totals import Count, Sum
 
 GROUP = Category("g", ("a", "b"))
 NEIGHBOURS = {

@@ -7,17 +7,18 @@ from itertools import combinations_with_replacement, product
 import numpy as np
 import pytest
 
-from protocol import field
-from release.choices import Commonest, Quantile
-from release.columns import Category, Number
-from release.fairness import Fairness
-from release.mechanism import uncentred
-from release.query import Query
-from release.ratio import Ratio
-from release.regression import Regression
-from release.sensitivity import Neighbours
-from release.statistics import Count, Mean, Sum
-from release.variance import Variance
+from protocol.core import field
+from release.queries.query import Query
+from release.statistics.columns import Category, Number
+from release.statistics.commonest import Commonest
+from release.statistics.fairness import Fairness
+from release.statistics.mean import Mean
+from release.statistics.quantile import Quantile
+from release.statistics.ratio import Ratio
+from release.statistics.regression import Regression
+from release.statistics.sensitivity import Neighbours
+from release.statistics.totals import Count, Sum
+from release.statistics.variance import Variance
 from releases import plan_of, rows_of
 
 X, SIGNED = Number("x", 1, 4), Number("x", -3, 1)

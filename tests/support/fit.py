@@ -33,16 +33,16 @@ def fits(counts, odds):
     return stats.chisquare(*(it if rare.any() else it[:-1] for it in pooled)).pvalue
 
 
-def laplace_sum_law(scale, terms):
+def laplace_sum_law(scale, params):
     """A sum of `terms` Laplace draws, whole or not, is a difference of two negative binomials.
 
     Return its odds, with those of 0 in the middle.
     """
-    reach = np.arange(int(40 * scale * max(terms, 1)) + 5)
-    half = stats.nbinom(terms, -np.expm1(-1 / float(scale))).pmf(reach)
+    reach = np.arange(int(40 * scale * max(params, 1)) + 5)
+    half = stats.nbinom(params, -np.expm1(-1 / float(scale))).pmf(reach)
     return np.convolve(half, half[::-1])
 
 
-def fits_laplace_sum(draws, scale, terms):
-    law = laplace_sum_law(scale, terms)
+def fits_laplace_sum(draws, scale, params):
+    law = laplace_sum_law(scale, params)
     return fits(np.bincount(draws + law.size // 2, minlength=law.size), law)

@@ -7,8 +7,8 @@ import sys
 
 import numpy as np
 
-from parties.identity import Identity
-from protocol.randomness import Randomness
+from parties.transport.identity import Identity
+from protocol.core.randomness import Randomness
 
 
 def tell_pid(parent):

@@ -17,7 +17,7 @@ import pytest
 
 from blindsum.simulator.brokers import LOOPBACK
 from blindsum.simulator.embedded_broker import free_port
-from parties.address import Address
+from parties.transport.address import Address
 from servers import PATIENCE
 
 DOCS = Path(__file__).parents[2] / "docs"

@@ -6,14 +6,11 @@ from functools import reduce
 
 import numpy as np
 
-from blindsum.scenario.modes import in_mode
-from protocol import field
-from release.columns import Rows
-from release.mechanism import with_laplace, with_local_noise, with_noise_share
-from release.plan import Plan
-from release.selection import released_jointly, with_picks
-from release.sensitivity import Neighbours
-from trials import terms_of
+from protocol.core import field
+from release.queries.plan import Plan
+from release.statistics.columns import Rows
+from release.statistics.sensitivity import Neighbours
+from trials import params_of
 
 NOISY_MODES = ("curator", "distributed", "joint", "local")
 
@@ -39,7 +36,7 @@ class Clear:
 
 def plan_of(mode, *queries, epsilon=1, parties=3, **neighbours):
     plan = Plan(queries, Neighbours(**neighbours), Fraction(epsilon), 100_000)
-    return in_mode(plan, terms_of("shamir", parties), mode)
+    return in_mode(plan, params_of("shamir", parties), mode)
 
 
 def rows_of(columns):

@@ -9,7 +9,7 @@ import psutil
 
 from blindsum.simulator.brokers import LOOPBACK, private_broker
 from blindsum.simulator.children import Children
-from parties.address import Address
+from parties.transport.address import Address
 
 # Only a test that is about to fail waits this long.
 PATIENCE = 60

@@ -1,7 +1,7 @@
 """Keys and run ids for tests of the transport."""
 
-from parties.identity import Identity, Session
-from parties.sealing import Seal
+from parties.transport.identity import Identity, Session
+from parties.transport.sealing import Seal
 
 
 def new_session(identities, label="label"):

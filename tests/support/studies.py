@@ -7,10 +7,10 @@ from pathlib import Path
 
 from blindsum.deployment.roles import Party, host_of, play_curator
 from blindsum.deployment.study_file import load_study
-from blindsum.output.json_text import to_json
-from parties.consent import ledger_of
-from parties.keyfile import create_key, public_line
-from protocol.errors import InputError
+from blindsum.results.json_text import to_json
+from parties.session.consent import ledger_of
+from parties.session.keyfile import create_key, public_line
+from protocol.core.errors import InputError
 from servers import PATIENCE
 
 PAY = {"north": [100, 200], "south": [300], "east": [400, 500], "west": [600], "isle": [70]}

@@ -1,7 +1,7 @@
 """One small payroll, and a way to read any table into tuples."""
 
-from parties.table import Reading, Source, Tally, read_table
-from release.columns import Category, Number
+from parties.table import Reading, TableSource, Tally, read_table
+from release.statistics.columns import Category, Number
 
 SALARY = Number("salary", -100_00, 300_000_00, 2)
 CITY = Category("city", ("Oslo", "Zürich"))
@@ -13,7 +13,7 @@ def rows_of(table, columns=(SALARY, CITY), max_rows=10**6, **keys):
     tally = Tally()
     rows = [
         tuple(batch.values[c.name][i] if batch.present[c.name][i] else None for c in columns)
-        for batch in read_table(Source(table, Reading(**keys)), columns, max_rows, tally)
+        for batch in read_table(TableSource(table, Reading(**keys)), columns, max_rows, tally)
         for i in range(batch.count)
     ]
     assert tally.rows == len(rows)

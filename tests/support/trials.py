@@ -6,39 +6,49 @@ from fractions import Fraction
 
 import numpy as np
 
-from blindsum.attacks.strategy import Plot
-from blindsum.program.loading import ByValue
-from blindsum.program_run import program_roles
+from blindsum.attacks.corruption import play_corrupt
+from blindsum.scenario.parameters import build_parameters
 from blindsum.scenario.schema import ProtocolKeys
-from blindsum.scenario.terms import build_terms
-from blindsum.simulator.roles import cast
-from blindsum.simulator.stage import stage
-from blindsum.study_run import study_roles
-from parties.study import Study
-from protocol.evidence import verdict
-from protocol.signing import Verifier
-from release.columns import Category, Number
-from release.plan import Plan
-from release.query import Query
-from release.sensitivity import Neighbours
-from release.statistics import Mean
+from blindsum.simulator.execution import execute
+from blindsum.simulator.roles import Adversary, assign_roles, roles_for
+from parties.program.loading import ByValue
+from parties.workloads.program import Program
+from parties.workloads.queries import Queries
+from parties.workloads.study import Study
+from protocol.broadcast.evidence import verdict
+from protocol.core.signing import Verifier
+from protocol.schemes import SCHEMES
+from release.modes import MODES
+from release.queries.plan import Plan
+from release.queries.query import Query
+from release.statistics.columns import Category, Number
+from release.statistics.mean import Mean
+from release.statistics.sensitivity import Neighbours
 
 WORKLOADS = ("exact", "curator", "products", "comparison")
 PAY = Query("pay", Mean(Number("pay", 0, 1000)), (Category("team", ("a", "b")),))
 
 
-def terms_of(protocol, n, contributors=0, **keys):
+def params_of(protocol, n, contributors=0, **keys):
     names = [f"p{i}" for i in range(n + contributors)]
-    return build_terms(names[:n], ProtocolKeys(name=protocol, **keys), names[n:])
+    return build_parameters(SCHEMES[protocol], ProtocolKeys(**keys), names[:n], names[n:])
 
 
-def plot_of(strategy, corrupt, seed=0, **keys):
+def program_study(params, program=None):
+    return Study.of(SCHEMES[params.protocol], params, Program(ByValue(program, "")))
+
+
+def program_roles(params, program, inputs):
+    return roles_for(program_study(params, program), [ByValue(it, "") for it in inputs])
+
+
+def adversary_of(strategy, corrupt, seed=0, **keys):
     """`strategy` is the name of a built-in one, or a class."""
     if isinstance(strategy, type):
         strategy, keys["source"] = strategy.__name__, ByValue(strategy, "")
     if strategy in ("steer", "random"):
         keys.setdefault("target", Decimal(777))
-    return Plot(tuple(sorted(corrupt)), strategy, seed=seed, **keys)
+    return Adversary(tuple(sorted(corrupt)), strategy, play_corrupt, seed=seed, **keys)
 
 
 async def products(mpc, mine):
@@ -57,24 +67,22 @@ class Trial:
     """One run, with the plain answer worked out apart from the code under test."""
 
     def __init__(
-        self, terms, workload, plot=None, seed=0, delay=None, record=False, broker="memory"
+        self, params, workload, adversary=None, seed=0, delay=None, record=False, broker="memory"
     ):
-        self.terms, self.workload = terms, workload
-        self.corrupt = set(plot.corrupt if plot else ())
-        self.honest = [party for party in range(terms.n) if party not in self.corrupt]
+        self.params, self.workload = params, workload
+        self.corrupt = set(adversary.corrupt if adversary else ())
+        self.honest = [party for party in range(params.n) if party not in self.corrupt]
         draw = random.Random(seed).randint
-        self.inputs = [np.array([1, 2, draw(0, 1000), draw(0, 1000)]) for _ in terms.everyone]
+        self.inputs = [np.array([1, 2, draw(0, 1000), draw(0, 1000)]) for _ in params.everyone]
         if workload in ("products", "comparison"):
             self.inputs = [values[::-1] - 500 for values in self.inputs]
-            program = ByValue(globals()[workload], "")
-            roles = program_roles(Study(terms, "exact", None), program, self.inputs)
+            roles = program_roles(params, globals()[workload], self.inputs)
         else:
-            epsilon = None if workload == "exact" else Fraction(1)
-            plan = Plan((PAY,), Neighbours(), epsilon, max_rows=10)
-            roles = study_roles(Study(terms, workload, plan), self.inputs)
-        self.roles = cast(roles, plot, seed, record)
-        self.performance = stage(self.roles, broker, delay)
-        self.reports = self.performance.reports
+            queries = Queries(Plan((PAY,), Neighbours(), Fraction(1), max_rows=10), MODES[workload])
+            roles = roles_for(Study.of(SCHEMES[params.protocol], params, queries), self.inputs)
+        self.roles = assign_roles(roles, adversary, seed, record)
+        self.run_record = execute(self.roles, broker, delay)
+        self.reports = self.run_record.reports
         outcomes = {party: self.reports[party].outcome for party in self.honest}
         self.held = {party: outcome for party, outcome in outcomes.items() if outcome}
         self.acted = any(self.reports[party].acts for party in self.corrupt)
@@ -86,20 +94,19 @@ class Trial:
     @property
     def offences(self):
         """What the evidence proves against each blamed party, judged from the public keys."""
-        session, terms = self.performance.session, self.terms
+        session, params = self.run_record.session, self.params
         keys = Verifier(session.run_id, [keys.signing for keys in session.keys])
         proofs = self.ending.blamed.values()
-        outsiders = len(terms.contributors)
-        return dict(verdict(keys, terms.n, terms.threshold, it, outsiders) for it in proofs)
+        outsiders = len(params.contributors)
+        return dict(verdict(keys, params.n, params.threshold, it, outsiders) for it in proofs)
 
     def answer(self, party):
-        held = self.held[party]
-        return held.output.load() if hasattr(held, "output") else held.totals.tolist()
+        return np.asarray(self.held[party].value).tolist()
 
     def is_right(self):
         total = sum(self.inputs[party] for party in self.ending.included)
         if self.workload == "curator":
-            return self.reports[self.terms.curator].outcome.tolist() == total.tolist()
+            return self.reports[self.params.curator].outcome.tolist() == total.tolist()
         plain = {"products": total * total * total[::-1], "comparison": total[:2].max()}
         return self.answer(next(iter(self.held))) == plain.get(self.workload, total).tolist()
 
@@ -110,7 +117,7 @@ class Trial:
         assert all(held.ending == self.ending for held in self.held.values())
         assert len({repr(self.answer(party)) for party in self.held}) == 1
         assert self.is_right()
-        assert len(self.ending.included) >= self.terms.min_parties
+        assert len(self.ending.included) >= self.params.min_parties
         assert set(self.ending.blamed) <= self.corrupt
         assert list(self.offences) == list(self.ending.blamed)
 
@@ -126,10 +133,14 @@ class Trial:
 def random_trial(seed):
     """t corrupt parties with the `random` strategy, and honest messages as slow as is allowed."""
     choose = random.Random(f"trial {seed}")
-    terms = terms_of("robust", choose.choice([4, 4, 4, 5, 7, 7, 10]))
-    plot = plot_of("random", choose.sample(range(terms.n), terms.threshold), seed)
-    slowest = choose.choice([0, 0.01, 0.33]) * terms.timeout
+    params = params_of("robust", choose.choice([4, 4, 4, 5, 7, 7, 10]))
+    adversary = adversary_of("random", choose.sample(range(params.n), params.threshold), seed)
+    slowest = choose.choice([0, 0.01, 0.33]) * params.timeout
     workload = choose.choices(WORKLOADS, [3, 3, 3, 1])[0]
     return Trial(
-        terms, workload, plot, seed, lambda *_: slowest * choose.choice([0, 1, choose.random()])
+        params,
+        workload,
+        adversary,
+        seed,
+        lambda *_: slowest * choose.choice([0, 1, choose.random()]),
     )

@@ -1,6 +1,6 @@
 """A deliberately broken transport, to show that the tests of secrecy can fail."""
 
-from parties.sealing import Seal
+from parties.transport.sealing import Seal
 
 
 def without_sealing(job, parent):

@@ -8,7 +8,7 @@ import pytest
 import blindsum
 from blindsum.attacks.catalogue import STRATEGIES
 from blindsum.attacks.mixture import Mixture
-from trials import WORKLOADS, Trial, plot_of, random_trial, terms_of
+from trials import WORKLOADS, Trial, adversary_of, params_of, random_trial
 
 # What one cheater of four does to additive, shamir and robust. docs/attacks.md has this table.
 EFFECTS = {
@@ -46,8 +46,8 @@ def effect(trial):
 
 def assert_effect(strategy, protocol, broker="memory"):
     multiplies = strategy == "bad-multiply" and protocol != "additive"
-    terms, workload = terms_of(protocol, 4, timeout=3), "products" if multiplies else "exact"
-    trial = Trial(terms, workload, plot_of(strategy, [0]), broker=broker)
+    params, workload = params_of(protocol, 4, timeout=3), "products" if multiplies else "exact"
+    trial = Trial(params, workload, adversary_of(strategy, [0]), broker=broker)
     assert effect(trial) == EFFECTS[strategy][PROTOCOLS.index(protocol)]
     if protocol == "robust":
         trial.assert_finished()
@@ -77,7 +77,7 @@ def test_the_manual_has_the_same_table():
 
 
 def assert_survived(strategy, n, workload, corrupt):
-    trial = Trial(terms_of("robust", n), workload, plot_of(strategy, corrupt), seed=n)
+    trial = Trial(params_of("robust", n), workload, adversary_of(strategy, corrupt), seed=n)
     trial.assert_finished()
     has_no_step = (strategy == "steer" and workload == "curator") or (
         strategy == "bad-multiply" and workload in ("exact", "curator")
@@ -115,11 +115,13 @@ def test_robust_survives_a_random_mix(seed):
 
 def test_the_random_mix_leaves_the_range_though_its_target_lies_inside():
     class OnlyRange(Mixture):
-        def __init__(self, *cast):
-            super().__init__(*cast)
+        def __init__(self, *assign_roles):
+            super().__init__(*assign_roles)
             self._kinds, self._rate = ["range"], 1
 
-    trial = Trial(terms_of("robust", 4), "exact", plot_of(OnlyRange, [1], target=Decimal(777)))
+    trial = Trial(
+        params_of("robust", 4), "exact", adversary_of(OnlyRange, [1], target=Decimal(777))
+    )
     assert trial.offences == {1: "entered an input outside the agreed range"}
 
 

@@ -7,14 +7,14 @@ import pytest
 
 from blindsum.deployment.documents import released_outcome
 from blindsum.deployment.study_file import load_study
-from blindsum.output.json_text import to_json
-from blindsum.result import Cost
+from blindsum.results.json_text import to_json
+from blindsum.results.records import Cost
 from commands import command
-from parties.attestation import statement
-from parties.keyfile import load_key
-from protocol.engine import Ending
-from protocol.evidence import contradiction_evidence
-from protocol.statements import Statement
+from parties.session.attestation import statement
+from parties.session.keyfile import load_key
+from protocol.broadcast.evidence import contradiction_evidence
+from protocol.broadcast.statements import Statement
+from protocol.core.engine import Ending
 from studies import RealStudy
 
 

@@ -10,8 +10,8 @@ import pytest
 
 from blindsum.deployment.study_file import load_study
 from commands import finished, started
-from parties.connection import Connection
-from protocol.robust import Robust
+from parties.transport.connection import Connection
+from protocol.schemes.robust.engine import Robust
 from real_brokers import nats_cluster
 from servers import PATIENCE, Relay
 from studies import RealStudy, Watcher
@@ -55,7 +55,7 @@ def test_lost_repeated_and_reordered_messages_change_nothing(tmp_path, broker, m
         real(connection, addresses, name, client_id, topic, passed_on, *rest, **keys)
 
     monkeypatch.setattr(Connection, "__init__", unreliable)
-    monkeypatch.setattr("parties.link.FIRST_RESEND", 0.3)
+    monkeypatch.setattr("parties.transport.link.FIRST_RESEND", 0.3)
     study = RealStudy(tmp_path, "robust", members=4, keys="timeout = 30")
     assert_right(study, study.play_all([broker]))
     assert len(set(fates)) == 4

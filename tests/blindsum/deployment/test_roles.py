@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from commands import command, finished, started
-from parties.keyfile import create_key, public_line
-from protocol.errors import Abort
+from parties.session.keyfile import create_key, public_line
+from protocol.core.errors import Abort
 from servers import PATIENCE
 from studies import RealStudy, Watcher
 
@@ -186,7 +186,7 @@ def test_a_result_is_saved_though_no_one_is_at_either_end(tmp_path, broker, monk
 
     study, saved = RealStudy(tmp_path), tmp_path / "result.json"
     monkeypatch.setattr("sys.stdin", None)
-    monkeypatch.setattr("blindsum.output.role_text.show_report", closed)
+    monkeypatch.setattr("blindsum.render.text.role.show_report", closed)
     with ThreadPoolExecutor() as pool, pytest.raises(BrokenPipeError):  # noqa: PT012
         pool.submit(study.play_all, [broker], ["south", "east"])
         command(*study.arguments("north", broker), "--allow-exact", "--save", saved)

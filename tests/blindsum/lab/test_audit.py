@@ -6,10 +6,11 @@ import pytest
 from blindsum.lab import audit as lab
 from blindsum.lab.lower_bound import lower_bound
 from blindsum.lab.repeated import Repeated
-from blindsum.output.audit_text import audit_verdict
+from blindsum.render.text.audit import audit_verdict
 from blindsum.scenario.load import load_scenario
 from commands import command
-from release import capacity, mechanism
+from release.modes import capacity
+from release.noise.laplace import LAPLACE
 
 
 @pytest.fixture
@@ -51,8 +52,8 @@ def test_randomized_response_measures_just_under_ln_3(audit):
 
 
 def test_a_sampler_with_half_the_scale_is_caught(audit, monkeypatch):
-    real = mechanism.laplace
-    monkeypatch.setattr(mechanism, "laplace", lambda rng, scale, n: real(rng, scale / 2, n))
+    real = LAPLACE.sample
+    monkeypatch.setattr(LAPLACE, "sample", lambda rng, scale, n: real(rng, scale / 2, n))
     assert audit("salaries")["epsilon_lower_bound"] > 1.6
 
 

@@ -7,18 +7,17 @@ import numpy as np
 import pytest
 
 import blindsum
-from blindsum.attacks.strategy import Plot
+from blindsum.attacks.corruption import play_corrupt
 from blindsum.lab import collusion
 from blindsum.lab.allowance import Allowance
 from blindsum.lab.collusion import Laboratory, examine
 from blindsum.lab.deduction import Algebra
 from blindsum.lab.views import holders, pooled_view
 from blindsum.scenario.load import load_scenario
-from blindsum.simulator.roles import cast
-from blindsum.simulator.stage import stage
-from blindsum.study_run import blank_roles, study_roles
+from blindsum.simulator.execution import execute
+from blindsum.simulator.roles import Adversary, assign_roles, blank_roles, roles_for
 from commands import command, in_memory
-from parties.sealing import Seal
+from parties.transport.sealing import Seal
 
 SALARIES = {"ana": 52_000, "bo": 61_000, "cy": 70_000, "dee": 48_000, "eli": 95_000}
 
@@ -134,24 +133,30 @@ def test_a_table_gives_up_its_totals():
 
 
 def test_the_attack_reads_the_view_and_the_judge_refuses_what_is_false():
-    study, plot = load_scenario("past-half").study, Plot((0, 1, 2), "observe")
-    lab = Laboratory(blank_roles(study, [np.zeros(1, int)] * 5), holders(plot), 100, plot)
+    study, adversary = (
+        load_scenario("past-half").study,
+        Adversary((0, 1, 2), "observe", play_corrupt),
+    )
+    lab = Laboratory(blank_roles(study, [np.zeros(1, int)] * 5), holders(adversary), 100, adversary)
 
     def run(last):
         vectors = [np.array([value]) for value in (1, 2, 3, 4, last)]
-        return stage(cast(study_roles(study, vectors), plot, None, record=True), "memory")
+        return execute(
+            assign_roles(roles_for(study, vectors), adversary, None, record=True), "memory"
+        )
 
     one, other = run(500), run(600)
-    for performance, last in ((one, 500), (other, 600)):
-        equations = Algebra(lab.model, plot.corrupt).deduce(pooled_view(performance, plot))
+    for run_record, last in ((one, 500), (other, 600)):
+        equations = Algebra(lab.model, adversary.corrupt).deduce(pooled_view(run_record, adversary))
         assert [it.value for it in equations] == [4, last]
     mixed = replace(one.reports[4], journal=other.reports[4].journal)
     forged = replace(one, reports={**one.reports, 4: mixed})
-    assert [it.value for it in examine(lab, forged, plot).learned] == [4]
+    assert [it.value for it in examine(lab, forged, adversary).learned] == [4]
 
 
 def test_a_protocol_that_ignores_its_threshold_is_found_out(monkeypatch):
-    from protocol import majority, polynomials
+    from protocol.core import polynomials
+    from protocol.schemes import majority
 
     def too_low(rng, secrets, dealer, n, degree):
         return polynomials.split(rng, secrets, dealer, n, degree - 1)

@@ -11,9 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import blindsum
-from protocol import comparison, field
-from protocol.field import HALF, P
-from protocol.majority import HonestMajority
+from protocol.circuits import comparison
+from protocol.core import field
+from protocol.core.field import HALF, P
+from protocol.schemes.majority import HonestMajority
 
 EDGES = [0, 1, -1, 2**59, -(2**59), 2**59 - 1, 1 - 2**59, HALF, -HALF]
 VECTORS = st.lists(

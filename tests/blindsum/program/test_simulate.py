@@ -12,12 +12,11 @@ import pytest
 
 import blindsum
 from blindsum import InputError
-from blindsum.program import steps
-from blindsum.program.loading import ByValue
-from blindsum.program_run import program_roles
-from blindsum.simulator.stage import stage
-from parties.study import Study
-from trials import terms_of
+from blindsum.simulator.execution import execute
+from parties.program import steps
+from parties.program.loading import ByValue
+from parties.workloads.study import Study
+from trials import params_of
 
 INPUTS = {"ana": [1, 2], "bo": [3, 4], "cy": [5, 6], "dee": [7, 8]}
 every_protocol = pytest.mark.parametrize("protocol", ["additive", "shamir", "robust"])
@@ -62,8 +61,8 @@ def test_shares_go_only_to_those_that_a_value_is_opened_to(protocol):
             given_shares.add(recipient)
         return 0
 
-    given_shares, study = set(), Study(terms_of(protocol, 4), "exact", None)
-    stage(program_roles(study, ByValue(program, ""), [range(1000)] * 4), "memory", spy)
+    given_shares, study = set(), Study(params_of(protocol, 4), "exact", None)
+    execute(program_roles(study, ByValue(program, ""), [range(1000)] * 4), "memory", spy)
     assert given_shares == {1}
 
 
@@ -87,9 +86,9 @@ def test_peers_are_not_told_what_a_program_raised():
         await mpc.sum(1)
         raise ValueError("my salary")
 
-    sent, study = [], Study(terms_of("shamir", 3), "exact", None)
+    sent, study = [], Study(params_of("shamir", 3), "exact", None)
     with pytest.raises(InputError, match="my salary"):
-        stage(
+        execute(
             program_roles(study, ByValue(program, ""), [1] * 3),
             "memory",
             lambda *it: sent.append(it[2]) or 0,

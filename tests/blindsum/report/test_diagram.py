@@ -2,10 +2,10 @@
 
 import pytest
 
-from blindsum.api import run_scenario
-from blindsum.report.steps import steps_of
+from blindsum.lab.experiment import run_scenario
+from blindsum.render.html.steps import steps_of
 from blindsum.scenario.load import load_scenario
-from blindsum.watching import Watch
+from blindsum.simulator.progress import Progress
 from reports import long_scenario, run_reported, split_scenario
 
 QUICK = "adversary.effort=0"
@@ -27,7 +27,7 @@ def lanes(page):
 @pytest.mark.parametrize("broker", ["memory", "embedded"])
 def test_the_steps_are_in_order_and_account_for_every_byte(broker):
     scenario = load_scenario("salaries")
-    result = run_scenario(scenario, broker, None, False, watch=Watch(traced=True))
+    result = run_scenario(scenario, broker, None, False, watch=Progress(traced=True))
     steps = steps_of(result.simulation.traces, scenario.study.roles, ())
     assert [(step.name, step.messages) for step in steps if not step.is_notice] == [
         *(("input", 6), ("total", 3), ("release", 3), ("cross-check", 6))
@@ -107,7 +107,7 @@ def test_contributors_share_a_lane_and_a_row(tmp_path):
 
 
 def test_a_long_run_is_cut_short_but_keeps_its_incidents(tmp_path, monkeypatch):
-    monkeypatch.setattr("blindsum.report.diagram._ON_SCREEN", (25, 10, 5))
+    monkeypatch.setattr("blindsum.render.html.diagram._ON_SCREEN", (25, 10, 5))
     _, page = run_reported(tmp_path, long_scenario(tmp_path, 80))
     drawn, gaps = page.all(".step"), page.all(".gap")
     left_out = sum(int(it.text.split()[0]) for it in gaps if "on-screen" in it.attributes["class"])

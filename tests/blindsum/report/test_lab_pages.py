@@ -2,7 +2,7 @@
 
 import pytest
 
-from blindsum.output.sweep_text import MARKS, mark
+from blindsum.render.text.sweep import MARKS, mark
 from reports import HOSTILE, reported
 
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from blindsum.report.axes import linear
+from blindsum.render.html.axes import linear
 from commands import command, in_memory
 from reports import HOSTILE, hostile_scenario, run_reported
 

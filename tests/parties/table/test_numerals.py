@@ -3,9 +3,9 @@ from random import Random
 
 import pytest
 
-from parties.table import Reading, Source, Tally, blocks, delimited, read_table
+from parties.table import Reading, TableSource, Tally, blocks, delimited, read_table
 from parties.table.numerals import marks_of, parse
-from release.columns import MAX_STEPS, Number
+from release.statistics.columns import MAX_STEPS, Number
 
 
 @pytest.mark.parametrize(
@@ -94,7 +94,7 @@ def test_a_table_rounds_as_the_decimal_module_does(tmp_path, mark, decimals):
     path.write_text("id;x\n" + "".join(f"1;{text.replace('.', mark)}\n" for text in texts))
     limit = MAX_STEPS - 1
     column = Number("x", -limit, limit, decimals)
-    [rows] = read_table(Source(path, Reading(mark)), [column], len(texts), Tally())
+    [rows] = read_table(TableSource(path, Reading(mark)), [column], len(texts), Tally())
     with localcontext(prec=100, rounding=ROUND_HALF_EVEN):
         exact = [int(Decimal(text).scaleb(decimals).to_integral_value()) for text in texts]
     assert rows.values["x"].tolist() == [max(-limit, min(value, limit)) for value in exact]
@@ -112,6 +112,6 @@ def test_money_is_read_exactly_in_every_block(tmp_path, monkeypatch, form, mark,
     path = tmp_path / "t.csv"
     path.write_text("id;x\n" + "".join(lines), "utf-8")
     column = Number("x", 1 - MAX_STEPS, 0, decimals)
-    batches = read_table(Source(path), [column], len(lines), Tally())
+    batches = read_table(TableSource(path), [column], len(lines), Tally())
     exact = [max(column.low, -round(amount.scaleb(decimals))) for amount in amounts]
     assert [value for rows in batches for value in rows.values["x"]] == exact

@@ -6,8 +6,8 @@ from random import Random
 import pytest
 
 from parties.table import blocks, delimited, formats
-from protocol.errors import InputError
-from release.columns import Category, Number
+from protocol.core.errors import InputError
+from release.statistics.columns import Category, Number
 from tables import CITY, PEOPLE, SALARY, rows_of
 
 CLEAN = "name,salary,city\nAna,52000.50,Zürich\nBo,-7,Oslo\nCy,1200,Oslo\n"

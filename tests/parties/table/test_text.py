@@ -5,7 +5,7 @@ import pytest
 
 from parties.table import read_text
 from parties.table.text import MAX_TEXT_BYTES
-from protocol.errors import InputError
+from protocol.core.errors import InputError
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

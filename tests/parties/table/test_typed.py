@@ -8,8 +8,8 @@ import polars as pl
 import pytest
 
 from parties.table import Frame, frames, parquet
-from protocol.errors import InputError
-from release.columns import Category, Number
+from protocol.core.errors import InputError
+from release.statistics.columns import Category, Number
 from tables import PEOPLE, SALARY, rows_of
 
 STAFF = {

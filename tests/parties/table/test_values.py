@@ -4,8 +4,8 @@ from decimal import Decimal
 import pytest
 
 from parties.table import Tally, fold, read_values
-from protocol.errors import InputError
-from release.columns import Category, Number
+from protocol.core.errors import InputError
+from release.statistics.columns import Category, Number
 
 PAY = Number("pay", 0, 100_000, 2)
 

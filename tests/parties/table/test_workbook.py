@@ -8,8 +8,8 @@ import xlsxwriter
 from openpyxl import Workbook
 
 from parties.table import sheet, sheet_marks, workbook
-from protocol.errors import InputError
-from release.columns import Category
+from protocol.core.errors import InputError
+from release.statistics.columns import Category
 from tables import PEOPLE, SALARY, rows_of
 
 HEADER = ["name", "salary", "city"]

@@ -1,0 +1,112 @@
+"""Runs a scenario with its adversary, and judges both the result and the attack."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from blindsum.attacks.building import adversary_in
+from blindsum.lab.facts import with_collusion
+from blindsum.results.budgets import balances, open_accounts
+from blindsum.results.json_text import to_json
+from blindsum.results.records import SimulatedOutcome
+from blindsum.scenario.workloads import Scenario
+from blindsum.simulator.comparing import compared
+from blindsum.simulator.execution import execute
+from blindsum.simulator.explain import explain, is_plain_sum
+from blindsum.simulator.inputs import read_inputs
+from blindsum.simulator.judge import judge
+from blindsum.simulator.progress import QUIET, Progress
+from blindsum.simulator.roles import Adversary, assign_roles, blank_roles, roles_for
+from parties.session.consent import Account
+from parties.workloads.study import Study
+from protocol.core.errors import InputError
+
+
+def run_scenario(
+    scenario: Scenario,
+    broker: str,
+    seed: int | None,
+    explained: bool = False,
+    ledger: Path | None = None,
+    progress: Progress = QUIET,
+) -> SimulatedOutcome:
+    study, adversary = scenario.study, adversary_in(scenario, seed)
+    if ledger and (scenario.compared or not study.workload.publishes):
+        what = (
+            "release.compare repeats the release"
+            if scenario.compared
+            else "A program may open anything"
+        )
+        raise InputError(f"--ledger: {what}, so no ledger can vouch for it. Run it without one.")
+    if explained and adversary is None and not is_plain_sum(study):
+        raise InputError(
+            "--explain: it follows an adversary, or a built-in sum among parties that all compute."
+            if study.plan.queries
+            else "--explain: it follows the totals of queries or an adversary, and this scenario has neither."
+        )
+    inputs, owner_warnings = read_inputs(scenario, progress)
+    accounts, notes = open_accounts(ledger, scenario, seed is not None) if ledger else ([], [])
+    trial = Experiment(scenario.title, study, inputs, adversary, broker, seed, progress)
+    result = trial.run(accounts, explained=explained)
+    try:
+        to_json(result.outputs)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"{scenario.files[1]}: its output cannot be shown: {error}. "
+            "Return numbers, text, arrays, lists or dicts."
+        ) from None
+    result = replace(
+        result,
+        simulation=replace(result.simulation, warnings=owner_warnings),
+        warnings=result.warnings + notes,
+        budget=balances(account.ledger for account in accounts) or None,
+    )
+    if not scenario.compared or result.status != "released":
+        return result
+    quiet = replace(
+        trial,
+        adversary=adversary and replace(adversary, effort=0),
+        progress=Progress(progress.doing),
+    )
+
+    def again(other: Study) -> SimulatedOutcome:
+        inputs, _ = read_inputs(replace(scenario, study=other), progress)
+        return replace(quiet, study=other, inputs=inputs).run()
+
+    runs = {
+        it.mode.name: result if it.mode is study.mode else again(it) for it in scenario.compared
+    }
+    return compared(result, runs)
+
+
+@dataclass(frozen=True)
+class Experiment:
+    title: str
+    study: Study
+    inputs: Sequence[Any]
+    adversary: Adversary | None
+    broker: str
+    seed: int | None
+    progress: Progress = QUIET
+
+    def run(
+        self, accounts: Sequence[Account] = (), *, explained: bool = False, rerun: bool = True
+    ) -> SimulatedOutcome:
+        study, inputs, adversary, progress = self.study, self.inputs, self.adversary, self.progress
+        record = explained or bool(adversary and adversary.effort)
+        roles = assign_roles(
+            roles_for(study, inputs, accounts), adversary, self.seed, record, progress.traced
+        )
+        progress.doing(f"Running {study.scheme.name}, in mode {study.mode.name}")
+        run_record = execute(roles, self.broker)
+        progress.doing("Judging the attack" if adversary else "Working out the result")
+        result = judge(self.title, inputs, roles, run_record, rerun=rerun)
+        simulation = result.simulation
+        if adversary and result.status != "refused":
+            simulation = with_collusion(
+                simulation, blank_roles(study, inputs), run_record, adversary, explained
+            )
+        if explained and result.status == "released" and is_plain_sum(study):
+            simulation = replace(simulation, explanation=explain(roles, inputs, run_record))
+        return replace(result, simulation=simulation)

@@ -1,0 +1,1 @@
+"""Results for a reader: at a terminal, in a file, or as a page."""

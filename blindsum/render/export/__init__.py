@@ -1,0 +1,1 @@
+"""Results as CSV, data frames and pictures."""

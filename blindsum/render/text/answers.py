@@ -1,0 +1,93 @@
+"""The released rows as tables, beside the exact answers where a simulator has them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby, zip_longest
+from typing import Any
+
+from blindsum.render.text.terminal import Terminal
+from blindsum.results.figures import figure
+from blindsum.results.records import Answer, Contrast, Outcome, Row, SimulatedOutcome
+from protocol.core.parameters import listed
+
+TOO_SMALL = "* Too few rows to trust at this ε."
+
+# An estimate, and the exact answer if that is to be shown.
+Pair = tuple[Row | Contrast, Answer | Contrast | None]
+
+
+@dataclass(frozen=True)
+class AnswerTable:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    # How many leading columns are text.
+    labels: int
+    # What each row was written from.
+    pairs: Sequence[Pair]
+    left_out: int
+
+
+def show_answers(out: Terminal, result: Outcome, most: int | None = None) -> None:
+    for query, tables in answer_tables(result, most):
+        for table in tables:
+            out.heading(table.title)
+            out.table(table.header, table.rows, table.labels)
+            if table.left_out:
+                out.line(f" And {table.left_out:,} more rows.")
+        for remark in remarks_on(result, query):
+            out.paragraph(remark, indent=1)
+    if any(row.too_small for row in result.results):
+        out.line()
+        out.line(TOO_SMALL)
+
+
+def remarks_on(result: Outcome, query: str) -> list[str]:
+    return [remark["text"] for remark in result.remarks or () if remark["query"] == query]
+
+
+def answer_tables(
+    result: Outcome, most: int | None = None
+) -> Iterator[tuple[str, list[AnswerTable]]]:
+    """Yield each query's name, with its estimates and then any comparison with its reference."""
+    noisy = result.privacy.epsilon is not None
+    simulation = result.simulation if isinstance(result, SimulatedOutcome) else None
+    truths = simulation.truth if simulation and (noisy or simulation.outcome == "wrong") else []
+    for query, group in groupby(zip_longest(result.results, truths), key=lambda it: it[0].query):
+        answers = list(group)
+        first, shown = answers[0][0], answers[:most]
+        extra = [*["95% interval"] * bool(first.interval), *["exact"] * bool(truths)]
+        by = [*first.group, *["measure"] * bool(first.measure)]
+        kinds: dict[tuple[str, str], list[Pair]] = {(query, "released"): list(shown)}
+        for key in ("difference", "ratio") if first.difference is not None else ():
+            pairs = [(row[key], truth and truth[key]) for row, truth in shown]
+            kinds[f"{query}, against the reference: {key}", key] = pairs
+        tables = []
+        for (title, column), pairs in kinds.items():
+            rows = [
+                [*_labels(row), *_cells(*it)] for (row, _), it in zip(shown, pairs, strict=True)
+            ]
+            left_out = len(answers) - len(shown)
+            tables.append(AnswerTable(title, [*by, column, *extra], rows, len(by), pairs, left_out))
+        yield query, tables
+
+
+def opened_sentence(opened: Mapping[str, Any]) -> str:
+    steps = [f"{figure(step)} for the {name}" for name, step in opened.get("rounding", {}).items()]
+    rounding = f". Each row's term was rounded to a step of {listed(steps)}" * bool(steps)
+    return f"{listed(opened['values'])}, {opened['method']}{rounding}"
+
+
+def _labels(row: Row) -> list[str]:
+    return [*row.group.values(), *filter(None, [row.measure])]
+
+
+def _cells(it: Row | Contrast, truth: Answer | Contrast | None) -> list[str]:
+    low, high = it.interval or (None, None)
+    margin = None if low is None or high is None else float(high) / 2 - float(low) / 2
+    cells = ["* " * (isinstance(it, Row) and it.too_small) + figure(it.value, margin)]
+    if it.interval:
+        cells.append(
+            "unbounded" if margin is None else f"{figure(low, margin)} to {figure(high, margin)}"
+        )
+    return cells if truth is None else [*cells, figure(truth.value, margin)]

@@ -1,0 +1,99 @@
+"""A scenario's forecast, for a reader."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from blindsum.render.text.terminal import Terminal
+from blindsum.results.figures import figure, margin_figure
+
+_PICKS = (
+    " A pick is measured in rows. Its noise scale is twice its sensitivity over its ε, and a "
+    "quantile splits its ε among three picks: the value and the ends of its interval."
+)
+
+
+def show_forecast(out: Terminal, forecast: Mapping[str, Any]) -> None:
+    protocol, privacy = forecast["protocol"], forecast["privacy"]
+    out.line(forecast["title"], "bold")
+    out.paragraph(
+        f"The scenario is valid: {len(protocol.parties)} parties, protocol {protocol.name}, mode "
+        f"{privacy.mode}. No data was read and nothing was spent."
+    )
+    out.heading("Who will see what")
+    out.entries(forecast["sees"])
+    out.heading("What is promised")
+    out.entries(forecast["guarantees"])
+    for query in forecast["queries"]:
+        _show_query(out, query)
+    if forecast["queries"]:
+        out.line()
+        out.paragraph(
+            "Sensitivity is how far one person can move a total, after centring. Reach is how far "
+            "one party can move it with false data that still fits the bounds and max_rows."
+            + _PICKS
+            * any(query["totals"][0]["name"] == "pick" for query in forecast["queries"])
+        )
+    if forecast["queries"] and privacy.epsilon is not None:
+        _show_modes(out, forecast)
+    if "wanted" in forecast:
+        _show_wanted(out, forecast)
+    for warning in forecast["warnings"]:
+        out.line()
+        out.paragraph(warning, "yellow")
+
+
+def _show_query(out: Terminal, query: Mapping[str, Any]) -> None:
+    error = query["error"]
+    groups = f"{query['groups']:,} group{'s' * (query['groups'] > 1)}"
+    out.heading(f"{query['name']}: {groups}" + (f", ε = {query['epsilon']:g}" if error else ""))
+    keys = {
+        "sensitivity": "sensitivity",
+        "epsilon": "ε",
+        "scale": "noise scale",
+        "party_reach": "reach",
+    }
+    shown = {key: name for key, name in keys.items() if query["totals"][0][key] is not None}
+    rows = ([total["name"], *(figure(total[key]) for key in shown)] for total in query["totals"])
+    out.table(["total", *shown.values()], rows, labels=1)
+    if truthful := query["totals"][0].get("truthful"):
+        out.line(f" Each row gives its true answer with probability {truthful:.3g}")
+    if error:
+        margin = margin_figure(error["margin"])
+        if error["divided_by_rows"]:
+            example = margin_figure(error["margin"] / 1000)
+            margin += f" ÷ the rows in the group (± {example} for 1,000 rows)"
+        if error["unit"]:
+            margin += " rows of the best candidate"
+        out.line(f" Error, 95 times in 100: within ± {margin}")
+        if error["note"]:
+            out.paragraph(f"That is {error['note']}.", indent=1)
+
+
+def _show_modes(out: Terminal, forecast: Mapping[str, Any]) -> None:
+    out.heading(
+        f"95% error in each mode, for {forecast['assumed_rows']:,} rows spread evenly (--rows)"
+    )
+    modes = forecast["queries"][0]["modes"]
+    usable = [mode for mode, entry in modes.items() if not entry["refused"]]
+    rows = (
+        [_name(query), *(f"± {margin_figure(query['modes'][mode]['margin'])}" for mode in usable)]
+        for query in forecast["queries"]
+    )
+    out.table(["query", *usable], rows, labels=1)
+    out.entries(
+        {f"not {mode}": entry["refused"] for mode, entry in modes.items() if entry["refused"]}
+    )
+
+
+def _name(query: Mapping[str, Any]) -> str:
+    return f"{query['name']} (in rows)" if query["error"]["unit"] else str(query["name"])
+
+
+def _show_wanted(out: Terminal, forecast: Mapping[str, Any]) -> None:
+    out.heading(
+        f"The release.epsilon that keeps the error within ± {figure(forecast['wanted']['error'])}"
+    )
+    needs = {_name(query): query["epsilon_for_error"] for query in forecast["queries"]}
+    out.entries(
+        {name: "none does" if need is None else f"ε = {need:g}" for name, need in needs.items()}
+    )

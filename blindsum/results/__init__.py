@@ -1,0 +1,1 @@
+"""What comes out: results, forecasts, balances and their evidence."""

@@ -1,0 +1,109 @@
+"""A folder of ledgers: opening them for a run, and reporting what they hold."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+from blindsum.results.records import FORMAT
+from blindsum.scenario.workloads import Scenario
+from parties.session.consent import Account, ledger_of
+from parties.table import fold
+from protocol.core.errors import InputError
+from protocol.core.parameters import listed
+from release.accounting.cost import NO_PRIVACY
+from release.accounting.ledger import Balance, Ledger, as_decimal
+
+
+def open_accounts(
+    folder: Path, scenario: Scenario, seeded: bool
+) -> tuple[list[Account], list[str]]:
+    """Check every party's ledger, and start those that are missing. Return them, with warnings."""
+    if scenario.study.workload.spending().cost is None:
+        raise InputError(
+            "--ledger: one answer without noise would void the guarantee that the ledger keeps. "
+            "Choose a release.mode with noise."
+        )
+    return accounts_of(scenario.study.params.everyone, folder, scenario, seeded)
+
+
+def accounts_of(
+    names: Iterable[str], folder: Path, scenario: Scenario, seeded: bool = False
+) -> tuple[list[Account], list[str]]:
+    ledgers = {name: ledger_of(folder, name) for name in names}
+    # A dangling link is a ledger that has gone missing, and must not be replaced by a fresh one.
+    existing = {name for name, it in ledgers.items() if it.path.is_symlink() or it.path.exists()}
+    totals = {_own_balance(ledgers[name], name).budget.epsilon for name in sorted(existing)}
+    new = [name for name in ledgers if name not in existing]
+    budget = Fraction(scenario.keys.release.budget or 0)
+    has_history = bool(new) and any(folder.glob("*.sqlite"))
+    for name in new:
+        if not budget:
+            raise InputError(
+                f"{scenario.path}, release.budget: a new ledger needs its total ε. Add budget = 3 "
+                "under [release]."
+            )
+        ledgers[name].create(name, budget)
+    notes = [
+        f"release.budget is {as_decimal(budget)}, but a ledger keeps the "
+        f"{as_decimal(total)} that it began with."
+        for total in sorted(totals)
+        if budget and total != budget
+    ]
+    if has_history:
+        notes.append(
+            f"Started a new ledger for {listed(new)}, with nothing spent. If one was lost or a party "
+            "was renamed, its earlier spending is not counted."
+        )
+    return [Account(ledger, scenario.title, seeded) for ledger in ledgers.values()], notes
+
+
+def _own_balance(ledger: Ledger, party: str) -> Balance:
+    balance = ledger.balance()
+    if fold(balance.party) != fold(party):
+        raise InputError(
+            f'{ledger.path}: this is the ledger of "{balance.party}", not of "{party}". Put the '
+            "right file back."
+        )
+    return balance
+
+
+def balances(ledgers: Iterable[Ledger], *, charges: bool = False) -> list[dict[str, Any]]:
+    return [_balance(ledger, charges) for ledger in ledgers]
+
+
+def budget_report(folder: Path) -> dict[str, Any]:
+    files = sorted(folder.glob("*.sqlite"))
+    if not files:
+        raise InputError(f"{folder}: there is no ledger here. Name the folder given to --ledger.")
+    return {"format": FORMAT, "ledgers": balances(map(Ledger, files), charges=True)}
+
+
+def _balance(ledger: Ledger, with_charges: bool) -> dict[str, Any]:
+    balance = ledger.balance()
+    budget, spent, mixed = balance.budget, balance.spent, balance.spent_if_mixed
+    summary = {
+        "party": balance.party,
+        "budget": as_decimal(budget.epsilon),
+        "spent": as_decimal(spent.epsilon),
+        "remaining": as_decimal(budget.epsilon - spent.epsilon),
+        "held": as_decimal(balance.held.epsilon),
+        "spent_if_mixed": None if mixed is None else as_decimal(mixed),
+        "exact_runs": sum(charge.neighbours == NO_PRIVACY for charge in balance.charges),
+        "delta_budget": float(budget.delta),
+        "delta_spent": float(spent.delta),
+    }
+    charges = [
+        {
+            "time": datetime.fromtimestamp(charge.time, UTC).isoformat(timespec="seconds"),
+            "title": charge.title,
+            "epsilon": as_decimal(charge.cost.epsilon),
+            "delta": float(charge.cost.delta),
+            "neighbours": charge.neighbours,
+            "seeded": charge.seeded,
+            "run": charge.run,
+        }
+        for charge in balance.charges
+    ]
+    return summary | {"charges": charges} if with_charges else summary

@@ -1,0 +1,133 @@
+"""What `blindsum check` reports: all that follows from a scenario without its data."""
+
+import math
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any
+
+from blindsum.results.builder import privacy_of, protocol_of
+from blindsum.results.records import FORMAT
+from blindsum.scenario.workloads import Scenario
+from parties.workloads.queries import Queries
+from parties.workloads.study import Study
+from protocol.core.errors import InputError
+from release.modes import MODES
+from release.modes.capacity import check_capacity
+from release.modes.mode import Mode
+from release.queries.limits import local_range
+from release.queries.measurement import Block, Measurement
+from release.queries.plan import Plan
+from release.statistics.statistic import Amount, exact_amount
+
+_ASSUMED_ROWS = 10_000
+_EPSILON_RANGE = (1e-9, 1e9)
+
+
+def forecast(
+    scenario: Scenario, rows: int | None = None, error: float | None = None
+) -> dict[str, Any]:
+    """`rows` is how many rows to assume in all, evenly spread. `error` asks what ε would reach it."""
+    study, plan = scenario.study, scenario.study.plan
+    report = {
+        "format": FORMAT,
+        "title": scenario.title,
+        "protocol": protocol_of(study),
+        "privacy": privacy_of(study.workload.spending()),
+        "guarantees": study.promises(),
+        "sees": study.views(),
+        "queries": [],
+        "warnings": study.cautions(),
+    }
+    if error is not None and not (plan.epsilon and 0 < error < math.inf):
+        raise InputError("--error: give a positive number, for a scenario whose mode adds noise.")
+    if not plan.queries:
+        return report
+    rows = rows or assumed_rows(study)
+    modes = every_mode(study, scenario.plan_as_given) if plan.epsilon else {}
+    queries = [_query(study, rows, k, modes) for k in range(len(plan.queries))]
+    report |= {"assumed_rows": rows, "opened": study.workload.opened(), "queries": queries}
+    if error is not None:
+        needs = [_epsilon_for(study, rows, k, error) for k in range(len(queries))]
+        for query, need in zip(queries, needs, strict=True):
+            query["epsilon_for_error"] = need
+        most = None if None in needs else max(need or 0 for need in needs)
+        report["wanted"] = {"error": error, "epsilon": most}
+    return report
+
+
+def assumed_rows(study: Study) -> int:
+    return len(study.params.everyone) if study.plan.min_rows else _ASSUMED_ROWS
+
+
+def every_mode(study: Study, given: Plan) -> dict[str, Plan | str]:
+    """Return the plan in each mode with noise, or why this study cannot use that mode."""
+    plans: dict[str, Plan | str] = {}
+    for mode in (it for it in MODES.values() if it.private):
+        try:
+            plans[mode.name] = Queries(given, mode).fitted(study.scheme, study.params).plan
+        except InputError as refusal:
+            plans[mode.name] = str(refusal).partition(": ")[2]
+    return plans
+
+
+def expected_error(plan: Plan, mode: Mode, parties: int, rows: int, k: int) -> float:
+    margin, per_row = plan.layout[k].expected_error(mode.draws(plan, parties, rows), rows)
+    return margin * plan.queries[k].group_count / rows if per_row else margin
+
+
+def _query(study: Study, rows: int, k: int, modes: dict[str, Plan | str]) -> dict[str, Any]:
+    plan, parties, it = study.plan, len(study.params.everyone), study.plan.layout[k]
+    entry: dict[str, Any] = {
+        "name": it.query.name,
+        "groups": it.query.group_count,
+        "epsilon": None,
+        "error": None,
+        "totals": [
+            it.calibration(block) | {"party_reach": _reach(plan, it, block)} for block in it.blocks
+        ],
+    }
+    if plan.epsilon is not None:
+        margin, per_row = it.expected_error(study.mode.draws(plan, parties, rows), rows)
+        entry["epsilon"] = float(it.epsilon)
+        entry["error"] = {
+            "margin": margin,
+            "divided_by_rows": per_row,
+            "unit": it.query.statistic.error_unit,
+            "note": it.query.statistic.error_note,
+        }
+        entry["modes"] = {
+            mode: {"margin": None, "refused": its}
+            if isinstance(its, str)
+            else {"margin": expected_error(its, MODES[mode], parties, rows, k), "refused": None}
+            for mode, its in modes.items()
+        }
+    return entry
+
+
+def _reach(plan: Plan, measurement: Measurement, block: Block) -> Amount:
+    """How far a party can move this total with false data that is still within the bounds."""
+    low, high = local_range(plan, measurement, block)
+    return exact_amount((high - low) * block.component.grid, block.component.decimals)
+
+
+def _epsilon_for(study: Study, rows: int, k: int, error: float) -> float | None:
+    """Return the least ε for the whole run, to three digits, at which this query is within `error`."""
+    mode, parties = study.mode, len(study.params.everyone)
+
+    def reaches(epsilon: float) -> bool:
+        trial = replace(study.plan, epsilon=Fraction(epsilon))
+        try:
+            check_capacity(trial, mode, parties)
+        except InputError:
+            # An ε that the run would refuse reaches nothing.
+            return False
+        return expected_error(trial, mode, parties, rows, k) <= error
+
+    low, high = _EPSILON_RANGE[0], min(mode.max_epsilon, _EPSILON_RANGE[1])
+    if not reaches(high):
+        return None
+    for _ in range(30):
+        middle = math.sqrt(low * high)
+        low, high = (low, middle) if reaches(middle) else (middle, high)
+    places = 2 - math.floor(math.log10(high))
+    return round(math.ceil(high * 10.0**places) / 10.0**places, places)

@@ -1,0 +1,169 @@
+"""Where each party's data lies, from a scenario's [[party]] or [split]."""
+
+import os
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+
+from blindsum.scenario.errors import suggestion
+from blindsum.scenario.schema import FileKeys, PartyKeys, ScenarioKeys
+from parties.table import (
+    Frame,
+    Reading,
+    TableSource,
+    fold,
+    is_frame,
+    spelt_values,
+)
+from parties.workloads.workload import DataSource
+from protocol.core.errors import InputError
+from release.queries.plan import Plan
+from release.statistics.columns import refuse_repeats
+
+
+def build_sources(
+    keys: ScenarioKeys, folder: Path, frames: Mapping[str, object]
+) -> Sequence[DataSource]:
+    """`frames` stand in for `data`, by the party's name or as "split"."""
+    if keys.split is not None and keys.party:
+        raise InputError("split: give either [split] or [[party]] sections, not both.")
+    named = _named_frames(frames, ["split"] if keys.split else [it.name for it in keys.party])
+    if keys.split is None:
+        apart = any(party.holds for party in keys.party)
+        sources = [_source(it, keys, folder, named.get(it.name), apart) for it in keys.party]
+        if apart:
+            # Nothing counts twice here, so holders may read their columns from one file.
+            return [replace(source, position=at) for at, source in enumerate(sources)]
+        _refuse_shared_tables(sources)
+        return sources
+    if (table := named.get("split") or _file(folder, keys.split.data)) is None:
+        raise InputError('split.data: this key is missing. Add data = "file.csv".')
+    owners = tuple(f"p{number + 1}" for number in range(keys.split.parties))
+    return [
+        DataSource(owners, TableSource(table, build_reading("split.", keys.split, keys.columns)))
+    ]
+
+
+def own_source(keys: ScenarioKeys, me: int, content: Path | dict[str, object] | None) -> DataSource:
+    """Give one party of a real study its table, or its values."""
+    own = {"data": str(content)} if isinstance(content, Path) else {"values": content}
+    apart = any(party.holds for party in keys.party)
+    source = _source(keys.party[me].model_copy(update=own), keys, Path(), None, apart)
+    return replace(source, position=me if apart else None)
+
+
+def build_reading(place: str, keys: FileKeys, columns: Collection[str]) -> Reading:
+    """`columns` are the study's names, and `place` is what comes before a key in a message."""
+    fields = keys.model_dump(include=set(FileKeys.model_fields))
+    for key in "headers", "spellings", "missing":
+        refuse_repeats(place + key, fields[key])
+        fields[key] = {
+            _column(place + key, name, columns): value for name, value in fields[key].items()
+        }
+    return Reading(**fields)
+
+
+def check_spellings(sources: Sequence[DataSource], plan: Plan) -> None:
+    """Refuse a spelling of something that the study lacks, without reading any data."""
+    for source, column in product(sources, plan.columns):
+        if isinstance(source.content, TableSource):
+            try:
+                spelt_values(column, source.content.reading)
+            except InputError as error:
+                [name, *others] = source.owners
+                place = "split." if others else f'party "{name}", '
+                raise InputError(f"{place}{error}") from None
+
+
+def _named_frames(frames: Mapping[str, object], names: Sequence[str]) -> dict[str, Frame]:
+    if not isinstance(frames, Mapping):
+        raise InputError(
+            'data: map each party\'s name to its frame, as in {"north": frame}, '
+            'or give {"split": frame}.'
+        )
+    for name, frame in frames.items():
+        if name not in names:
+            raise InputError(f'data: no party is named "{name}". {suggestion(str(name), names)}')
+        if not is_frame(frame):
+            raise InputError(
+                f'data["{name}"]: it is a {type(frame).__name__}. Give a pandas or polars DataFrame.'
+            )
+    return {name: Frame(f'data["{name}"]', frame) for name, frame in frames.items()}
+
+
+def _source(
+    party: PartyKeys, keys: ScenarioKeys, folder: Path, frame: Frame | None, apart: bool
+) -> DataSource:
+    """`apart` says that parties hold different columns."""
+    place = f'party "{party.name}"'
+    if party.input is not None:
+        raise InputError(
+            f"{place}, input: that is for a `program`. For queries, give values or data."
+        )
+    table = frame or _file(folder, party.data)
+    if party.person and table is not None:
+        raise InputError(f"{place}, person: one person has `values`, not `data`. Remove one.")
+    if table is not None and party.values is None:
+        if apart and not party.holds:
+            raise InputError(
+                f"{place}, holds: others hold only some columns. List this party's too."
+            )
+        reading = build_reading(f"{place}, ", party, keys.columns)
+        return DataSource((party.name,), TableSource(table, reading))
+    if party.values is None and apart and not party.holds:
+        return DataSource((party.name,), {})
+    if party.values is None and party.key is not None:
+        build_reading(f"{place}, ", party, keys.columns)
+        return DataSource((party.name,), None)
+    if party.values is None or table is not None:
+        raise InputError(
+            f'{place}: give one of data = "file.csv" and values = {{ column = value }}.'
+        )
+    if for_tables := party.model_fields_set & set(FileKeys.model_fields):
+        raise InputError(
+            f"{place}, {min(for_tables)}: that is for `data`, not `values`. Remove it."
+        )
+    for name in party.values:
+        _column(f"{place}, values", name, keys.columns)
+    return DataSource((party.name,), party.values)
+
+
+def _column(place: str, name: str, columns: Collection[str]) -> str:
+    for column in columns:
+        if fold(column) == fold(name):
+            return column
+    raise InputError(f'{place}: "{name}" is not under [columns]. {suggestion(name, columns)}')
+
+
+def _file(folder: Path, data: str | None) -> Path | None:
+    # Path.expanduser raises on ~typo.
+    return None if data is None else folder / os.path.expanduser(data)  # noqa: PTH111
+
+
+def _refuse_shared_tables(sources: Sequence[DataSource]) -> None:
+    """Rows that count twice would give a wrong total, and twice the stated ε."""
+    users: dict[object, list[tuple[str, str | None]]] = defaultdict(list)
+    for source in sources:
+        if not isinstance(source.content, TableSource):
+            continue
+        name, table, sheet = source.owners[0], source.content.table, source.content.reading.sheet
+        sharing = users[_identity(table)]
+        for other, its_sheet in sharing:
+            if sheet is None or its_sheet is None or fold(sheet) == fold(its_sheet):
+                raise InputError(
+                    f'party "{name}", data: "{other}" has the same '
+                    f"{'file' if isinstance(table, Path) else 'frame'}, so its rows would count "
+                    "twice. Give each party its own, or its own `sheet`, or deal it out with [split]."
+                )
+        sharing.append((name, sheet))
+
+
+def _identity(table: Path | Frame) -> object:
+    if isinstance(table, Frame):
+        return id(table.content)
+    try:
+        return os.path.realpath(table)
+    except ValueError:  # no such path can exist, which reading it will say
+        return table

@@ -1,0 +1,1 @@
+"""A real role's keys, lobby, consent and signature."""

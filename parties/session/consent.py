@@ -1,0 +1,75 @@
+"""Every party's ledger must allow a run before any is charged, and before any data moves."""
+
+import asyncio
+import hashlib
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from parties.table import fold
+from parties.transport.rounds import PATIENCE
+from protocol.core.engine import Engine
+from protocol.core.errors import Abort, PeersLeft
+from release.accounting.cost import NO_PRIVACY, PrivacyCost, Spending
+from release.accounting.ledger import Entry, Ledger
+
+_YES, _NO = b"yes", b"no"
+
+
+class Refused(Abort):
+    """A ledger does not allow the run."""
+
+
+class PeerRefused(Refused, PeersLeft):
+    """Another party's ledger does not, so its reason is the one to report."""
+
+
+@dataclass(frozen=True)
+class Account:
+    ledger: Ledger
+    title: str
+    seeded: bool = False
+
+    def entry(self, run_id: bytes, spending: Spending) -> Entry:
+        cost, neighbours = spending.cost or PrivacyCost(), spending.neighbours or NO_PRIVACY
+        return Entry(run_id.hex(), self.title, cost, neighbours, self.seeded)
+
+
+def ledger_of(folder: Path, party: str) -> Ledger:
+    name = fold(party)
+    if not re.fullmatch(r"[a-z0-9_-]{1,40}", name):
+        digest = hashlib.sha256(name.encode()).hexdigest()[:12]
+        name = f"{re.sub(r'[^a-z0-9]+', '-', name)[:40].strip('-') or 'party'}.{digest}"
+    return Ledger(folder / f"{name}.sqlite")
+
+
+async def pay(engine: Engine, account: Account, spending: Spending) -> None:
+    """Return once our charge is on disk. If any party refuses, raise Refused with nothing spent."""
+    ledger, entry = account.ledger, account.entry(engine.keys.run_id, spending)
+    lifetime = 2 * PATIENCE * engine.params.timeout
+    try:
+        # The first party decides first. Of two runs at once, with budget for only one, the same
+        # run then wins everywhere, where otherwise each could block the other.
+        for step, ours in (("budget first", engine.me == 0), ("budget", engine.me != 0)):
+            await _consent(engine, step, ledger.hold(entry, lifetime) if ours else None)
+        if refusal := ledger.charge(entry):
+            raise Refused(f"Over budget: {engine.params.name(engine.me)} {refusal}.")
+    except (Abort, asyncio.CancelledError):
+        ledger.let_go(entry)
+        raise
+
+
+def pay_alone(engine: Engine, account: Account, spending: Spending) -> None:
+    """A contributor that refuses is only absent, so it asks no one."""
+    if refusal := account.ledger.charge(account.entry(engine.keys.run_id, spending)):
+        raise Refused(f"Over budget: {engine.params.name(engine.me)} {refusal}. Nothing was spent.")
+
+
+async def _consent(engine: Engine, step: str, refusal: str | None) -> None:
+    """Raise Refused at every party if any has a refusal. Each speaks for its own ledger alone."""
+    name, vote = engine.params.name, _NO if refusal else _YES
+    votes = await engine.pool(step, vote)
+    if refusal:
+        raise Refused(f"Over budget: {name(engine.me)} {refusal}. Nothing was spent.")
+    if against := [party for party, theirs in votes.items() if theirs == _NO]:
+        raise PeerRefused(f"Over budget: {name(*against)} refused. Nothing was spent.")

@@ -1,0 +1,115 @@
+"""Runs one role of a real study on this machine: greet, claim the label, play, and leave."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
+
+from parties.session.greeting import Description
+from parties.session.labels import RunLabel
+from parties.session.lobby import Lobby, Waiting
+from parties.transport.address import Address
+from parties.transport.identity import Identity, Session
+from parties.transport.mqtt import MqttTransport, MqttWire
+from parties.transport.rounds import Rounds
+from parties.transport.traffic import Sending
+from protocol.core.errors import Abort
+from protocol.core.parameters import Parameters, PartyContext
+from protocol.core.randomness import Randomness
+
+T = TypeVar("T")
+
+_BETWEEN_COUNTS = 2.0
+
+
+class Observer(Protocol):
+    def waiting(self, state: Waiting) -> None: ...
+    def started(self) -> None: ...
+    def collecting(self, awaited: int) -> None: ...
+
+
+@dataclass(frozen=True)
+class Played(Generic[T]):
+    outcome: T | Abort
+    seconds: float
+    rounds: int
+    bytes_sent: int
+
+
+@dataclass(frozen=True)
+class Host:
+    params: Parameters
+    # The most bytes that a message from some peers can need.
+    largest_messages: Mapping[int, int]
+    description: Description
+    session: Session
+    me: int
+    identity: Identity
+    label: RunLabel
+    addresses: Sequence[Address]
+    # For how many seconds to wait for the others to come.
+    patience: float
+    # Where to note the messages, for a report.
+    traffic: list[Sending] | None = None
+
+    async def play(
+        self, task: Callable[[PartyContext], Awaitable[T]], observer: Observer
+    ) -> Played[T]:
+        params, me, loop = self.params, self.me, asyncio.get_running_loop()
+        transport = MqttTransport(
+            self.addresses, {me: self.identity}, self.session, (), self.largest_messages
+        )
+        lobby = Lobby(self.addresses, self.identity, self.session, params, me, self.description)
+        net = Rounds(params, me, MqttWire(transport, me, params.timeout))
+        if self.traffic is not None:
+            net.note_traffic(self.traffic)
+        if me in params.outsiders:
+            net.patience = max(net.patience, self.patience)
+        async with AsyncExitStack() as stack:
+            stack.push_async_callback(transport.close)
+            await net.connect()
+            stack.push_async_callback(lobby.close)
+            await lobby.open()
+            try:
+                await lobby.wait(self.patience, observer.waiting)
+            except Abort as abort:
+                return Played(_explained(abort, transport), 0.0, 0, 0)
+            self.label.claim()
+            observer.started()
+            began = loop.time()
+            stack.callback(asyncio.create_task(_count(net, observer)).cancel)
+            stack.push_async_callback(net.flush)
+            outcome = await self._outcome(task, net)
+            if isinstance(outcome, Abort):
+                outcome = _explained(outcome, transport)
+            return Played(outcome, loop.time() - began, net.rounds_waited, net.bytes_sent)
+
+    async def _outcome(
+        self, task: Callable[[PartyContext], Awaitable[T]], net: Rounds
+    ) -> T | Abort:
+        keys = self.identity.signer(self.session, self.me)
+        try:
+            outcome = await task(PartyContext(self.params, net, keys, Randomness()))
+        except Abort as abort:
+            net.leave(str(abort))
+            return abort
+        except BaseException:
+            net.leave("Its owner stopped it, or it met an error of its own.")
+            raise
+        # All are told, or one whose last message we never acknowledge would wait for that.
+        net.leave("It finished without us.")
+        return outcome
+
+
+def _explained(abort: Abort, transport: MqttTransport) -> Abort:
+    """Without a broker everyone seems silent, and their owners are not the ones to ask."""
+    if not transport.is_connected:
+        abort.args = (f"{abort} The broker could not be reached.",)
+    return abort
+
+
+async def _count(net: Rounds, observer: Observer) -> None:
+    while awaited := net.contributions_awaited:
+        observer.collecting(awaited)
+        await asyncio.sleep(_BETWEEN_COUNTS)

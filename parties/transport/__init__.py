@@ -1,0 +1,1 @@
+"""Sealed, ordered messages between parties, over MQTT or in memory."""

@@ -1,0 +1,113 @@
+"""Sorts what peers send by round and step, and remembers how far each has come."""
+
+import asyncio
+from collections import defaultdict, deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from protocol.core.channel import ASK, INPUT, OUTSIDE_ROUNDS
+from protocol.core.messages import (
+    Malformed,
+    Message,
+    as_strings,
+    pack,
+    pack_numbers,
+    unpack,
+    unpack_numbers,
+)
+
+# Notices, which belong to no protocol: the sender has stopped, or is still at work.
+LEAVING = "leaving"
+PROGRESS = "progress"
+_LONGEST_REASON = 400
+
+
+@dataclass(frozen=True)
+class Envelope:
+    round: int
+    step: str
+    context: str
+    message: Message
+
+    def packed(self) -> bytes:
+        head = pack_numbers([self.round]), self.step.encode(), self.context.encode()
+        return pack(*head, *self.message)
+
+    @classmethod
+    def unpacked(cls, data: bytes) -> "Envelope":
+        parts = unpack(data)
+        number, step, context = as_strings(parts[:3], 3)
+        labels = step.decode(errors="replace"), context.decode(errors="replace")
+        return cls(unpack_numbers(number, 1)[0], *labels, parts[3:])
+
+
+class Mailbox:
+    def __init__(self, contributors: range = range(0)) -> None:
+        self._contributors = contributors
+        # Their messages, in order of arrival. Only the first of each kind is kept.
+        self.visits: deque[tuple[int, str, Message]] = deque()
+        self.visited: dict[str, set[int]] = {ASK: set(), INPUT: set(), LEAVING: set()}
+        self.last_progress: dict[int, float] = {}
+        self._slots: defaultdict[int | str, dict[int, Envelope]] = defaultdict(dict)
+        self._oldest = 0
+        self._changed: asyncio.Future[None] | None = None
+        self.latest_round: defaultdict[int, int] = defaultdict(int)
+        self.last_heard: dict[int, float] = {}
+        # Peers that will send nothing more, with the reason that each gave.
+        self.left: dict[int, str] = {}
+        # Told the sender and size of each letter that arrives.
+        self.watcher: Callable[[int, Envelope, int], None] = lambda *_: None
+
+    def deliver(self, peer: int, messages: Sequence[bytes]) -> None:
+        self.last_heard[peer] = asyncio.get_running_loop().time()
+        for data in messages:
+            try:
+                self.file(peer, envelope := Envelope.unpacked(data))
+                self.watcher(peer, envelope, len(data))
+            except Malformed:
+                self.left.setdefault(peer, "It sent an unreadable message.")
+        self._wake()
+
+    def file(self, peer: int, envelope: Envelope) -> None:
+        if peer in self._contributors:
+            if peer not in (senders := self.visited.get(envelope.step, {peer})):
+                senders.add(peer)
+                self.visits.append((peer, envelope.step, envelope.message))
+            return
+        if peer in self.left:
+            return
+        if envelope.step == PROGRESS:
+            self.last_progress[peer] = asyncio.get_running_loop().time()
+        self.latest_round[peer] = max(self.latest_round[peer], envelope.round)
+        if envelope.step == LEAVING:
+            self.left[peer] = printable(as_strings(envelope.message, 1)[0].decode(errors="replace"))
+        elif envelope.step != PROGRESS and not OUTSIDE_ROUNDS < envelope.round < self._oldest:
+            # The first letter stands: a second for the same round is a repeat or a forgery.
+            self._slots[envelope.round or envelope.step].setdefault(peer, envelope)
+
+    def envelopes(self, round: int, step: str) -> dict[int, Envelope]:
+        return self._slots[round or step]
+
+    def forget_before(self, round: int) -> None:
+        for old in range(max(self._oldest, 1), round):
+            self._slots.pop(old, None)
+        self._oldest = max(self._oldest, round)
+
+    async def wait(self, deadline: float) -> None:
+        """Return when something arrives, or at the deadline."""
+        loop = asyncio.get_running_loop()
+        self._changed = loop.create_future()
+        timer = loop.call_at(deadline, self._wake)
+        try:
+            await self._changed
+        finally:
+            timer.cancel()
+
+    def _wake(self) -> None:
+        if self._changed is not None and not self._changed.done():
+            self._changed.set_result(None)
+
+
+def printable(text: str) -> str:
+    """A peer's words may reach a terminal, so they are cut short and lose control characters."""
+    return "".join(filter(str.isprintable, text[:_LONGEST_REASON]))

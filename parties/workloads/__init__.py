@@ -1,0 +1,1 @@
+"""What the parties compute, and the one runner that plays each role in it."""

@@ -1,0 +1,71 @@
+"""Reduces a party's table, or one person's values, to its vector."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from parties.table import TableSource, Tally, read_table, read_values
+from parties.workloads.workload import DataSource
+from protocol.core.errors import InputError
+from protocol.core.field import Integers
+from release.queries.plan import Plan
+from release.statistics.columns import Rows
+from release.vertical.aggregate import row_count_complaint
+from release.vertical.encode import columns_at, own_rows
+
+
+def vectors_of(source: DataSource, plan: Plan, place: Path) -> tuple[list[Integers], list[str]]:
+    """Return each owner's vector, and the warnings that are for the owners alone."""
+    tally, count = Tally(), len(source.owners)
+    if source.content is None:
+        raise InputError(
+            f'{place}, party "{source.owners[0]}": it has a key and no data. Run each party '
+            "with `blindsum party`, or to simulate, give each its data."
+        )
+    if not isinstance(source.content, TableSource):
+        if source.position is not None:
+            return [np.zeros(0, dtype=np.int64)], []
+        party = f'{place}, party "{source.owners[0]}"'
+        rows = read_values(party, source.content, plan.columns, tally)
+        return [plan.vector([rows])], tally.warnings(party)
+    if source.position is None:
+        batches = read_table(source.content, plan.columns, count * plan.max_rows, tally)
+        vectors = _dealt(plan, batches, count)
+    else:
+        batches = read_table(
+            source.content, columns_at(plan, source.position), plan.max_rows, tally
+        )
+        vectors = [own_rows(plan, source.position, _at_most(plan, source.content, batches))]
+    if plan.neighbours.complete and (missing := +tally.missing):
+        raise InputError(
+            f'{source.content}, column "{min(missing)}": it has empty cells, and '
+            "release.complete promises none. Fill them in, or remove that key."
+        )
+    return vectors, tally.warnings(str(source.content))
+
+
+def _dealt(plan: Plan, batches: Iterable[Rows], owners: int) -> list[Integers]:
+    vectors, dealt = [np.zeros(plan.size, dtype=np.int64) for _ in range(owners)], 0
+    for rows in batches:
+        for owner, vector in enumerate(vectors):
+            vector += plan.vector([_every(rows, (owner - dealt) % owners, owners)])
+        dealt += rows.count
+    return vectors
+
+
+def _at_most(plan: Plan, source: TableSource, batches: Iterable[Rows]) -> Iterator[Rows]:
+    """Stop before more rows are in memory than could be joined."""
+    count = 0
+    for rows in batches:
+        if complaint := row_count_complaint(plan, {str(source): (count := count + rows.count)}):
+            raise InputError(f"{source}: {complaint}")
+        yield rows
+
+
+def _every(rows: Rows, start: int, step: int) -> Rows:
+    return Rows(
+        len(range(start, rows.count, step)),
+        {name: values[start::step] for name, values in rows.values.items()},
+        {name: present[start::step] for name, present in rows.present.items()},
+    )

@@ -1,0 +1,149 @@
+"""A study's queries: from each party's vector to one release."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from parties.workloads.made_up import random_vector
+from parties.workloads.preparation import vectors_of
+from parties.workloads.workload import DataSource, Finished, Workload
+from protocol.aggregation.committee import MAX_VALUES, contributed_total
+from protocol.aggregation.contributor import Receipt, contribute, fetch_mask, width_of
+from protocol.core import field
+from protocol.core.engine import Engine, Shape
+from protocol.core.errors import InputError
+from protocol.core.field import Elements, Integers
+from protocol.core.parameters import Parameters
+from protocol.core.randomness import Randomness
+from protocol.schemes import schemes_that
+from protocol.schemes.scheme import Needs, Scheme
+from release.accounting.cost import REPLACE, Spending
+from release.modes.capacity import check_capacity
+from release.modes.mode import Mode
+from release.modes.readout import ESTIMATORS, Readout, read_plain
+from release.queries.limits import input_limits
+from release.queries.plan import Plan
+from release.vertical.aggregate import joined_totals, plainly_joined, row_count_complaint
+
+
+@dataclass(frozen=True)
+class Queries(Workload):
+    # As the scenario gives it, and then as the mode and the scheme settle it.
+    given: Plan
+    mode: Mode
+    plan: Plan = Workload.plan
+
+    @property
+    def needs(self) -> Needs:
+        return Needs(self.mode.products_for, every_holder=bool(self.plan.holders))
+
+    def fitted(self, scheme: Scheme, params: Parameters) -> Self:
+        if self.given.holders and not scheme.engine.multiplies:
+            raise InputError(
+                "protocol.name: columns at different parties are joined by products. Use "
+                f"{schemes_that(lambda it: it.engine.multiplies)}, and if there are too few parties "
+                "for that, add some that hold no data."
+            )
+        self.mode.check(scheme)
+        plan = self.mode.settle(replace(self.given, selects=scheme.engine.multiplies), params)
+        fitted = replace(self, plan=check_capacity(plan, self.mode, len(params.everyone)))
+        if params.contributors:
+            fitted._check_contributions(scheme, len(params.contributors))
+        return fitted
+
+    def resized(self, given: int, parties: int) -> Self:
+        neighbours = self.given.neighbours
+        people = tuple(me for me in range(parties) if me % given in neighbours.people)
+        return replace(
+            self, given=replace(self.given, neighbours=replace(neighbours, people=people))
+        )
+
+    def prepare(
+        self, source: DataSource, params: Parameters, place: Path
+    ) -> tuple[list[Integers], list[str]]:
+        vectors, warnings = vectors_of(source, self.plan, place)
+        for owner, vector in zip(source.owners, vectors, strict=True):
+            self.mode.check_input(self.plan, owner, vector, params.timeout)
+        return vectors, warnings
+
+    def check_inputs(self, params: Parameters, inputs: Sequence[Integers], place: Path) -> None:
+        counts = {
+            name: len(it) for name, it in zip(params.everyone, inputs, strict=True) if it.ndim == 2
+        }
+        if counts and (complaint := row_count_complaint(self.plan, counts)):
+            raise InputError(f"{place}: {complaint}")
+
+    def made_up(
+        self, party: int, shape: Shape, bounds: tuple[int, int] | None, rng: Randomness
+    ) -> Elements:
+        return random_vector(self.plan, party, shape, rng)
+
+    async def run(self, engine: Engine, mine: Integers) -> Finished:
+        """`mine` holds our totals or, where parties hold different columns, a line for each row."""
+        plan, mode, value, limits = (
+            self.plan,
+            self.mode,
+            field.encode(mine),
+            input_limits(self.plan),
+        )
+        if plan.holders:
+            share = await mode.cover(engine, plan, await joined_totals(engine, plan, value), limits)
+        else:
+            share = await engine.total(mode.own_noise(plan, engine.rng, value), limits)
+        if engine.params.contributors:
+            share = field.add(share, await contributed_total(engine, plan.size, limits))
+        released, kept = await mode.release(engine, plan, share)
+        ending = await engine.finish()
+        return Finished(engine.checked, ending, field.decode(released), shares=kept)
+
+    async def contribute(self, engine: Engine, mine: Integers, pay: Callable[[], None]) -> Receipt:
+        limits = input_limits(self.plan)
+        mask = await fetch_mask(engine, self.plan.size, limits)
+        pay()
+        value = self.mode.own_noise(self.plan, engine.rng, field.encode(mine))
+        return await contribute(engine, value, limits, mask)
+
+    def contribution_size(self, scheme: Scheme) -> int:
+        return width_of(scheme.engine.checks_inputs, self.plan.size, input_limits(self.plan))
+
+    def spending(self, party: int | None = None) -> Spending:
+        if not self.mode.private:
+            return Spending(self.mode.name)
+        exposed = party in self.plan.neighbours.exposed
+        cost = self.plan.cost(exposed=exposed) + self.mode.overhead
+        return Spending(self.mode.name, cost, REPLACE if exposed else self.plan.neighbours.label)
+
+    def ideal(self, inputs: Sequence[Integers], included: Sequence[int]) -> Integers:
+        if self.plan.holders:
+            return plainly_joined(self.plan, inputs)
+        return np.asarray(np.sum([inputs[party] for party in included], axis=0))
+
+    def read(self, release: Integers, included: int, estimator: int) -> Iterable[Readout]:
+        return ESTIMATORS[estimator](self.plan, self.mode, release, included)
+
+    def read_ideal(self, ideal: Integers) -> Iterable[Readout]:
+        return read_plain(self.plan, ideal)
+
+    @property
+    def output(self) -> str:
+        totals = "the noisy totals" if self.mode.private else "the exact totals"
+        return (
+            f"{totals} (for a quantile or a mode, only the pick)"
+            if self.plan.selections
+            else totals
+        )
+
+    def _check_contributions(self, scheme: Scheme, contributors: int) -> None:
+        if self.plan.holders or not scheme.has_shares:
+            raise InputError(
+                "party, computes: contributors need a built-in protocol, and whole rows. Remove that "
+                "key, and split.committee."
+            )
+        if (width := self.contribution_size(scheme)) * contributors > MAX_VALUES:
+            raise InputError(
+                f"party: each contribution has {width:,} values, so at most {MAX_VALUES // width:,} "
+                "contributors fit. Use fewer groups, or a lower release.max_rows."
+            )

@@ -1,0 +1,1 @@
+"""Secure aggregation: contributors give one input each to a committee."""

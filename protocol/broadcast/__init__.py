@@ -1,0 +1,1 @@
+"""Agreement from signatures, and evidence of cheating."""

@@ -1,0 +1,1 @@
+"""Comparisons, sampling and range claims, on any engine that multiplies."""

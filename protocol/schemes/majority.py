@@ -1,0 +1,163 @@
+"""What the two honest-majority protocols have in common: degree-t shares, and products."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import reduce
+from typing import ClassVar
+
+from protocol.broadcast.agreement import Agreement
+from protocol.core import field
+from protocol.core.decoding import fit
+from protocol.core.engine import Ending, Engine, Limits, Shape
+from protocol.core.errors import Abort
+from protocol.core.field import Elements
+from protocol.core.messages import Part, as_elements, as_parts
+from protocol.core.parameters import Parameters, PartyContext
+from protocol.core.polynomials import split
+from protocol.schemes.scheme import Needs, Scheme
+
+
+class HonestMajority(Engine):
+    multiplies = True
+
+    def __init__(self, context: PartyContext) -> None:
+        super().__init__(context)
+        self.agreement = Agreement(context)
+        self.input_steps = 0
+        self.left_out: dict[int, int] = {}
+
+    @classmethod
+    def combine(cls, params: Parameters, shares: Mapping[int, Elements]) -> Elements | None:
+        return fit(shares, params.threshold)[0] if len(shares) > params.threshold else None
+
+    @property
+    def round_id(self) -> bytes:
+        return self.agreement.round_id
+
+    @property
+    def members(self) -> Sequence[int]:
+        return self.agreement.members
+
+    def constant(self, public: Elements) -> Elements:
+        """A polynomial of degree 0 has the same value everywhere."""
+        return public
+
+    async def total(self, value: Elements, limits: Limits | None = None) -> Elements:
+        limits_for = None if limits is None else lambda _: limits
+        shares = await self.share(value, range(self.params.n), value.shape, limits_for)
+        return reduce(field.add, shares.values())
+
+    async def share(
+        self,
+        value: Elements | None,
+        senders: Sequence[int],
+        shape: Shape | None = None,
+        limits: Callable[[int], Limits] | None = None,
+    ) -> dict[int, Elements]:
+        dealt = await self.deal_inputs(value, senders, shape, limits)
+        return {sender: dealt[sender] for sender in self.admit(senders, dealt.keys())}
+
+    async def open(self, x: Elements, to: Collection[int] | None = None) -> Elements | None:
+        if to is None:
+            return await self.reveal("open", x)
+        return await self.reveal_to("open", x, to)
+
+    async def masks(self, count: int) -> Elements:
+        return await self.random(count)
+
+    async def pool(self, step: str, body: bytes) -> dict[int, bytes]:
+        return await self.agreement.agree(step, body)
+
+    async def reveal(self, step: str, x: Elements) -> Elements:
+        opened = await self.reveal_to(step, x, self.members)
+        assert opened is not None
+        return opened
+
+    async def reveal_to(self, step: str, x: Elements, to: Collection[int]) -> Elements | None:
+        message = (x,)
+        received = await self.net.exchange(
+            step, {j: message if j in to else () for j in self.members}
+        )
+        if self.me not in to:
+            return None
+        shares = self.read(received, lambda message: as_elements(as_parts(message, 1)[0], x.shape))
+        opened = self.reconstruct(self.params, shares)
+        self.checked &= opened.checked
+        return opened.value
+
+    async def confirm_end(self) -> None:
+        """`finish` is an agreement, which shows a party that ended early."""
+
+    def split(self, step: str, secrets: Elements) -> dict[int, Part]:
+        """Return each party's parcel of a fresh degree-t sharing."""
+        return split(self.rng, secrets, self.me, self.params.n, self.t)
+
+    def admit(self, senders: Sequence[int], dealers: Iterable[int]) -> list[int]:
+        """Settle whose inputs count. Totals over two different sets would reveal their difference."""
+        name = self.params.name
+        self.left_out = dict.fromkeys(set(senders) - set(dealers), self.input_steps) | self.left_out
+        self.input_steps += 1
+        admitted = [sender for sender in senders if sender not in self.left_out]
+        missing = self.left_out.keys() & senders
+        if lost := missing & self.included - self.proven_cheaters():
+            raise Abort(
+                f"{name(*lost)} gave one input but not a later one. Going on over a smaller set "
+                "could reveal the difference."
+            )
+        # Contributors come later, and may make up the number.
+        floor = max(self.params.min_parties - len(self.params.contributors), 1)
+        if len(admitted) < (needed := min(floor, len(senders))):
+            rule = " (protocol.min_parties)" if needed == self.params.min_parties else ""
+            raise Abort(
+                f"Without {name(*missing)}, there are {len(admitted)} of {len(senders)} inputs, and "
+                f"this run needs {needed}{rule}."
+            )
+        self.included.update(admitted)
+        return admitted
+
+    def proven_cheaters(self) -> set[int]:
+        return set()
+
+    def ending(self, blamed: dict[int, bytes]) -> Ending:
+        absent = set(range(self.params.n)) - set(self.members) | self.left_out.keys()
+        absent |= set(self.params.outsiders) - self.included
+        dropped = tuple(sorted(absent - blamed.keys()))
+        return Ending(tuple(sorted(self.included)), dropped, blamed, self.left_out)
+
+    @abstractmethod
+    async def deal_inputs(
+        self,
+        value: Elements | None,
+        senders: Sequence[int],
+        shape: Shape | None,
+        limits: Callable[[int], Limits] | None,
+    ) -> dict[int, Elements]:
+        """Return our share of each array that every member agrees was dealt."""
+
+
+class MajorityScheme(Scheme):
+    survives_dropouts = True
+    sharing = "polynomial"
+    steps: ClassVar[Mapping[str, str]] = {
+        "input": "Each party with an input deals every other a share of it. Some go as seeds.",
+        "random": "Each party deals shares of random values, to be mixed into ones that no one knows.",
+        "echo": "Each party signs what it has just heard, to show that all heard the same.",
+        "settled": "All signed the same, and each passes those signatures on. No one waits for this.",
+        "relay": "Not all signed the same, so each party passes on the signed views that are new to it.",
+        "vote": "Each party signs the outcome of those views, and goes on only if a quorum signs it.",
+        "masked": "The parties open values under random masks, for a check or a product.",
+        "squares": "The parties open the squares of random values, whose signs stay secret as bits.",
+        "open": "Each party gives its share of a value to those who may learn that value.",
+    }
+
+    def party_sees(self, params: Parameters) -> str:
+        return "random shares"
+
+    def curator_sees(self) -> str:
+        return "each party's share of the totals, and so the exact totals; no single input"
+
+    def floor(self, params: Parameters, needs: Needs) -> str:
+        """Say which inputs a result is sure to hold."""
+        if needs.every_holder:
+            return "every holder's columns"
+        return f"at least {params.min_parties} inputs"

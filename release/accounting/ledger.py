@@ -1,0 +1,220 @@
+"""One party's privacy budget, in a SQLite file of its own. Amounts are exact fractions.
+
+A run first holds its cost, then turns the hold into a charge once every party has agreed, or lets
+it go. A charge is never refunded. A hold lapses by itself, as no data moves before the charge.
+"""
+
+import hashlib
+import os
+import sqlite3
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from decimal import Decimal, localcontext
+from fractions import Fraction
+from pathlib import Path
+
+from protocol.core.errors import InputError
+from release.accounting.cost import ADD_REMOVE, NO_PRIVACY, PrivacyCost
+
+FORMAT = 1
+# Room for a million runs in joint mode.
+DELTA_BUDGET = Fraction(1, 2**20)
+_APPLICATION_ID = int.from_bytes(b"bsum")
+_SCHEMA = """
+CREATE TABLE budget (party TEXT NOT NULL, epsilon TEXT NOT NULL, delta TEXT NOT NULL, seal TEXT);
+CREATE TABLE entries (
+    run TEXT PRIMARY KEY, title TEXT NOT NULL, epsilon TEXT NOT NULL, delta TEXT NOT NULL,
+    neighbours TEXT NOT NULL, seeded INTEGER NOT NULL, time REAL NOT NULL, held_until REAL
+);
+"""
+
+
+@dataclass(frozen=True)
+class Entry:
+    run: str
+    title: str
+    cost: PrivacyCost
+    # What this cost is for: ADD_REMOVE, REPLACE or NO_PRIVACY.
+    neighbours: str
+    seeded: bool = False
+    time: float = 0.0
+    # None once it is a charge.
+    held_until: float | None = None
+
+
+@dataclass(frozen=True)
+class Balance:
+    party: str
+    budget: PrivacyCost
+    charges: Sequence[Entry]
+    holds: Sequence[Entry]
+
+    @property
+    def spent(self) -> PrivacyCost:
+        return sum((entry.cost for entry in self.charges), PrivacyCost())
+
+    @property
+    def held(self) -> PrivacyCost:
+        return sum((entry.cost for entry in self.holds), PrivacyCost())
+
+    @property
+    def spent_if_mixed(self) -> Fraction | None:
+        """Charges for both kinds of neighbours hold only against a change of a person's values."""
+        if len({charge.neighbours for charge in self.charges} - {NO_PRIVACY}) < 2:
+            return None
+        costs = (
+            it.cost.for_replacement() if it.neighbours == ADD_REMOVE else it.cost
+            for it in self.charges
+        )
+        return sum(costs, PrivacyCost()).epsilon
+
+
+@dataclass(frozen=True)
+class Ledger:
+    path: Path
+
+    def create(self, party: str, epsilon: Fraction) -> None:
+        """Start a ledger, unless there is one. It appears whole or not at all."""
+        with self._explained():
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=self.path.parent, prefix=".new-") as folder:
+                draft = Path(folder, "ledger")
+                with closing(sqlite3.connect(draft)) as db, db:
+                    db.executescript(
+                        f"PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {FORMAT};"
+                        + _SCHEMA
+                    )
+                    row = (party, str(epsilon), str(DELTA_BUDGET))
+                    db.execute("INSERT INTO budget VALUES (?, ?, ?, NULL)", row)
+                    db.execute("UPDATE budget SET seal = ?", (_seal(db),))
+                with suppress(FileExistsError):
+                    os.link(draft, self.path)
+
+    def balance(self) -> Balance:
+        with self._transaction(writing=False) as db:
+            return _balance(db)
+
+    def would_refuse(self, entry: Entry) -> str | None:
+        return _refusal(self.balance(), entry)
+
+    def hold(self, entry: Entry, seconds: float) -> str | None:
+        """Set the cost of a run aside. Return why it cannot be, or None."""
+        return self._record(entry, time.time() + seconds)
+
+    def charge(self, entry: Entry) -> str | None:
+        """Spend for good. This fails only if the hold lapsed and another run took its place."""
+        return self._record(entry, None)
+
+    def let_go(self, entry: Entry) -> None:
+        with self._transaction(writing=True) as db:
+            db.execute("DELETE FROM entries WHERE run = ? AND held_until IS NOT NULL", (entry.run,))
+
+    def _record(self, entry: Entry, held_until: float | None) -> str | None:
+        with self._transaction(writing=True) as db:
+            db.execute(
+                "DELETE FROM entries WHERE held_until < ? OR (run = ? AND held_until IS NOT NULL)",
+                (time.time(), entry.run),
+            )
+            refusal = _refusal(_balance(db), entry)
+            if refusal is None:
+                amounts = (str(entry.cost.epsilon), str(entry.cost.delta), entry.neighbours)
+                row = (entry.run, entry.title, *amounts, entry.seeded, time.time(), held_until)
+                db.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+            return refusal
+
+    @contextmanager
+    def _transaction(self, *, writing: bool) -> Iterator[sqlite3.Connection]:
+        # mode=rw: a ledger that has gone missing must not come back empty.
+        uri = f"{self.path.absolute().as_uri()}?mode=rw"
+        with (
+            self._explained(),
+            closing(sqlite3.connect(uri, 30, uri=True, isolation_level=None)) as db,
+        ):
+            db.execute("PRAGMA synchronous = EXTRA")
+            db.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
+            self._check(db)
+            yield db
+            if writing:
+                db.execute("UPDATE budget SET seal = ?", (_seal(db),))
+            db.execute("COMMIT")
+
+    def _check(self, db: sqlite3.Connection) -> None:
+        [(application,)], [(version,)] = (
+            db.execute("PRAGMA application_id"),
+            db.execute("PRAGMA user_version"),
+        )
+        if application == _APPLICATION_ID and version > FORMAT:
+            raise InputError(f"{self.path}: this ledger is of a later format. Upgrade blindsum.")
+        if (application, version) != (_APPLICATION_ID, FORMAT):
+            raise sqlite3.DatabaseError("it is not a ledger")
+        if db.execute("SELECT seal FROM budget").fetchall() != [(_seal(db),)]:
+            raise sqlite3.DatabaseError("its checksum does not match")
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise InputError(
+                f"{self.path}: {error.strerror}. Choose another ledger folder."
+            ) from None
+        except (sqlite3.Error, UnicodeError) as error:
+            name = getattr(error, "sqlite_errorname", "")
+            if name.startswith(
+                ("SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_FULL")
+            ):
+                raise InputError(
+                    f"{self.path}: cannot use this ledger: {error}. Mend that and retry."
+                ) from None
+            raise InputError(
+                f"{self.path}: this ledger is damaged ({error}). Restore it from a copy: starting "
+                "afresh would forget what was spent."
+            ) from None
+
+
+def as_decimal(amount: Fraction) -> Decimal:
+    """Every ε was typed as a decimal, so this is exact."""
+    with localcontext(prec=400):
+        return Decimal(amount.numerator) / amount.denominator
+
+
+def _seal(db: sqlite3.Connection) -> str:
+    """SQLite does not notice a flipped digit or a lost row. This guards against accidents only."""
+    budget = db.execute("SELECT party, epsilon, delta FROM budget").fetchall()
+    entries = db.execute("SELECT * FROM entries ORDER BY rowid").fetchall()
+    return hashlib.sha256(ascii((budget, entries)).encode()).hexdigest()
+
+
+def _cost(epsilon: str, delta: str) -> PrivacyCost:
+    return PrivacyCost(Fraction(epsilon), Fraction(delta))
+
+
+def _balance(db: sqlite3.Connection) -> Balance:
+    [(party, epsilon, delta)] = db.execute("SELECT party, epsilon, delta FROM budget")
+    entries = [
+        Entry(run, title, _cost(spent, its_delta), neighbours, bool(seeded), *times)
+        for run, title, spent, its_delta, neighbours, seeded, *times in db.execute(
+            "SELECT * FROM entries ORDER BY rowid"
+        )
+    ]
+    charges = [entry for entry in entries if entry.held_until is None]
+    holds = [entry for entry in entries if (entry.held_until or 0) >= time.time()]
+    return Balance(party, _cost(epsilon, delta), charges, holds)
+
+
+def _refusal(balance: Balance, entry: Entry) -> str | None:
+    if any(charge.run == entry.run for charge in balance.charges):
+        return "has been charged for this very run already"
+    budget, after = balance.budget, balance.spent + entry.cost
+    if after.epsilon > budget.epsilon:
+        left, cost = map(as_decimal, (budget.epsilon - balance.spent.epsilon, entry.cost.epsilon))
+        return f"has ε = {left:f} left, and this run costs {cost:f}"
+    if not after.fits(budget):
+        return "has spent its δ"
+    if not (after + balance.held).fits(budget):
+        wait = max(hold.held_until or 0 for hold in balance.holds) - time.time()
+        return f"has the rest of its budget held by another run, for at most {wait:.0f} s more"
+    return None

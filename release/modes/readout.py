@@ -1,0 +1,57 @@
+"""Turns a release into estimates with intervals. This is all post-processing: it costs no ε."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from protocol.core.field import Integers
+from release.modes.mode import Mode
+from release.queries.contrasts import with_contrasts
+from release.queries.plan import Plan
+from release.queries.query import Query
+from release.statistics.statistic import Estimate
+
+
+class Readout(NamedTuple):
+    query: str
+    group: dict[str, str]
+    estimate: Estimate
+
+
+def read_release(plan: Plan, mode: Mode, released: Integers, included: int) -> Iterator[Readout]:
+    # Where inputs are not checked, a liar can make this any number.
+    rows = int(np.clip(released[plan.size - 1], 0, included * plan.max_rows)) * plan.counts_rows
+    for it in plan.layout:
+        estimates = it.estimate(released, mode.draws(plan, included, rows), rows)
+        yield from _readouts(it.query, estimates, independent=not it.one_answer)
+
+
+# A result carries its version, and `verify` works its estimates out again by that one. So to change
+# any estimate or interval, add a version, and leave what the earlier ones give as it is.
+ESTIMATORS = {1: read_release}
+
+
+def read_plain(plan: Plan, totals: Integers) -> Iterator[Readout]:
+    """Give the exact answers for totals that have no noise and no picks."""
+    for it in plan.layout:
+        estimates = it.query.statistic.estimate(it.totals(totals), None)
+        yield from _readouts(it.query, estimates, independent=True)
+
+
+def remarks_for(plan: Plan, readouts: Sequence[Readout]) -> Iterator[dict[str, str]]:
+    queries = {query.name: query for query in plan.queries}
+    for name, its in groupby(readouts, key=lambda it: it.query):
+        if query := queries.get(name):
+            groups = [", ".join(group.values()) for group in query.groups()]
+            for text in query.statistic.remarks(groups, [it.estimate for it in its]):
+                yield {"query": name, "text": text}
+
+
+def _readouts(query: Query, estimates: Sequence[Estimate], independent: bool) -> Iterator[Readout]:
+    if query.reference:
+        estimates = with_contrasts(query, estimates, independent)
+    groups = query.groups()
+    each = len(estimates) // len(groups)
+    return (Readout(query.name, groups[at // each], it) for at, it in enumerate(estimates))

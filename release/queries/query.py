@@ -1,0 +1,70 @@
+"""A statistic asked of each group."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import product
+
+import numpy as np
+
+from protocol.core.field import Integers
+from release.statistics.columns import Column, Rows
+from release.statistics.statistic import Axis, Statistic
+
+
+@dataclass(frozen=True)
+class Query:
+    name: str
+    statistic: Statistic
+    by: tuple[Column, ...] = ()
+    weight: Fraction = Fraction(1)
+    # Some of the `by` columns, each with a label. A group is compared with the one that has these.
+    reference: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return (*self.statistic.columns, *self.by)
+
+    @property
+    def axes(self) -> tuple[Axis, ...]:
+        return (*map(Axis.of_labels, self.by), *self.statistic.axes)
+
+    @property
+    def group_count(self) -> int:
+        return math.prod(len(column.labels) for column in self.by)
+
+    @property
+    def cell_count(self) -> int:
+        return self.group_count * self.statistic.cells_per_group
+
+    def cell_labels(self) -> list[dict[str, str]]:
+        cells = list(map(self.statistic.cell_label, range(self.statistic.cells_per_group)))
+        return [group | cell for group in self.groups() for cell in cells]
+
+    def cell_groups(self) -> list[dict[str, str]]:
+        return [group for group in self.groups() for _ in range(self.statistic.cells_per_group)]
+
+    def groups(self) -> list[dict[str, str]]:
+        """List every declared group, empty or not: leaving one out would reveal that it is empty."""
+        names = [column.name for column in self.by]
+        labels = product(*(column.labels for column in self.by))
+        return [dict(zip(names, group, strict=True)) for group in labels]
+
+    def totals(self, rows: Rows) -> Integers:
+        """Add up the rows that have every needed cell: one total for each component and cell."""
+        usable = np.ones(rows.count, dtype=np.bool_)
+        for column in self.columns:
+            usable &= rows.present[column.name]
+        cell = cell_of(self.axes, rows)
+        totals = np.zeros((len(self.statistic.components), self.cell_count), dtype=np.int64)
+        for total, terms in zip(totals, self.statistic.terms(rows), strict=True):
+            np.add.at(total, cell[usable], terms[usable])
+        return totals
+
+
+def cell_of(axes: Iterable[Axis], rows: Rows) -> Integers:
+    cell = np.zeros(rows.count, dtype=np.int64)
+    for axis in axes:
+        cell = cell * axis.size + axis.index(rows.values[axis.column.name])
+    return cell

@@ -1,0 +1,247 @@
+"""A statistic: what one row adds to its totals, and how noisy totals become an estimate."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from protocol.core.field import Elements, Integers
+from release.noise.distribution import MISS, Floats, NoiseDistribution
+from release.statistics.arguments import Arguments
+from release.statistics.columns import Column, Number, Rows
+from release.statistics.sensitivity import Neighbours
+
+Amount = int | float | Decimal
+# Whole numbers, except for counts that were corrected for randomized response.
+Totals = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Component:
+    """One total that a statistic needs for each group. A row adds from `low` to `high` to it."""
+
+    name: str
+    low: int
+    high: int
+    decimals: int = 0
+    # Noise is added to total - centre * count, which one row moves less than the total itself.
+    centre: int = 0
+    # The column, if a row adds just its value.
+    column: str | None = None
+    # Its part of the query's ε, against the other components' weights.
+    weight: Fraction = Fraction(1)
+    # A row adds to only one component of a family, so they share their ε as groups do.
+    family: str | None = None
+    # A row's term was divided by this and rounded, so that the total fits the field.
+    grid: int = 1
+    # The position of a count that is 1 for each row that adds to this component.
+    gate: int = 0
+
+
+COUNT = Component("count", 1, 1)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: Amount | str | None
+    # An end that is None is unbounded.
+    interval: tuple[Amount | None, Amount | None] | None = None
+    # Judged from noisy totals alone, so the mark itself gives nothing away.
+    too_small: bool = False
+    measure: str | None = None
+    # Against the query's reference group, if it has one.
+    difference: "Estimate | None" = None
+    ratio: "Estimate | None" = None
+
+
+@dataclass(frozen=True)
+class Axis:
+    """Sorts rows into `size` cells by their value in one column."""
+
+    column: Column
+    size: int
+    index: Callable[[Integers], Integers]
+
+    @classmethod
+    def of_labels(cls, column: Column) -> "Axis":
+        return cls(column, len(column.labels), column.group_of)
+
+
+class Statistic(ABC):
+    name: ClassVar[str]
+    # The keys that its [[query]] must have, and those that it may.
+    needs: ClassVar[tuple[str, ...]] = ("column",)
+    allows: ClassVar[tuple[str, ...]] = ()
+    # Whether its estimates are numbers, and whether those are whole steps, with no rounding.
+    numeric, whole_steps = True, False
+    # What its error is measured in, unless that is the unit of its estimates.
+    error_unit: str | None = None
+
+    @classmethod
+    @abstractmethod
+    def of(cls, asked: Arguments) -> Self:
+        """Build it from its query, or raise InputError."""
+
+    @property
+    @abstractmethod
+    def columns(self) -> tuple[Column, ...]:
+        """The columns that a row must have filled in to count."""
+
+    @property
+    @abstractmethod
+    def components(self) -> tuple[Component, ...]:
+        """The totals to gather. COUNT, where there is one, comes first."""
+
+    @property
+    def axes(self) -> tuple[Axis, ...]:
+        """What splits each group further into cells."""
+        return ()
+
+    @property
+    def cells_per_group(self) -> int:
+        return math.prod(axis.size for axis in self.axes)
+
+    @property
+    def term_columns(self) -> tuple[Column, ...]:
+        """The columns that `terms` reads."""
+        return () if self.axes else self.columns
+
+    @property
+    def error_note(self) -> str | None:
+        """What `expected_error` is the error of, and assumes, where that is not plain."""
+        return None
+
+    @property
+    def choice(self) -> "Choice | None":
+        """Itself, if it can be released as a pick."""
+        return None
+
+    def opened(self) -> list[str]:
+        """Name what is opened for each group."""
+        return [f"a {component.name}" for component in self.components]
+
+    def smallest_useful_group(self, noise: NoiseDistribution) -> int:
+        return 0
+
+    def cell_label(self, cell: int) -> dict[str, str]:
+        return {"candidate": str(cell + 1)} if self.axes else {}
+
+    def remarks(self, groups: Sequence[str], estimates: Sequence[Estimate]) -> list[str]:
+        """Return what a reader of these estimates should be told."""
+        return []
+
+    @abstractmethod
+    def terms(self, rows: Rows) -> Sequence[Integers]:
+        """Return what each row adds to each component."""
+
+    @abstractmethod
+    def estimate(self, totals: Totals, noise: NoiseDistribution | None) -> list[Estimate]:
+        """Turn totals (component by cell) into estimates, group by group. Exact ones have no `noise`."""
+
+    @abstractmethod
+    def expected_error(self, noise: NoiseDistribution) -> tuple[float, bool]:
+        """Return the 95% margin, and whether it is to be divided by the size of the group."""
+
+
+class Choice(Statistic):
+    """Picks one of a public list of candidates, from a histogram of them.
+
+    Where the protocol or the curator can, only the pick is opened. Otherwise the histogram is, with
+    noise, and the pick is read off it.
+    """
+
+    error_unit = "rows"
+    # How many picks a group takes under noise: the answer, and perhaps its interval's ends.
+    noisy_picks = 1
+
+    @property
+    def components(self) -> tuple[Component, ...]:
+        return (COUNT,)
+
+    @property
+    def choice(self) -> "Choice":
+        return self
+
+    def opened(self) -> list[str]:
+        return [f"a histogram of {self.candidates}"]
+
+    def caution(self, scale: Fraction) -> str:
+        """Say what the reader of a noisy pick should be warned of, if anything."""
+        return ""
+
+    def terms(self, rows: Rows) -> Sequence[Integers]:
+        return [np.ones(rows.count, dtype=np.int64)]
+
+    @property
+    def loss_per_row(self) -> int:
+        """Losses are whole numbers, in steps of one row over this."""
+        return 1
+
+    @property
+    @abstractmethod
+    def candidates(self) -> str:
+        """Say in words what there is to pick from."""
+
+    @abstractmethod
+    def losses(self, histogram: Elements, scale: Fraction, one: Elements) -> list[Elements]:
+        """Score each candidate, for each pick and group. Its loss is the largest of these scores.
+
+        They are affine in the histogram (group by candidate), so they apply to shares too, with
+        `one` our share of 1.
+        """
+
+    @abstractmethod
+    def loss_sensitivity(self, neighbours: Neighbours, groups: int) -> int:
+        """Return the most that one row moves any loss, added up over the groups."""
+
+    @abstractmethod
+    def largest_loss(self, rows: int, scale: Fraction) -> int: ...
+
+    @abstractmethod
+    def from_picks(self, picks: Integers) -> list[Estimate]:
+        """Turn positions (pick by group) into estimates. -1 stands for an empty group."""
+
+    def selection_error(self, scale: Fraction) -> float:
+        """Return by how many rows a pick misses the best, at most, 95 times in 100."""
+        return self.slack(scale, MISS) / self.loss_per_row
+
+    def slack(self, scale: Fraction, miss: float) -> int:
+        """Return the excess loss that a pick stays under, but for a chance of `miss`."""
+        return math.ceil(scale * math.log(self.cells_per_group / miss))
+
+
+def families_of(components: Sequence[Component]) -> list[str | int]:
+    """One with no family is its own, by position: users' column names can make two names alike."""
+    return [it.family or position for position, it in enumerate(components)]
+
+
+def centred_sum(name: str, column: Number, weight: Fraction = Fraction(1)) -> Component:
+    return Component(
+        name, column.low, column.high, column.decimals, column.centre, column.name, weight
+    )
+
+
+def exact_amount(steps: int, decimals: int) -> Amount:
+    """Return steps * 10^-decimals as an int or a float, or as a Decimal if a float would round."""
+    if not decimals:
+        return steps
+    exact = Decimal(f"{steps}E-{decimals}")
+    return float(exact) if Decimal(repr(float(exact))) == exact else exact
+
+
+def plain_number(amount: Fraction) -> int | float:
+    return amount.numerator if amount.denominator == 1 else float(amount)
+
+
+def centred_totals(components: Sequence[Component], totals: Totals) -> Floats:
+    """Take each centre off in whole numbers: as a float, a large sum rounds by more than its noise."""
+    exact = totals.astype(object)
+    return np.array(
+        [row - it.centre * exact[0] for it, row in zip(components, exact, strict=True)], float
+    )

@@ -1,0 +1,1 @@
+"""Columns about the same people, held by different parties."""
