@@ -98,9 +98,13 @@ class Experiment:
         roles = assign_roles(
             roles_for(study, inputs, accounts), adversary, self.seed, record, progress.traced
         )
-        progress.doing(f"Running {study.scheme.name}, in mode {study.mode.name}")
+        running, reading = "Running the program", "Checking the outputs"
+        if study.workload.publishes:
+            running = f"Running {study.scheme.name}, in mode {study.mode.name}"
+            reading = "Working out the estimates"
+        progress.doing(running)
         run_record = execute(roles, self.broker)
-        progress.doing("Judging the attack" if adversary else "Working out the result")
+        progress.doing("Judging the attack" if adversary else reading)
         result = judge(self.title, inputs, roles, run_record, rerun=rerun)
         simulation = result.simulation
         if adversary and result.status != "refused":

@@ -14,8 +14,11 @@ import typer
 from rich.cells import cell_len
 
 from blindsum.commands.options import app
+from blindsum.lab.experiment import run_scenario
 from blindsum.render.text.terminal import Terminal
 from blindsum.results.figures import byte_size, duration
+from blindsum.scenario.load import load_scenario
+from blindsum.simulator.progress import Progress
 from commands import command
 from studies import RealStudy
 
@@ -45,6 +48,12 @@ def test_the_bar_goes_to_the_terminal_and_plain_text_to_the_pipe(tmp_path):
     assert "━" in shown
     assert "mean pay" in (piped := path.read_text("utf-8"))
     assert not re.search(r"\x1b|━| $", piped, re.MULTILINE)
+
+
+def test_the_stages_of_a_program_name_no_mode_since_it_may_release_with_noise():
+    stages = []
+    run_scenario(load_scenario("auction"), "memory", None, progress=Progress(stages.append))
+    assert stages[-2:] == ["Running the program", "Checking the outputs"]
 
 
 @pytest.mark.parametrize("name", ["run", "check", "sweep", "audit"])
