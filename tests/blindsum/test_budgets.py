@@ -10,7 +10,7 @@ import pytest
 import blindsum
 from commands import command, finished, in_memory, started
 from parties.session.consent import ledger_of
-from parties.workloads import queries as party
+from parties.workloads import queries
 from protocol.schemes.additive import Additive
 from servers import PATIENCE, Relay
 
@@ -64,7 +64,7 @@ def test_one_refusal_charges_no_one_and_moves_no_data(
     settings = {"protocol.name": protocol, "release.mode": mode}
     with monkeypatch.context() as patch:
         # Every party calls this as it deals its input.
-        patch.delattr(party, "input_limits")
+        patch.delattr(queries, "input_limits")
         result = blindsum.run(study, broker="memory", overrides=settings, ledger=folder)
     assert (result.status, result.results) == ("refused", [])
     assert f"{poor} has ε = 0.1 left" in result.reason
@@ -194,7 +194,7 @@ def test_two_commands_at_once_cannot_overspend(study, folder):
 @pytest.mark.campaign
 def test_a_command_that_is_killed_before_the_vote_has_spent_nothing(study, folder, broker):
     with (
-        Relay(broker, source=True) as relay,
+        Relay(broker, holding=True) as relay,
         started("run", study, "--ledger", folder, "--broker", relay.address) as run,
     ):
         assert relay.publishing.wait(PATIENCE)

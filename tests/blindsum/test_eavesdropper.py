@@ -50,14 +50,16 @@ def secrets_found(result, heard):
     return {kind for kind, present in found.items() if present}
 
 
-def test_an_eavesdropper_finds_nothing(broker):
-    result, heard = asyncio.run(overhear(broker))
+async def test_an_eavesdropper_finds_nothing(broker):
+    result, heard = await overhear(broker)
     assert result.simulation.outcome == "correct"
     assert len(heard) >= 12
     assert secrets_found(result, heard) == set()
 
 
-def test_without_sealing_the_same_eavesdropper_finds_the_masks_and_the_total(broker, monkeypatch):
+async def test_without_sealing_the_same_eavesdropper_finds_the_masks_and_the_total(
+    broker, monkeypatch
+):
     start = Children.start
 
     def start_unsealed(children, name, job):
@@ -65,4 +67,4 @@ def test_without_sealing_the_same_eavesdropper_finds_the_masks_and_the_total(bro
 
     monkeypatch.setenv("PYTHONPATH", str(Path(unsealed.__file__).parent))
     monkeypatch.setattr(Children, "start", start_unsealed)
-    assert secrets_found(*asyncio.run(overhear(broker))) == {"masks", "masked inputs", "total"}
+    assert secrets_found(*await overhear(broker)) == {"masks", "masked inputs", "total"}

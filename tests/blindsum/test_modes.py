@@ -9,10 +9,13 @@ import pytest
 import blindsum
 from blindsum.scenario.load import load_scenario
 from blindsum.simulator.execution import execute
-from blindsum.simulator.roles import assign_roles
+from blindsum.simulator.inputs import read_inputs
+from blindsum.simulator.roles import assign_roles, roles_for
 from commands import command, in_memory
 from fit import fits_laplace, fits_laplace_sum
 from protocol.core import field
+from protocol.schemes import SCHEMES
+from schemes import MULTIPLYING
 
 STUDY = """
 [columns]
@@ -112,16 +115,16 @@ def test_no_cheater_biases_joint_noise_under_robust(study, strategy):
     assert_joint_noise_is_laplace(study, "robust", strategy, 1200)
 
 
-@pytest.mark.parametrize("protocol", ["shamir", "robust"])
+@pytest.mark.parametrize("protocol", MULTIPLYING)
 def test_exact_mode_opens_the_pick_and_no_count(study, protocol, monkeypatch):
-    reconstruct, seen = ENGINES[protocol].reconstruct, set()
+    reconstruct, seen = SCHEMES[protocol].engine.reconstruct, set()
 
     def watched(params, shares):
         opened = reconstruct(params, shares)
         seen.add(tuple(field.decode(opened.value).ravel().tolist()))
         return opened
 
-    monkeypatch.setattr(ENGINES[protocol], "reconstruct", staticmethod(watched))
+    monkeypatch.setattr(SCHEMES[protocol].engine, "reconstruct", staticmethod(watched))
     result = run(study, protocol, "exact", PICKS)
     assert [row.value for row in result.results] == [20, 30, None, "[10, 20)", "[20, 30]", None]
     seen.remove((0,) * 21 + (2, 3, -1, 1, 2, -1))
@@ -132,10 +135,9 @@ def test_exact_mode_opens_the_pick_and_no_count(study, protocol, monkeypatch):
 
 def test_the_curator_sends_the_parties_no_histogram(study):
     scenario = load_scenario(study, PICKS)
-    vectors, _ = read_vectors(scenario, scenario.study.plan)
-    reports = execute(
-        assign_roles(study_roles(scenario.study, vectors), None, 0, True), "memory"
-    ).reports
+    vectors, _ = read_inputs(scenario)
+    roles = assign_roles(roles_for(scenario.study, vectors), None, 0, record=True)
+    reports = execute(roles, "memory").reports
     [release] = [record for record in reports[0].received if record.step == "release"]
     assert reports[4].outcome.sum() == 808
     assert not release.message[0][:21].any()

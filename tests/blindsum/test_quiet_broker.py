@@ -30,22 +30,22 @@ async def echo(kind):
 
 
 @pytest.mark.parametrize(("kind", "formatted"), [(Broker, True), (QuietBroker, False)])
-def test_only_plain_amqtt_formats_a_payload(caplog, kind, formatted):
+async def test_only_plain_amqtt_formats_a_payload(caplog, kind, formatted):
     """The cure overrides a private method, which a new amqtt may no longer call."""
     with caplog.at_level(logging.DEBUG, "amqtt"):
-        assert asyncio.run(echo(kind)) == PAYLOAD
+        assert await echo(kind) == PAYLOAD
     assert (PAYLOAD.decode() in caplog.text) == formatted
 
 
 @pytest.mark.parametrize("method", ["_broadcast_message", "_broadcast_loop", "_matches"])
-def test_amqtt_still_calls_each_method_that_is_overridden(monkeypatch, method):
+async def test_amqtt_still_calls_each_method_that_is_overridden(monkeypatch, method):
     calls, ours = [], getattr(QuietBroker, method)
     monkeypatch.setattr(QuietBroker, method, lambda *given: calls.append(1) or ours(*given))
-    assert asyncio.run(echo(QuietBroker)) == PAYLOAD
+    assert await echo(QuietBroker) == PAYLOAD
     assert calls
 
 
-def test_a_message_that_fails_does_not_stop_the_next():
+async def test_a_message_that_fails_does_not_stop_the_next():
     class Failing(QuietBroker):
         async def start(self):
             await super().start()
@@ -58,17 +58,18 @@ def test_a_message_that_fails_does_not_stop_the_next():
             await super()._run_broadcast(tasks)
 
     failed = []
-    assert asyncio.run(echo(Failing)) == PAYLOAD
+    assert await echo(Failing) == PAYLOAD
     assert failed[0]["data"] == b"doomed"
 
 
-def test_topics_match_filters_as_in_plain_amqtt():
+async def test_topics_match_filters_as_in_plain_amqtt():
     def paths(levels):
         return ["/".join(it) for depth in (1, 2, 3) for it in product(levels, repeat=depth)]
 
-    async def matches(kind):
+    def matches(kind):
+        # A broker can only be made inside a running loop.
         broker = kind({"listeners": {"default": {"type": "tcp"}}, "plugins": {}})
         pairs = product(paths(["a", "ab", "", "$a"]), paths(["a", "ab", "", "+", "#"]))
         return [broker._matches(topic, a_filter) for topic, a_filter in pairs]
 
-    assert asyncio.run(matches(QuietBroker)) == asyncio.run(matches(Broker))
+    assert matches(QuietBroker) == matches(Broker)

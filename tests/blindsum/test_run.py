@@ -1,6 +1,5 @@
 """Right answers, through `blindsum.run` and with no sockets."""
 
-import asyncio
 import csv
 import runpy
 from collections import defaultdict
@@ -170,11 +169,8 @@ def test_only_two_parties_are_warned_that_a_sum_gives_inputs_away(tmp_path):
 
 
 @pytest.mark.parametrize("broker", ["memory", "embedded"])
-def test_it_runs_inside_a_running_event_loop(broker):
-    async def notebook_cell():
-        return blindsum.run("salaries", broker=broker, overrides=EXACT)
-
-    assert values(asyncio.run(notebook_cell())) == [61_000]
+async def test_it_runs_inside_a_running_event_loop(broker):
+    assert values(blindsum.run("salaries", broker=broker, overrides=EXACT)) == [61_000]
 
 
 def test_bad_input_raises():

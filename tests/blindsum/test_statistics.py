@@ -8,6 +8,7 @@ import pytest
 
 import blindsum
 from commands import command, in_memory
+from schemes import MULTIPLYING
 
 STUDY = """
 [columns]
@@ -205,7 +206,7 @@ def test_a_query_that_makes_no_sense_is_refused(run, query, remedy):
         run(query)
 
 
-def source(*columns, data="all.csv"):
+def holding(*columns, data="all.csv"):
     """Four parties, of which the first hold these columns."""
     held = [
         f'data = "{data if k else "all.csv"}"\nholds = {it.split()}' for k, it in enumerate(columns)
@@ -215,7 +216,7 @@ def source(*columns, data="all.csv"):
     )
 
 
-@pytest.mark.parametrize("protocol", ["shamir", "robust"])
+@pytest.mark.parametrize("protocol", MULTIPLYING)
 @pytest.mark.parametrize(
     "holders",
     [("sex", "pay years hired able score team"), ("able sex", "pay years team", "hired score")],
@@ -224,7 +225,7 @@ def test_columns_at_different_parties_give_what_whole_rows_do(run, table, protoc
     frame = table[:40].astype(object)
     frame.iloc[::7, 2] = frame.iloc[::5, 4] = None
     more = [{"statistic": "count"}, {"statistic": "mode", "column": "team", "by": ["sex"]}]
-    apart = run(*QUERIES, *more, parties=source(*holders), frame=frame, protocol__name=protocol)
+    apart = run(*QUERIES, *more, parties=holding(*holders), frame=frame, protocol__name=protocol)
     assert values(apart) == values(run(*QUERIES, *more, frame=frame))
     assert apart.simulation.outcome == "correct"
 
@@ -232,7 +233,7 @@ def test_columns_at_different_parties_give_what_whole_rows_do(run, table, protoc
 @pytest.mark.parametrize("mode", ["curator", "distributed", "joint"])
 def test_columns_at_different_parties_take_noise(run, mode):
     keys = {"protocol__name": "shamir", "release__mode": mode, "release__epsilon": 1}
-    result = run(FAIRNESS, parties=source("hired able", "sex"), **keys)
+    result = run(FAIRNESS, parties=holding("hired able", "sex"), **keys)
     assert (result.simulation.outcome, result.privacy.neighbours) == ("correct", "replace")
     assert values(result) != [truth.value for truth in result.simulation.truth]
 
@@ -247,7 +248,7 @@ class TwoGroupsAtOnce(blindsum.Strategy):
 def test_robust_checks_each_row_of_a_holder(run, table, protocol, outcome):
     adversary = {"corrupt": ["p1"], "strategy": TwoGroupsAtOnce, "effort": 0}
     keys = {"protocol__name": protocol, "adversary": adversary, "frame": table[:10]}
-    assert run(FAIRNESS, parties=source("hired able", "sex"), **keys).simulation.outcome == outcome
+    assert run(FAIRNESS, parties=holding("hired able", "sex"), **keys).simulation.outcome == outcome
 
 
 @pytest.mark.parametrize(
@@ -261,7 +262,7 @@ def test_robust_checks_each_row_of_a_holder(run, table, protocol, outcome):
 def test_robust_lets_a_row_add_to_one_label_only(run, table, changes, outcome):
     """The labels of a column share their ε, so a row under two would weigh double."""
     query = REGRESSION | {"column": "years", "on": ["team"], "by": ["sex"]}
-    keys = {"parties": source("years team", "sex"), "protocol__name": "robust"}
+    keys = {"parties": holding("years team", "sex"), "protocol__name": "robust"}
     keys["frame"] = table[:5].assign(team="a")
     names = run(query, **keys).opened[0]["values"]
 
@@ -284,7 +285,7 @@ def test_a_lying_holder_reads_through_noise_under_shamir_and_check_says_so(run, 
     keys = {"protocol__name": "shamir", "release__mode": "curator", "release__epsilon": 1}
     keys["adversary"] = {"corrupt": ["p0"], "strategy": OneHeavyRow, "effort": 0}
     query = {"statistic": "count", "by": ["hired", "sex"]}
-    rows = run(query, parties=source("hired", "sex"), **keys).results
+    rows = run(query, parties=holding("hired", "sex"), **keys).results
     assert [row.group["sex"] for row in rows if row.value > 10**5] == [table.sex[0]]
     noisy = ["--set", "release.mode=curator", "--set", "release.epsilon=1"]
     noisy += ["--set", 'query=[{name="q", statistic="count", by=["hired", "sex"]}]']
@@ -299,7 +300,7 @@ def test_a_lying_holder_reads_through_noise_under_shamir_and_check_says_so(run, 
 def test_the_lender_learns_no_ones_group_within_the_threshold(run, table, corrupt, recovers):
     keys = {"protocol__name": "shamir", "release__mode": "curator", "release__epsilon": 1}
     keys |= {"frame": table[:4], "adversary": {"corrupt": corrupt}}
-    simulation = run(FAIRNESS, parties=source("hired able", "sex"), **keys).simulation
+    simulation = run(FAIRNESS, parties=holding("hired able", "sex"), **keys).simulation
     assert (simulation.leak == "protocol") == recovers
     if recovers:
         assert simulation.recovered["p1"][f"count in row 1, sex {table.sex[0]}"] == 1
@@ -310,7 +311,7 @@ def test_row_counts_that_differ_are_an_error(run, table, tmp_path):
     with pytest.raises(blindsum.InputError, match="p0 has 240 and p1 has 239"):
         run(
             FAIRNESS,
-            parties=source("hired able", "sex", data="short.csv"),
+            parties=holding("hired able", "sex", data="short.csv"),
             protocol__name="shamir",
         )
 
@@ -326,4 +327,4 @@ def test_row_counts_that_differ_are_an_error(run, table, tmp_path):
 )
 def test_holdings_that_cannot_work_are_refused(run, holders, query, protocol, remedy):
     with pytest.raises(blindsum.InputError, match=remedy):
-        run(query, parties=source(*holders), protocol__name=protocol)
+        run(query, parties=holding(*holders), protocol__name=protocol)

@@ -12,6 +12,7 @@ from blindsum.results.records import Cost
 from commands import command
 from parties.session.attestation import statement
 from parties.session.keyfile import load_key
+from parties.workloads.workload import Finished
 from protocol.broadcast.evidence import contradiction_evidence
 from protocol.broadcast.statements import Statement
 from protocol.core.engine import Ending
@@ -29,7 +30,8 @@ def signed(study, totals, blame=False):
     ending = Ending((0, 1, 2, 3), (), {3: contradiction_evidence(b"", *two)} if blame else {})
     said = statement(totals := np.array(totals), ending)
     signatures = {me: it.sign("result", said) for me, it in enumerate(signers)}
-    return to_json(released_outcome(shared, totals, ending, signatures, True, Cost(0, 0, 0)))
+    finished = Finished(True, ending, totals, signatures=signatures)
+    return to_json(released_outcome(shared, finished, Cost(0, 0, 0)))
 
 
 def passes(study, text):

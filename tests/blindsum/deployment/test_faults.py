@@ -1,6 +1,5 @@
 """Whatever the broker does, a real study ends right or aborts, and is charged at most once."""
 
-import asyncio
 import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -101,7 +100,7 @@ def test_a_slow_party_is_dropped_and_never_blamed(tmp_path, broker):
 
 
 @pytest.mark.campaign
-def test_a_strangers_flood_neither_crashes_a_party_nor_fills_its_memory(tmp_path, broker):
+async def test_a_strangers_flood_neither_crashes_a_party_nor_fills_its_memory(tmp_path, broker):
     study, junk = RealStudy(tmp_path), random.Random(0).randbytes(4 * MEGABYTE)
     run = load_study(study.file(), None).session.run_id[:8].hex()
     topics = [
@@ -121,7 +120,7 @@ def test_a_strangers_flood_neither_crashes_a_party_nor_fills_its_memory(tmp_path
             assert line
         process = psutil.Process(north.pid)
         before = process.memory_info().rss
-        asyncio.run(flood())
+        await flood()
         # It was sent some 330 MB.
         assert process.memory_info().rss < before + 60 * MEGABYTE
         others = study.play_all([broker], ["south", "east"])

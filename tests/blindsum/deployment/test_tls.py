@@ -42,7 +42,7 @@ def test_the_wrong_certificate_on_either_side_is_refused(tmp_path, study, monkey
 
 
 @pytest.mark.parametrize("rules", [True, False])
-def test_the_access_rules_keep_each_role_to_its_own_topics(tmp_path, study, rules):
+async def test_the_access_rules_keep_each_role_to_its_own_topics(tmp_path, study, rules):
     north, south, east = study.tags.values()
 
     async def scene(addresses):
@@ -61,7 +61,7 @@ def test_the_access_rules_keep_each_role_to_its_own_topics(tmp_path, study, rule
     change = (lambda it: it) if rules else (lambda it: it.replace("acl_file", "# acl_file"))
     with Mosquitto(tmp_path / "hub", change) as hub:
         addresses = {name: hub.admit(tmp_path / name, tag) for name, tag in study.tags.items()}
-        first_heard = asyncio.run(scene(addresses))
+        first_heard = await scene(addresses)
     assert first_heard == ([b"as east", b"for east"] if rules else [b"as south"] * 2)
 
 

@@ -15,12 +15,13 @@ from protocol.circuits import comparison
 from protocol.core import field
 from protocol.core.field import HALF, P
 from protocol.schemes.majority import HonestMajority
+from schemes import MULTIPLYING
 
 EDGES = [0, 1, -1, 2**59, -(2**59), 2**59 - 1, 1 - 2**59, HALF, -HALF]
 VECTORS = st.lists(
     st.sampled_from(EDGES) | st.integers(-9, 9) | st.integers(-HALF, HALF), min_size=3, max_size=3
 )
-majority = pytest.mark.parametrize("protocol", ["shamir", "robust"])
+multiplying = pytest.mark.parametrize("protocol", MULTIPLYING)
 
 
 def everyones(program, inputs, protocol="shamir", n=4, **keys):
@@ -85,7 +86,7 @@ def plainly(steps, inputs, reduce=int):
     return [value.tolist() for value in values]
 
 
-@majority
+@multiplying
 @settings(max_examples=25)
 @given(steps=STEPS, x=VECTORS, y=VECTORS, n=st.integers(4, 5))
 @pytest.mark.campaign
@@ -112,7 +113,7 @@ def test_with_declared_bounds_a_program_is_exact_or_refused(steps, bits, data):
     assert "would wrap round" in refusal
 
 
-@majority
+@multiplying
 @pytest.mark.parametrize("most", [2**59 - 1, 2**59, None])
 def test_every_pair_of_edges_compares_rightly(protocol, most):
     edges = np.array([edge for edge in EDGES if abs(edge) <= (most or HALF)])
@@ -136,7 +137,7 @@ def test_a_product_is_refused_just_when_it_could_wrap():
         square(2**30)
 
 
-@majority
+@multiplying
 @pytest.mark.parametrize("shape", [(), (0,), (2, 0), (2, 1, 3)])
 def test_every_operation_keeps_odd_shapes(protocol, shape):
     async def program(mpc, mine):
@@ -169,7 +170,7 @@ def cost_of(operation, length, protocol):
     return blindsum.simulate(program, inputs, protocol=protocol, broker="memory").cost
 
 
-@majority
+@multiplying
 @pytest.mark.parametrize("name", ["mul", "dot", "less_than", "equal", "random_bits"])
 def test_rounds_do_not_grow_with_length(protocol, name):
     def operation(mpc, x):
@@ -185,7 +186,7 @@ def test_a_dot_product_sends_what_one_product_does():
     assert (dot.rounds, dot.bytes) == (one.rounds, pytest.approx(one.bytes, abs=1000))
 
 
-@majority
+@multiplying
 def test_random_bits_are_fair_and_fresh(protocol):
     async def program(mpc, mine):
         return await mpc.open(mpc.stack([await mpc.random_bits(2000) for _ in range(2)]))
@@ -217,7 +218,10 @@ def test_what_a_comparison_opens_is_uniform_whatever_is_compared(monkeypatch):
     assert share_of_ones_in_each_bit() != pytest.approx(0.5, abs=0.1)
 
 
-@pytest.mark.parametrize("protocol", ["shamir", pytest.param("robust", marks=pytest.mark.campaign)])
+@pytest.mark.parametrize(
+    "protocol",
+    [it if it == "shamir" else pytest.param(it, marks=pytest.mark.campaign) for it in MULTIPLYING],
+)
 def test_thirty_one_parties(protocol):
     async def program(mpc, mine):
         total = await mpc.sum(mine, bounds=(0, 30))
@@ -255,4 +259,5 @@ def test_mpyc_agrees():
     inputs = [[2**59, -(2**59), -7, 0, 12_345, -1], [1, 1, -7, -3, 54_321, 2**40]]
     command = [sys.executable, "-c", IN_MPYC, "--no-log"]
     theirs = json.loads(subprocess.check_output(command, input=json.dumps(inputs), text=True))
-    assert everyones(program, inputs) == everyones(program, inputs, "robust") == theirs
+    for protocol in MULTIPLYING:
+        assert everyones(program, inputs, protocol) == theirs

@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import blindsum
+from schemes import MULTIPLYING
 
 NAMES = ["ana", "bo", "cy", "dee", "eli"]
 MANUAL = Path(__file__).parents[3] / "docs" / "python.md"
@@ -43,7 +44,7 @@ def test_an_auction_goes_on_without_its_highest_bidder():
     assert output_of("auction", adversary=lost) == {"winner": "cy", "price": 410}
 
 
-@pytest.mark.parametrize("protocol", ["shamir", "robust"])
+@pytest.mark.parametrize("protocol", MULTIPLYING)
 def test_covariance(protocol):
     x, y = np.random.default_rng(1).integers(0, 10**6, (2, 8)).tolist()
     keys = {"party.school.input": x, "party.employer.input": y, "protocol.name": protocol}

@@ -10,9 +10,8 @@ import blindsum
 from blindsum.simulator.roles import Report, Role
 from blindsum.simulator.stragglers import awaited, patience
 from commands import finished, started
-from parties.workloads.study import Study
 from protocol.core.errors import Abort
-from trials import params_of
+from trials import params_of, program_study
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 campaign = pytest.mark.campaign
@@ -96,7 +95,7 @@ def test_a_stopped_majority_aborts_the_run(broker):
 
 
 def test_the_simulator_believes_a_finisher_over_a_party_that_was_cut_off():
-    roles = [Role(Study(params_of("shamir", 5), "exact", None), me, None) for me in range(5)]
+    roles = [Role(program_study(params_of("shamir", 5)), me, None) for me in range(5)]
     assert patience(roles, {4: Report()}) is None
     reports = {0: Report(abort=Abort(), silent=frozenset({1, 2, 3, 4}))}
     assert awaited(roles, reports) == {1, 2, 3, 4}

@@ -14,12 +14,11 @@ import blindsum
 from blindsum import InputError
 from blindsum.simulator.execution import execute
 from parties.program import steps
-from parties.program.loading import ByValue
-from parties.workloads.study import Study
-from trials import params_of
+from schemes import EVERY_SCHEME
+from trials import params_of, program_roles
 
 INPUTS = {"ana": [1, 2], "bo": [3, 4], "cy": [5, 6], "dee": [7, 8]}
-every_protocol = pytest.mark.parametrize("protocol", ["additive", "shamir", "robust"])
+every_protocol = pytest.mark.parametrize("protocol", EVERY_SCHEME)
 
 
 def simulate(program, inputs=INPUTS, **keys):
@@ -61,8 +60,8 @@ def test_shares_go_only_to_those_that_a_value_is_opened_to(protocol):
             given_shares.add(recipient)
         return 0
 
-    given_shares, study = set(), Study(params_of(protocol, 4), "exact", None)
-    execute(program_roles(study, ByValue(program, ""), [range(1000)] * 4), "memory", spy)
+    given_shares = set()
+    execute(program_roles(params_of(protocol, 4), program, [range(1000)] * 4), "memory", spy)
     assert given_shares == {1}
 
 
@@ -86,13 +85,9 @@ def test_peers_are_not_told_what_a_program_raised():
         await mpc.sum(1)
         raise ValueError("my salary")
 
-    sent, study = [], Study(params_of("shamir", 3), "exact", None)
+    sent, roles = [], program_roles(params_of("shamir", 3), program, [1] * 3)
     with pytest.raises(InputError, match="my salary"):
-        execute(
-            program_roles(study, ByValue(program, ""), [1] * 3),
-            "memory",
-            lambda *it: sent.append(it[2]) or 0,
-        )
+        execute(roles, "memory", lambda *it: sent.append(it[2]) or 0)
     assert any(b"error of its own" in message for message in sent)
     assert not any(b"salary" in message for message in sent)
 
@@ -366,18 +361,15 @@ def test_a_fault_under_attack_points_at_the_adversary():
     assert "adversary's lies may be the cause" in refusal(program, adversary=cheat, seed=1)
 
 
-def test_a_notebook_cell_runs_and_its_errors_name_the_function(broker):
+async def test_a_notebook_cell_runs_and_its_errors_name_the_function(broker):
     cell = {"__name__": "__main__"}
     source = "async def third(mpc, mine):\n    return await mpc.open(await mpc.sum(mine[2]))"
     exec(compile(source, "<cell 1>", "exec"), cell)
 
-    async def in_a_running_loop():
-        inputs = dict.fromkeys(["ana", "bo", "cy"], (1, 2, 3))
-        for name in ("memory", str(broker)):
-            assert blindsum.simulate(cell["third"], inputs, broker=name).outputs["cy"] == 9
-        return refusal(cell["third"])
-
-    assert "third(), line 2: IndexError" in asyncio.run(in_a_running_loop())
+    inputs = dict.fromkeys(["ana", "bo", "cy"], (1, 2, 3))
+    for name in ("memory", str(broker)):
+        assert blindsum.simulate(cell["third"], inputs, broker=name).outputs["cy"] == 9
+    assert "third(), line 2: IndexError" in refusal(cell["third"])
 
 
 def test_what_cannot_reach_another_process_is_refused_before_the_run(broker):

@@ -27,7 +27,7 @@ def lanes(page):
 @pytest.mark.parametrize("broker", ["memory", "embedded"])
 def test_the_steps_are_in_order_and_account_for_every_byte(broker):
     scenario = load_scenario("salaries")
-    result = run_scenario(scenario, broker, None, False, watch=Progress(traced=True))
+    result = run_scenario(scenario, broker, None, False, progress=Progress(traced=True))
     steps = steps_of(result.simulation.traces, scenario.study.roles, ())
     assert [(step.name, step.messages) for step in steps if not step.is_notice] == [
         *(("input", 6), ("total", 3), ("release", 3), ("cross-check", 6))
