@@ -82,8 +82,12 @@ def test_the_toy_scheme_runs_programs_in_processes_and_is_never_a_remedy():
     assert "toy" not in refusal
 
 
-def test_the_toy_scheme_is_swept_unasked_and_its_flaw_is_found():
-    cells = swept("covariance", "--strategies", "observe")
+def test_the_toy_scheme_is_swept_unasked_and_its_flaw_is_found(tmp_path):
+    (tmp_path / "square.py").write_text(
+        "async def square(mpc, mine):\n    x = await mpc.sum(mine)\n    await mpc.mul(x, x)\n"
+    )
+    program = f"program={tmp_path / 'square.py'}:square"
+    cells = swept("product", "--strategies", "observe", "--set", program)
     assert cells["toy", "observe", 1]["leak"] == "protocol"
     assert cells["shamir", "observe", 1]["leak"] != "protocol"
 
