@@ -1,18 +1,21 @@
 """Every mode's release, by the product's own mechanisms, with no network between the parties."""
 
-import asyncio
 from fractions import Fraction
 from functools import reduce
 
 import numpy as np
 
+from parties.workloads.queries import Queries
 from protocol.core import field
+from protocol.core.parameters import Parameters
+from protocol.schemes import SCHEMES
+from release.modes import MODES
+from release.modes.curator import curated_release
 from release.queries.plan import Plan
 from release.statistics.columns import Rows
 from release.statistics.sensitivity import Neighbours
-from trials import params_of
 
-NOISY_MODES = ("curator", "distributed", "joint", "local")
+NOISY_MODES = tuple(name for name, mode in MODES.items() if mode.private)
 
 
 class Clear:
@@ -20,6 +23,9 @@ class Clear:
 
     def __init__(self, rng):
         self.rng = rng
+
+    def constant(self, public):
+        return public
 
     async def random(self, count):
         return self.rng.elements(count)
@@ -30,13 +36,20 @@ class Clear:
     async def reveal(self, step, x):
         return x
 
+    async def open(self, x):
+        return x
+
     async def prepare(self, products):
         pass
 
 
 def plan_of(mode, *queries, epsilon=1, parties=3, **neighbours):
     plan = Plan(queries, Neighbours(**neighbours), Fraction(epsilon), 100_000)
-    return in_mode(plan, params_of("shamir", parties), mode)
+    names, t = tuple(f"p{i}" for i in range(parties)), (parties - 1) // 2
+    params = Parameters(
+        "shamir", names, t, quorum=parties - t, liars=0, min_parties=parties, timeout=10
+    )
+    return Queries(plan, MODES[mode]).fitted(SCHEMES["shamir"], params).plan
 
 
 def rows_of(columns):
@@ -48,11 +61,14 @@ def rows_of(columns):
     )
 
 
-def released(plan, vectors, rng):
-    dealt = [field.encode(vector) for vector in vectors]
-    if own := {"distributed": with_noise_share, "local": with_local_noise}.get(plan.noise):
-        return field.decode(reduce(field.add, (own(plan, rng, vector) for vector in dealt)))
-    total = reduce(field.add, dealt)
-    if plan.noise == "joint":
-        return field.decode(asyncio.run(released_jointly(plan, Clear(rng), total)))
-    return field.decode(with_picks(plan, rng, with_laplace(plan, rng, total)))
+async def released(plan, mode, vectors, rng):
+    mode = MODES[mode]
+    total = reduce(field.add, (mode.own_noise(plan, rng, field.encode(it)) for it in vectors))
+    if mode.has_curator:
+        return field.decode(curated_release(plan, rng, total))
+    opened, _ = await mode.release(Clear(rng), plan, total)
+    return field.decode(opened)
+
+
+# These open only the pick of a quantile or a mode. The other noisy modes open its histogram.
+PICKING_MODES = tuple(mode for mode in NOISY_MODES if plan_of(mode).selects)
