@@ -65,6 +65,18 @@ def check_outputs(inputs: Iterable[Path | None], report: Path | None, *others: P
         written.add(path.resolve())
 
 
+def deliver(*outputs: Callable[[], None]) -> None:
+    """Run every output, then raise the first failure: a result cannot be had a second time."""
+    failures = []
+    for output in outputs:
+        try:
+            output()
+        except (Exception, SystemExit) as failure:
+            failures.append(failure)
+    if failures:
+        raise failures[0]
+
+
 def write_report(path: Path, make: Callable[[], str]) -> None:
     with stages("Writing the report"):
         write_text(path, make())

@@ -1,7 +1,12 @@
-"""Files that a command is asked to write."""
+"""Files that a command is asked to write. Each is written whole or not at all."""
 
+import errno
 import os
+import secrets
+import stat
+import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from protocol.core.errors import InputError
@@ -22,7 +27,82 @@ def check_writable(path: Path, inputs: Iterable[Path]) -> None:
 
 
 def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.replace("\n", os.linesep).encode())
+
+
+def write_bytes(path: Path, content: bytes) -> None:
     try:
-        path.write_text(text, encoding="utf-8")
+        _write(path, content)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Choose another place.") from None
+
+
+def _write(path: Path, content: bytes) -> None:
+    try:
+        old = path.stat()
+    except FileNotFoundError:
+        _replace(path.resolve(), content, None)
+        return
+    if (descriptor := _standard_stream(old)) is not None:
+        # Opened by name, a redirected stream would start at 0, over what is printed.
+        sys.stdout.flush()
+        with open(descriptor, "wb", closefd=False) as stream:
+            stream.write(content)
+    elif not stat.S_ISREG(old.st_mode):
+        path.write_bytes(content)
+    elif not os.access(path, os.W_OK):
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+    elif old.st_nlink != 1:
+        _overwrite(path, content)
+    else:
+        try:
+            _replace(path.resolve(), content, old)
+        except OSError as error:
+            # A closed folder, another owner's file, or a file that is mounted by itself.
+            if error.errno not in (errno.EACCES, errno.EPERM, errno.EROFS, errno.EBUSY):
+                raise
+            _overwrite(path, content)
+
+
+def _standard_stream(file: os.stat_result) -> int | None:
+    for descriptor in (1, 2):
+        with suppress(OSError):
+            # Windows gives every device the number 0.
+            if file.st_ino and os.path.samestat(file, os.fstat(descriptor)):
+                return descriptor
+    return None
+
+
+def _replace(path: Path, content: bytes, old: os.stat_result | None) -> None:
+    draft = path.with_name(f".blindsum-{secrets.token_hex(8)}")
+    mode = 0o666 if old is None else stat.S_IMODE(old.st_mode)
+    try:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            if sys.platform != "win32" and old is not None:
+                os.fchown(file.fileno(), old.st_uid, old.st_gid)
+                os.fchmod(file.fileno(), mode)
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _overwrite(path: Path, content: bytes) -> None:
+    """For a file that no other can stand in for. A failed write puts the old content back."""
+    old = path.read_bytes()
+    try:
+        _fill(path, content)
+    except BaseException:
+        _fill(path, old)
+        raise
+
+
+def _fill(path: Path, content: bytes) -> None:
+    # Cut last, so that the old content keeps its room on the disk.
+    with path.open("r+b") as file:
+        file.write(content)
+        file.truncate()
+        os.fsync(file.fileno())

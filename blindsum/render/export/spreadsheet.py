@@ -1,12 +1,13 @@
 """Writes rows as CSV in which text stays text."""
 
 import csv
+import io
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from blindsum.render.export.files import write_bytes
 from blindsum.results.records import Contrast, Outcome
-from protocol.core.errors import InputError
 
 # A cell may also start after a semicolon or a tab, in a spreadsheet that expects those.
 _FORMULA_START = re.compile(
@@ -39,12 +40,10 @@ def _with_ends(contrast: Contrast | None) -> Sequence[object]:
 
 
 def write_csv(path: Path, table: Iterable[Sequence[object]]) -> None:
-    try:
-        # Without the byte-order mark, Excel reads the file as Windows-1252.
-        with path.open("w", newline="", encoding="utf-8-sig") as file:
-            csv.writer(file).writerows([_as_text(cell) for cell in row] for row in table)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Choose another place.") from None
+    text = io.StringIO(newline="")
+    csv.writer(text).writerows([_as_text(cell) for cell in row] for row in table)
+    # Without the byte-order mark, Excel reads the file as Windows-1252.
+    write_bytes(path, text.getvalue().encode("utf-8-sig"))
 
 
 def _as_text(cell: object) -> object:
