@@ -1,4 +1,3 @@
-import asyncio
 from itertools import product
 
 import numpy as np
@@ -11,16 +10,19 @@ from protocol.core import field
 class InTheClear:
     products = 0
 
+    def constant(self, public):
+        return public
+
     async def multiply(self, x, y):
         self.products += len(x)
         return field.mul(x, y)
 
 
 @pytest.mark.parametrize("width", [*range(1, 8), field.BITS])
-def test_exceeds_compares_every_pair_with_the_products_that_it_announces(width):
+async def test_exceeds_compares_every_pair_with_the_products_that_it_announces(width):
     numbers = range(2**width) if width < 8 else [(1 << k) - d for k in range(width) for d in (0, 1)]
     shared, public = np.array(list(product(numbers, repeat=2)), dtype=np.uint64).T
     engine, bits = InTheClear(), public_bits(shared, width).astype(np.uint64)
-    greater = asyncio.run(exceeds(engine, bits, public_bits(public, width)))
+    greater = await exceeds(engine, bits, public_bits(public, width))
     assert greater.tolist() == (shared > public).tolist()
     assert engine.products == products_to_exceed(width)

@@ -3,13 +3,13 @@ from itertools import combinations
 import numpy as np
 import pytest
 
+from engines import parameters_for
 from protocol.core import field
 from protocol.core.errors import Abort
 from protocol.core.field import P
 from protocol.core.polynomials import SECRET, extract, interpolate, split, unwrap
 from protocol.core.randomness import Randomness
-from protocol.schemes.shamir import Shamir
-from trials import params_of
+from protocol.schemes.shamir import Shamir, ShamirScheme
 
 SECRETS = np.array([0, 1, P - 1, 2**60], dtype=np.uint64)
 
@@ -43,7 +43,7 @@ def test_extracted_values_stay_uniform_whichever_t_dealers_are_known():
 
 
 def test_an_opening_is_checked_by_its_spare_shares():
-    params, shares = params_of("shamir", 5), shares_of(5, 2)
+    params, shares = parameters_for(ShamirScheme(), 5), shares_of(5, 2)
     assert Shamir.reconstruct(params, shares).checked
     opened = Shamir.reconstruct(params, {j: shares[j] for j in (0, 2, 3, 4)})
     assert (opened.value.tolist(), opened.checked) == (SECRETS.tolist(), False)

@@ -8,6 +8,7 @@ import pytest
 import blindsum
 from blindsum.attacks.catalogue import STRATEGIES
 from blindsum.attacks.mixture import Mixture
+from schemes import EVERY_SCHEME, MULTIPLYING
 from trials import WORKLOADS, Trial, adversary_of, params_of, random_trial
 
 # What one cheater of four does to additive, shamir and robust. docs/attacks.md has this table.
@@ -27,7 +28,7 @@ EFFECTS = {
     "out-of-range": ("wrong", "wrong", "blamed"),
     "random": ("wrong", "aborted", "blamed"),
 }
-PROTOCOLS = ("additive", "shamir", "robust")
+COLUMNS = ("additive", "shamir", "robust")
 ACTIVE = [name for name in EFFECTS if name != "observe"]
 SLOW = pytest.mark.campaign
 
@@ -45,22 +46,22 @@ def effect(trial):
 
 
 def assert_effect(strategy, protocol, broker="memory"):
-    multiplies = strategy == "bad-multiply" and protocol != "additive"
+    multiplies = strategy == "bad-multiply" and protocol in MULTIPLYING
     params, workload = params_of(protocol, 4, timeout=3), "products" if multiplies else "exact"
     trial = Trial(params, workload, adversary_of(strategy, [0]), broker=broker)
-    assert effect(trial) == EFFECTS[strategy][PROTOCOLS.index(protocol)]
+    assert effect(trial) == EFFECTS[strategy][COLUMNS.index(protocol)]
     if protocol == "robust":
         trial.assert_finished()
 
 
-@pytest.mark.parametrize("protocol", PROTOCOLS)
+@pytest.mark.parametrize("protocol", EVERY_SCHEME)
 @pytest.mark.parametrize("strategy", EFFECTS)
 def test_what_each_strategy_does_to_each_protocol(strategy, protocol):
     assert_effect(strategy, protocol)
 
 
 @SLOW
-@pytest.mark.parametrize("protocol", PROTOCOLS)
+@pytest.mark.parametrize("protocol", EVERY_SCHEME)
 @pytest.mark.parametrize("strategy", EFFECTS)
 def test_each_strategy_does_the_same_over_a_broker(strategy, protocol, broker):
     assert_effect(strategy, protocol, str(broker))
@@ -115,8 +116,8 @@ def test_robust_survives_a_random_mix(seed):
 
 def test_the_random_mix_leaves_the_range_though_its_target_lies_inside():
     class OnlyRange(Mixture):
-        def __init__(self, *assign_roles):
-            super().__init__(*assign_roles)
+        def __init__(self, *arguments):
+            super().__init__(*arguments)
             self._kinds, self._rate = ["range"], 1
 
     trial = Trial(

@@ -6,14 +6,13 @@ from blindsum.attacks.strategy import Strategy
 from blindsum.simulator.execution import execute
 from blindsum.simulator.roles import Role, assign_roles
 from parties.transport.mailbox import Envelope
-from parties.workloads.study import Study
 from protocol.broadcast import agreement, dolev_strong
 from protocol.broadcast.agreement import Agreement
 from protocol.broadcast.dolev_strong import countersigned, read_entry
 from protocol.broadcast.statements import Statements
 from protocol.core.messages import digest, pack, pack_numbers
 from protocol.core.signing import Verifier
-from trials import adversary_of, params_of
+from trials import adversary_of, params_of, program_study
 
 COLLUDERS, HONEST = (0, 1), (2, 3, 4, 5, 6)
 TOLD_NO, FAVOURED = (5, 6), (2, 3)
@@ -64,7 +63,7 @@ def agree(strategy, delay=None):
     async def task(engine):
         return await engine.agreement.agree("headers", b"yes")
 
-    study = Study(params_of("robust", 7), "exact", None)
+    study = program_study(params_of("robust", 7))
     roles = assign_roles(
         [Role(study, me, task) for me in range(7)], adversary_of(strategy, COLLUDERS), 0
     )

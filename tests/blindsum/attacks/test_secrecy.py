@@ -5,8 +5,6 @@ import numpy as np
 from blindsum.attacks.strategy import Strategy
 from blindsum.simulator.execution import execute
 from blindsum.simulator.roles import assign_roles
-from parties.program.loading import ByValue
-from parties.workloads.study import Study
 from protocol.circuits.claims import Claims
 from protocol.core import field
 from protocol.core.decoding import fit
@@ -17,16 +15,16 @@ from protocol.core.randomness import Randomness
 from protocol.schemes.robust import dealing, verifiable
 from protocol.schemes.robust import engine as robust
 from protocol.schemes.robust.engine import Robust
-from trials import adversary_of, params_of
+from trials import adversary_of, params_of, program_roles
 
-TERMS = params_of("robust", 4)
-CHECKS = dealing.check_count(TERMS)
+PARAMS = params_of("robust", 4)
+CHECKS = dealing.check_count(PARAMS)
 VICTIM, SPY, INPUT = 0, 3, 11
 
 
 def view(program, adversary, spy=SPY):
     """Return, for each step, the messages of its last round that reached the spy."""
-    roles = program_roles(Study(TERMS, "exact", None), ByValue(program, ""), [INPUT, 1, 2, 3])
+    roles = program_roles(PARAMS, program, [INPUT, 1, 2, 3])
     heard = {}
     for record in execute(assign_roles(roles, adversary, 1, True), "memory").reports[spy].received:
         heard.setdefault(record.step, {})[record.sender] = record.message
@@ -53,12 +51,12 @@ def victims_dealing():
     """Return the header, the weights of its sums, and the spy's own message from that dealer."""
     round_ids = []
 
-    class NotesTheOccasion(Strategy):
+    class NotesTheRoundId(Strategy):
         async def before(self, step):
             round_ids.append(digest(self.engine.keys.run_id, self.engine.agreement.round_id))
 
-    heard = view(shares, adversary_of(NotesTheOccasion, [SPY]))
-    header = dealing.Header.unpacked(TERMS, heard["headers"][VICTIM][0])
+    heard = view(shares, adversary_of(NotesTheRoundId, [SPY]))
+    header = dealing.Header.unpacked(PARAMS, heard["headers"][VICTIM][0])
     weights = dealing._weights(Randomness(), round_ids[0], header.commitments, (CHECKS, 1))
     return header, weights[:, 0], heard["input"][VICTIM]
 

@@ -6,10 +6,8 @@ import pytest
 import blindsum
 from blindsum.simulator.execution import execute
 from blindsum.simulator.roles import assign_roles
-from parties.program.loading import ByValue
-from parties.workloads.study import Study
 from protocol.schemes.additive import SLICED_FROM
-from trials import params_of
+from trials import params_of, program_roles
 
 NAMES = ["p0", "p1", "p2", "p3", "p4"]
 
@@ -46,8 +44,8 @@ def test_slices_cost_one_round_and_save_most_bytes():
 
 
 def test_a_party_that_is_no_recipient_is_sent_no_slice():
-    study, program = Study(params_of("additive", 5), "exact", None), opening_to(["p1", "p2"])
-    roles = program_roles(study, ByValue(program, ""), list(inputs_of(SLICED_FROM).values()))
+    params, program = params_of("additive", 5), opening_to(["p1", "p2"])
+    roles = program_roles(params, program, list(inputs_of(SLICED_FROM).values()))
     reports = execute(assign_roles(roles, None, 1, True), "memory").reports
     steps = [{it.step for it in reports[me].received if it.message} for me in (0, 1)]
     assert steps == [{"input"}, {"input", "open", "slices"}]

@@ -16,14 +16,14 @@ from protocol.core import field
 from protocol.core.channel import INPUT
 from protocol.core.messages import digest, pack
 from protocol.core.polynomials import SECRET, interpolate
+from schemes import EVERY_SCHEME, OUTLASTING
 from trials import Trial, adversary_of, params_of
 
-PROTOCOLS = ("additive", "shamir", "robust")
 # Four members, so positions 4 to 9 contribute.
 FIRST, LAST = 4, 9
 
 
-def terms_with_six(protocol="robust", **keys):
+def with_six(protocol="robust", **keys):
     return params_of(protocol, 4, 6, **keys)
 
 
@@ -38,9 +38,9 @@ def held_back(slow, seconds):
 
 
 @pytest.mark.parametrize("workload", ["exact", "curator"])
-@pytest.mark.parametrize("protocol", PROTOCOLS)
+@pytest.mark.parametrize("protocol", EVERY_SCHEME)
 def test_every_contribution_counts_and_gets_a_signed_receipt(protocol, workload):
-    trial = Trial(params := terms_with_six(protocol), workload)
+    trial = Trial(params := with_six(protocol), workload)
     trial.assert_finished()
     assert trial.ending.included == tuple(range(10))
     keys = trial.run_record.session.verifier()
@@ -52,7 +52,7 @@ def test_every_contribution_counts_and_gets_a_signed_receipt(protocol, workload)
             assert not signed_receipt(keys, member, signature, party + 1, receipt.digest)
 
 
-@pytest.mark.parametrize("protocol", PROTOCOLS)
+@pytest.mark.parametrize("protocol", EVERY_SCHEME)
 def test_traffic_grows_linearly_and_rounds_not_at_all(protocol):
     runs = [Trial(params_of(protocol, 4, count), "exact").reports for count in (10, 20, 30)]
     small, middle, large = (sum(it.bytes_sent for it in run.values()) for run in runs)
@@ -61,7 +61,7 @@ def test_traffic_grows_linearly_and_rounds_not_at_all(protocol):
 
 
 def test_more_members_than_the_threshold_rebuild_an_input_and_no_fewer():
-    trial = Trial(terms_with_six("shamir"), "exact", record=True)
+    trial = Trial(with_six("shamir"), "exact", record=True)
     masks = {it.sender: it.message[0] for it in trial.reports[FIRST].received if it.step == "mask"}
     masked = next(it.message[0] for it in trial.reports[FIRST].sent if it.step == INPUT)
 
@@ -75,11 +75,11 @@ def test_more_members_than_the_threshold_rebuild_an_input_and_no_fewer():
 
 def test_an_input_out_of_range_is_left_out_and_blamed_only_under_robust():
     adversary = adversary_of("out-of-range", [LAST])
-    trial = Trial(terms_with_six(), "exact", adversary)
+    trial = Trial(with_six(), "exact", adversary)
     trial.assert_finished()
     assert trial.ending.included == tuple(range(LAST))
     assert trial.offences == {LAST: Finding.OUT_OF_RANGE.value}
-    unchecked = Trial(terms_with_six("shamir"), "exact", adversary)
+    unchecked = Trial(with_six("shamir"), "exact", adversary)
     assert unchecked.answer(0)[-1] > 10**15
 
 
@@ -89,11 +89,11 @@ class FalseMask(Strategy):
 
 
 def test_a_false_share_of_a_mask_is_corrected():
-    trial = Trial(terms_with_six(), "exact", adversary_of(FalseMask, [0]))
+    trial = Trial(with_six(), "exact", adversary_of(FalseMask, [0]))
     trial.assert_finished()
     assert trial.acted
     assert trial.ending.included == tuple(range(10))
-    fooled = Trial(terms_with_six("additive"), "exact", adversary_of(FalseMask, [0]))
+    fooled = Trial(with_six("additive"), "exact", adversary_of(FalseMask, [0]))
     assert not fooled.is_right()
 
 
@@ -108,9 +108,9 @@ class TwoInputs(Strategy):
         return {member: other if member > 1 else it for member, it in outgoing.items()}
 
 
-@pytest.mark.parametrize("protocol", ["shamir", "robust"])
+@pytest.mark.parametrize("protocol", OUTLASTING)
 def test_a_contributor_that_signs_two_inputs_is_held_to_one(protocol, monkeypatch):
-    trial = Trial(terms_with_six(protocol), "exact", adversary_of(TwoInputs, [LAST]))
+    trial = Trial(with_six(protocol), "exact", adversary_of(TwoInputs, [LAST]))
     trial.assert_finished()
     assert trial.acted
 
@@ -118,22 +118,22 @@ def test_a_contributor_that_signs_two_inputs_is_held_to_one(protocol, monkeypatc
         return held
 
     monkeypatch.setattr(committee, "_settled", unsettled)
-    trial = Trial(terms_with_six(protocol), "exact", adversary_of(TwoInputs, [LAST]))
+    trial = Trial(with_six(protocol), "exact", adversary_of(TwoInputs, [LAST]))
     assert not (trial.held and trial.is_right())
 
 
-@pytest.mark.parametrize("protocol", PROTOCOLS)
+@pytest.mark.parametrize("protocol", EVERY_SCHEME)
 def test_a_contribution_that_reached_one_member_reaches_them_all(protocol):
     delay = held_back(LAST, {0: None, 1: None, 2: None})
-    trial = Trial(terms_with_six(protocol, deadline=3600), "exact", delay=delay)
+    trial = Trial(with_six(protocol, deadline=3600), "exact", delay=delay)
     trial.assert_finished()
     assert LAST in trial.ending.included
 
 
-@pytest.mark.parametrize("protocol", PROTOCOLS)
+@pytest.mark.parametrize("protocol", EVERY_SCHEME)
 @pytest.mark.parametrize(("seconds", "counts"), [(3000, True), (4000, False)])
 def test_the_study_closes_at_its_deadline(protocol, seconds, counts):
-    params = terms_with_six(protocol, deadline=3600, min_parties=9)
+    params = with_six(protocol, deadline=3600, min_parties=9)
     trial = Trial(params, "curator", delay=held_back(LAST, dict.fromkeys(range(4), seconds)))
     assert list(trial.held) == trial.honest
     trial.assert_safe()
@@ -148,12 +148,12 @@ def test_the_curator_outlasts_a_long_silence_before_the_deadline():
     def delay(sender, recipient, data):
         return None if Envelope.unpacked(data).step == PROGRESS else slow(sender, recipient, data)
 
-    Trial(terms_with_six(deadline=3600), "curator", delay=delay).assert_finished()
+    Trial(with_six(deadline=3600), "curator", delay=delay).assert_finished()
 
 
-@pytest.mark.parametrize("protocol", PROTOCOLS)
+@pytest.mark.parametrize("protocol", EVERY_SCHEME)
 def test_nothing_is_opened_below_the_floor(protocol):
-    params = terms_with_six(protocol, deadline=60, min_parties=9)
+    params = with_six(protocol, deadline=60, min_parties=9)
     adversary = adversary_of("crash", [FIRST, LAST], when="before-input")
     trial = Trial(params, "exact", adversary, record=True)
     assert not trial.held
@@ -161,9 +161,9 @@ def test_nothing_is_opened_below_the_floor(protocol):
     assert "open" not in {it.step for member in range(4) for it in trial.reports[member].sent}
 
 
-@pytest.mark.parametrize("protocol", ["shamir", "robust"])
+@pytest.mark.parametrize("protocol", OUTLASTING)
 def test_contributions_outlast_a_member(protocol):
-    trial = Trial(terms_with_six(protocol), "exact", adversary_of("crash", [1]))
+    trial = Trial(with_six(protocol), "exact", adversary_of("crash", [1]))
     trial.assert_finished()
     assert set(trial.params.outsiders) <= set(trial.ending.included)
 
@@ -171,7 +171,7 @@ def test_contributions_outlast_a_member(protocol):
 def check_random_attacks(seeds):
     for seed in seeds:
         choose = random.Random(f"committee {seed}")
-        params = terms_with_six(deadline=Decimal(600), min_parties=5)
+        params = with_six(deadline=Decimal(600), min_parties=5)
         corrupt = [choose.randrange(4), *choose.sample(params.outsiders, choose.randrange(3))]
         slowest = choose.choice([0, 0.33]) * params.timeout
         trial = Trial(
