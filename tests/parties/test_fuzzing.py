@@ -1,6 +1,5 @@
 """Whatever bytes a peer seals, each decoder returns or says Malformed."""
 
-import asyncio
 import struct
 from contextlib import suppress
 
@@ -10,7 +9,6 @@ from hypothesis import strategies as st
 from parties.session.greeting import Greeting, Stage
 from parties.transport.link import WINDOW, Link
 from parties.transport.mailbox import LEAVING, PROGRESS, Mailbox
-from parties.workloads.study import Study
 from protocol.core import field
 from protocol.core.messages import Malformed, pack, pack_numbers, unpack
 from protocol.core.parameters import Parameters
@@ -50,14 +48,10 @@ envelopes = st.builds(
 
 @thorough
 @given(st.lists(st.tuples(st.sampled_from([1, 4]), envelopes | damaged(envelopes)), max_size=6))
-def test_a_mailbox_takes_anything_and_holds_it_against_its_sender_alone(arrivals):
-    async def delivered():
-        mailbox = Mailbox(contributors=range(4, 5))
-        for peer, data in arrivals:
-            mailbox.deliver(peer, [data])
-        return mailbox
-
-    mailbox = asyncio.run(delivered())
+async def test_a_mailbox_takes_anything_and_holds_it_against_its_sender_alone(arrivals):
+    mailbox = Mailbox(contributors=range(4, 5))
+    for peer, data in arrivals:
+        mailbox.deliver(peer, [data])
     assert mailbox.left.keys() <= {peer for peer, _ in arrivals}
     assert all(reason.isprintable() for reason in mailbox.left.values())
     assert len(mailbox.visits) <= len(mailbox.visited)
@@ -83,9 +77,11 @@ def test_a_link_takes_any_frames_from_its_peer_and_none_from_a_stranger(frames):
 @thorough
 @given(st.data())
 def test_one_peer_cannot_start_a_run_whatever_it_answers(data):
-    study = Study(Parameters("robust", tuple("abcd"), 1, 3, 10), "exact", None)
-    ours = Greeting(study, 0, {"a": "1"})
-    theirs = Greeting(study, 1, data.draw(st.sampled_from([{"a": "1"}, {"a": "2"}])))
+    params = Parameters(
+        "robust", tuple("abcd"), threshold=1, quorum=3, liars=1, min_parties=3, timeout=10
+    )
+    ours = Greeting(params, 0, {"a": "1"})
+    theirs = Greeting(params, 1, data.draw(st.sampled_from([{"a": "1"}, {"a": "2"}])))
     ping = ours.ping(0)
     # A ping holds a random number, so only the place of the damage is drawn.
     message = data.draw(st.sampled_from([0, 1]).map((ping, theirs.hear(0, ping)).__getitem__))

@@ -1,16 +1,17 @@
 import pytest
 
 from parties.session.greeting import FRESH, Greeting, Stage
-from parties.workloads.study import Study
 from protocol.core.parameters import Parameters
 
 OURS = {"release.epsilon": "1"}
-STUDY = Study(Parameters("robust", tuple("abcd"), 1, 3, 10), "exact", None)
+PARAMS = Parameters(
+    "robust", tuple("abcd"), threshold=1, quorum=3, liars=1, min_parties=3, timeout=10
+)
 
 
 @pytest.fixture
 def four():
-    return [Greeting(STUDY, me, OURS) for me in range(4)]
+    return [Greeting(PARAMS, me, OURS) for me in range(4)]
 
 
 def ask(greetings, me, peers, now=0):
@@ -45,7 +46,7 @@ def test_a_replayed_answer_does_not_show_that_its_sender_is_there(four):
 
 
 def test_one_dissenter_is_shown_safely_and_outvotes_no_one(four):
-    four[3] = Greeting(STUDY, 3, {"release.epsilon": "9\x1b[2J"})
+    four[3] = Greeting(PARAMS, 3, {"release.epsilon": "9\x1b[2J"})
     ask(four, 0, [1, 2, 3])
     ask(four, 3, [0, 1, 2])
     assert four[0].differences == {3: ["release.epsilon is 9[2J there and 1 here"]}

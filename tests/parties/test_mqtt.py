@@ -39,28 +39,25 @@ async def carry_a_long_message(address):
         assert [await inbox.get(), await inbox.get()] == [message, b"after"]
 
 
-def test_a_long_message_crosses_amqtt(broker):
-    asyncio.run(carry_a_long_message(broker))
+async def test_a_long_message_crosses_amqtt(broker):
+    await carry_a_long_message(broker)
 
 
 @pytest.mark.usefixtures("needs_mosquitto")
-def test_a_long_message_crosses_mosquitto():
+async def test_a_long_message_crosses_mosquitto():
     with running_broker("mosquitto") as address:
-        asyncio.run(carry_a_long_message(address))
+        await carry_a_long_message(address)
 
 
-def test_a_message_reaches_a_peer_that_subscribes_late(broker):
-    async def scene():
-        async with connected(broker, 0, "late") as (sender, _):
-            sender.send(1, b"early")
-            await sender.flush([], PATIENCE)
-            async with connected(broker, 1, "late") as (_, inbox):
-                assert await inbox.get() == b"early"
-
-    asyncio.run(scene())
+async def test_a_message_reaches_a_peer_that_subscribes_late(broker):
+    async with connected(broker, 0, "late") as (sender, _):
+        sender.send(1, b"early")
+        await sender.flush([], PATIENCE)
+        async with connected(broker, 1, "late") as (_, inbox):
+            assert await inbox.get() == b"early"
 
 
-def test_two_runs_of_the_same_parties_on_one_broker_do_not_cross(broker):
+async def test_two_runs_of_the_same_parties_on_one_broker_do_not_cross(broker):
     async def run(label, all_connected):
         async with (
             connected(broker, 0, label) as (sender, _),
@@ -72,14 +69,11 @@ def test_two_runs_of_the_same_parties_on_one_broker_do_not_cross(broker):
             for number in range(20):
                 assert await inbox.get() == f"{label} {number}".encode()
 
-    async def scene():
-        barrier = asyncio.Barrier(2)
-        await asyncio.gather(run("one", barrier), run("two", barrier))
-
-    asyncio.run(scene())
+    barrier = asyncio.Barrier(2)
+    await asyncio.gather(run("one", barrier), run("two", barrier))
 
 
-def test_nothing_is_lost_or_repeated_when_the_broker_is_replaced(broker, monkeypatch, caplog):
+async def test_nothing_is_lost_or_repeated_when_the_broker_is_replaced(broker, monkeypatch, caplog):
     # A client that waited this out after the relay hung up would never come back in time.
     monkeypatch.setattr("parties.transport.connection._CONNECT_TIMEOUT", 10 * PATIENCE)
     monkeypatch.setattr("parties.transport.connection._WARN_AFTER", 0)
@@ -104,11 +98,11 @@ def test_nothing_is_lost_or_repeated_when_the_broker_is_replaced(broker, monkeyp
             assert [await inbox.get(), await inbox.get()] == [b"in flight", b"after"]
 
     with running_broker("embedded") as first, Relay(first) as relay:
-        asyncio.run(scene(relay))
+        await scene(relay)
     assert "p0 lost the broker" in caplog.text
 
 
-def test_a_broker_that_confirms_nothing_is_left_for_the_next(broker, monkeypatch):
+async def test_a_broker_that_confirms_nothing_is_left_for_the_next(broker, monkeypatch):
     # Only the missing confirmation can end this connection in time.
     monkeypatch.setattr("parties.transport.address._KEEPALIVE", 1000)
     monkeypatch.setattr("parties.transport.connection._CONNECT_TIMEOUT", 1)
@@ -123,7 +117,7 @@ def test_a_broker_that_confirms_nothing_is_left_for_the_next(broker, monkeypatch
             await transport.close()
 
     with Relay(broker, holding=True) as relay:
-        asyncio.run(scene(relay))
+        await scene(relay)
 
 
 def test_resending_slows_only_among_many_peers_and_while_frames_keep_coming():

@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 
 from protocol.core.randomness import Randomness
+from release.modes import MODES
 from release.modes.readout import read_plain, read_release
 from release.queries.query import Query
+from release.statistics import STATISTICS as REGISTERED
 from release.statistics.columns import Category, Number, Rows
 from release.statistics.commonest import Commonest
 from release.statistics.fairness import Fairness
@@ -18,7 +20,7 @@ from release.statistics.ratio import Ratio
 from release.statistics.regression import Regression
 from release.statistics.totals import Count, Sum
 from release.statistics.variance import Variance
-from releases import NOISY_MODES, plan_of, released
+from releases import NOISY_MODES, PICKING_MODES, plan_of, released
 
 PAY, HOURS = Number("pay", 0, 1000, bins=(0, 300, 1000)), Number("hours", 0, 40)
 HIRED, ABLE = Category("hired", ("no", "yes")), Number("able", 0, 1)
@@ -45,8 +47,8 @@ STATISTICS = {
 PARTIES = 3
 
 
-def readings(statistic, mode, trials, epsilon=1, rows=600, reference=(), groups=None, seed=0):
-    """Yield each noisy estimate with the exact one. Each group of each run is a trial."""
+async def readings(statistic, mode, trials, epsilon=1, rows=600, reference=(), groups=None, seed=0):
+    """Return each noisy estimate with the exact one. Each group of each run is a trial."""
     # Every row adds local noise to every group, so few groups keep that mode useful.
     groups = groups or (4 if mode == "local" else 200)
     by = Category("g", tuple(map(str, range(groups))))
@@ -59,9 +61,11 @@ def readings(statistic, mode, trials, epsilon=1, rows=600, reference=(), groups=
         vectors.append(plan.vector([Rows(count, values, dict.fromkeys(values, np.True_))]))
     truths = [reading[-1] for reading in read_plain(plan, sum(vectors))]
     rng = Randomness.repeatable(mode, *[seed] * bool(seed))
+    pairs = []
     for _ in range(-(-trials // groups)):
-        noisy = read_release(plan, released(plan, vectors, rng), PARTIES)
-        yield from zip((reading[-1] for reading in noisy), truths, strict=True)
+        noisy = read_release(plan, MODES[mode], await released(plan, mode, vectors, rng), PARTIES)
+        pairs += zip((reading[-1] for reading in noisy), truths, strict=True)
+    return pairs
 
 
 def holds(estimate, truth):
@@ -69,53 +73,59 @@ def holds(estimate, truth):
     return (low is None or low <= truth.value) and (high is None or truth.value <= high)
 
 
-def assert_covers(name, mode, trials):
+async def assert_covers(name, mode, trials):
     statistic, most = STATISTICS[name]
     # These need more ε for their intervals to be bounded, and so to be put to the test.
     epsilon = (200 if mode == "local" else 4) if name in ("variance", "ratio", "regression") else 1
-    pairs = list(readings(statistic, mode, trials, epsilon))
+    pairs = await readings(statistic, mode, trials, epsilon)
     share = np.mean([holds(it, truth) for it, truth in pairs])
     print(f"{name}, {mode}: {share:.1%} of {len(pairs):,}")
     chance = 3 * np.sqrt(0.95 * 0.05 / trials)
     assert 0.95 - chance <= share <= most + chance
 
 
+def test_every_statistic_with_an_interval_has_a_line():
+    assert {type(it) for it, _ in STATISTICS.values()} == set(REGISTERED.values()) - {Commonest}
+
+
 @pytest.mark.parametrize("mode", NOISY_MODES)
 @pytest.mark.parametrize("name", ["count", "sum", "mean"])
-def test_intervals_cover(name, mode):
-    assert_covers(name, mode, 60 if mode == "local" else 200)
+async def test_intervals_cover(name, mode):
+    await assert_covers(name, mode, 60 if mode == "local" else 200)
 
 
 @pytest.mark.campaign
 @pytest.mark.parametrize("mode", NOISY_MODES)
 @pytest.mark.parametrize("name", STATISTICS)
-def test_intervals_cover_in_many_trials(name, mode):
+async def test_intervals_cover_in_many_trials(name, mode):
     # Local noise is drawn for every row and total, and these have many totals.
     slow = name in ("variance", "ratio", "regression", "fairness with a score")
-    assert_covers(name, mode, 2000 if mode != "local" else 60 if slow else 600)
+    await assert_covers(name, mode, 2000 if mode != "local" else 60 if slow else 600)
 
 
 @pytest.mark.parametrize(
     ("name", "mode"), [("mean", "curator"), ("count", "local"), ("sum", "curator")]
 )
 @pytest.mark.campaign
-def test_contrasts_with_a_reference_group_cover(name, mode):
+async def test_contrasts_with_a_reference_group_cover(name, mode):
     statistic, pairs = STATISTICS[name][0], []
     # The groups of one run share their reference's noise, so many runs are needed.
     for run in range(60):
-        found = readings(statistic, mode, 1, rows=600, reference=(("g", "0"),), groups=5, seed=run)
-        pairs += list(found)[1:]
+        found = await readings(
+            statistic, mode, 1, rows=600, reference=(("g", "0"),), groups=5, seed=run
+        )
+        pairs += found[1:]
     for key in ("difference", "ratio"):
         share = np.mean([holds(getattr(it, key), getattr(truth, key)) for it, truth in pairs])
         assert 0.91 <= share <= (1 if mode == "local" else 0.99)
 
 
-@pytest.mark.parametrize("mode", ["curator", "distributed", "local"])
+@pytest.mark.parametrize("mode", [it for it in NOISY_MODES if MODES[it].max_epsilon == np.inf])
 @pytest.mark.parametrize("name", STATISTICS)
 @pytest.mark.campaign
-def test_empty_groups_and_extreme_epsilons_give_only_numbers(name, mode):
+async def test_empty_groups_and_extreme_epsilons_give_only_numbers(name, mode):
     for epsilon, rows in [(1, 0), (Fraction(1, 10**6), 3), (800, 0), (800, 3), (10**100, 3)]:
-        for it, _ in readings(STATISTICS[name][0], mode, 1, epsilon, rows):
+        for it, _ in await readings(STATISTICS[name][0], mode, 1, epsilon, rows):
             value, (low, high), *_ = astuple(it)
             low, high = -np.inf if low is None else low, np.inf if high is None else high
             assert not np.isnan(np.array([low, high, value or 0], float)).any()
@@ -124,9 +134,9 @@ def test_empty_groups_and_extreme_epsilons_give_only_numbers(name, mode):
             assert value is None or low <= value <= high
 
 
-@pytest.mark.parametrize("mode", ["distributed", "local"])
-def test_a_mode_read_off_a_histogram_is_marked_where_noise_alone_could_have_made_it(mode):
+@pytest.mark.parametrize("mode", [it for it in NOISY_MODES if it not in PICKING_MODES])
+async def test_a_mode_read_off_a_histogram_is_marked_where_noise_alone_could_have_made_it(mode):
     statistic = Commonest(Number("pay", 0, 1000, bins=(0, 500, 1000)))
-    small, large = (list(readings(statistic, mode, 40, 1, rows)) for rows in (1, 3000))
+    small, large = [await readings(statistic, mode, 40, 1, rows) for rows in (1, 3000)]
     assert np.mean([it.too_small for it, _ in small]) > 0.85
     assert all(it == truth for it, truth in large)

@@ -7,13 +7,14 @@ from scipy import stats
 from fit import fits, fits_laplace, fits_laplace_sum
 from protocol.core.randomness import Randomness
 from release.noise.geometric import polya
+from release.noise.laplace import LAPLACE
 
 DRAWS = 20_000
 
 
 def shares_added(scale, h, shares):
     rng = Randomness.repeatable(scale, h, shares)
-    return sum(noise_share(rng, scale, h, DRAWS) for _ in range(shares))
+    return sum(LAPLACE.share(rng, scale, h, DRAWS) for _ in range(shares))
 
 
 @pytest.mark.parametrize("h", [1, 2, 7])

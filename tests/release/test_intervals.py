@@ -7,8 +7,9 @@ from scipy import stats
 from fit import laplace_sum_law
 from protocol.core import field
 from protocol.core.randomness import Randomness
+from release.modes.curator import CURATED, curated_release
 from release.modes.readout import read_release
-from release.noise.distribution import NoiseDistribution
+from release.noise.laplace import LAPLACE
 from release.queries.plan import Plan
 from release.queries.query import Query
 from release.statistics.columns import Category, Number
@@ -24,8 +25,12 @@ PAY = Number("pay", 20_000, 200_000)
 def releases(statistic, totals, epsilon=1):
     plan = Plan((Query("q", statistic, (TRIALS,)),), Neighbours(), Fraction(epsilon), 10**6)
     exact = field.encode(np.repeat(totals, len(TRIALS.labels)))
-    noisy = field.decode(with_laplace(plan, Randomness.repeatable(totals), exact))
-    return [estimate for _, _, estimate in read_release(plan, noisy, 1)]
+    noisy = field.decode(curated_release(plan, Randomness.repeatable(totals), exact))
+    return [estimate for _, _, estimate in read_release(plan, CURATED, noisy, 1)]
+
+
+def laplace_margin(scale):
+    return LAPLACE.distribution([scale], 1).whole_margin(0)[0]
 
 
 def coverage(estimates, truth):
@@ -42,7 +47,7 @@ def test_the_margin_is_the_least_that_covers_95_percent(scale):
 def test_the_margin_of_two_draws(a, b):
     rng = np.random.default_rng(0)
     sizes = np.abs(rng.laplace(0, a, 400_000) + rng.laplace(0, b, 400_000))
-    assert NoiseDistribution.of_laplace([1e6 * a, 1e6 * b]).margin([1, 1]) / 1e6 == pytest.approx(
+    assert LAPLACE.distribution([1e6 * a, 1e6 * b], 1).margin([1, 1]) / 1e6 == pytest.approx(
         np.quantile(sizes, 0.95), rel=0.01
     )
 
@@ -51,7 +56,7 @@ def test_the_margin_of_two_draws(a, b):
 def test_the_margin_of_several_draws_covers_95_percent_however_narrow_the_noise(draws):
     for scale in np.geomspace(0.1, 3, 120):
         law = laplace_sum_law(scale, draws)
-        margin = NoiseDistribution.of_laplace([scale], draws).whole_margin(0)[0]
+        margin = LAPLACE.distribution([scale], draws).whole_margin(0)[0]
         assert law[np.abs(np.arange(law.size) - law.size // 2) <= margin].sum() > 0.9495
 
 

@@ -1,6 +1,5 @@
 """Joint noise: its tables against the exact law, and its draws against the tables."""
 
-import asyncio
 from collections import Counter
 from decimal import Decimal, localcontext
 from fractions import Fraction
@@ -14,7 +13,8 @@ from protocol.core import field
 from protocol.core.randomness import Randomness
 from release.modes.joint import joint_precision
 from release.noise import joint
-from release.noise.joint import DELTA, Order, joint_noise
+from release.noise.joint import DELTA, joint_noise
+from release.noise.laplace import LAPLACE, geometric_law
 from release.queries.query import Query
 from release.statistics.columns import Category, Number
 from release.statistics.mean import Mean
@@ -43,13 +43,14 @@ def distance(law, weights):
     return sum(map(abs, gaps)) / 2
 
 
-def distance_from_exact(order, precision):
+def distance_from_exact(scale, precision, signed):
     """Bound the total variation of one draw: that of each table, and the tail that is cut off."""
-    tables, rate = tables_for(order, precision), exactly(1 / order.scale)
+    law, rate = (LAPLACE.law if signed else geometric_law)(scale, precision), exactly(1 / scale)
+    assert (law.offset, law.sign is not None) == (int(signed), signed)
     total, q, step = 0, (-rate).exp(), 1
-    if order.signed:
-        total += distance(law_of(tables.pop()), {0: 1 - q, 1: q, -1: q})
-    for table in tables:
+    if signed:
+        total += distance(law_of(law.sign), {0: 1 - q, 1: q, -1: q})
+    for table in law.terms:
         # The tables must hold each binary digit once.
         assert table.values == tuple(range(0, step * len(table.values), step))
         total += distance(law_of(table), {v: (-rate * v).exp() for v in table.values})
@@ -59,12 +60,15 @@ def distance_from_exact(order, precision):
 
 def delta_of(plan, precision):
     orders = [
-        Order(block.scale, block.size * (3 if block.picks else 1), not block.picks)
-        for block in plan.blocks
+        (block.scale, block.size * (3 if it.picks else 1), not it.picks)
+        for it in plan.layout
+        for block in it.blocks
     ]
     worst = plan.epsilon * (2 if plan.neighbours.exposed else 1)
     with localcontext(prec=150):
-        spread = sum(order.count * distance_from_exact(order, precision) for order in orders)
+        spread = sum(
+            count * distance_from_exact(scale, precision, signed) for scale, count, signed in orders
+        )
         return (1 + exactly(worst).exp()) * spread
 
 
@@ -85,34 +89,34 @@ def test_the_tables_are_within_the_stated_delta_and_coarser_ones_are_not(plan):
     assert delta_of(plan, precision) <= DELTA < delta_of(plan, precision - 12)
 
 
-def test_draws_follow_their_table():
+async def test_draws_follow_their_table():
     table = AliasTable((5, -1, 7, 0), (1, 16, 40, 7), 4)
     assert law_of(table) == {
         v: Fraction(w, 64) for v, w in zip(table.values, table.weights, strict=True)
     }
-    [drawn] = asyncio.run(draw(Clear(Randomness.repeatable(0)), [(table, 30_000)]))
+    [drawn] = await draw(Clear(Randomness.repeatable(0)), [(table, 30_000)])
     counts = [np.sum(field.decode(drawn) == value) for value in table.values]
     assert sum(counts) == 30_000
     assert fits(counts, table.weights) > 1e-3
     assert fits(counts, (2, 15, 40, 7)) < 1e-12
 
 
-def noise(*orders):
-    drawn = asyncio.run(joint_noise(Clear(Randomness.repeatable(orders)), orders, 45))
+async def noise(*orders):
+    drawn = await joint_noise(Clear(Randomness.repeatable(*(n for _, n in orders))), orders)
     return [field.decode(it) for it in drawn]
 
 
 @pytest.mark.parametrize("scale", [Fraction(1, 2), Fraction(10, 3), Fraction(10**5)], ids=str)
-def test_noise_fits_laplace_and_no_scale_20_percent_off(scale):
-    [drawn] = noise(Order(scale, 4000))
+async def test_noise_fits_laplace_and_no_scale_20_percent_off(scale):
+    [drawn] = await noise((LAPLACE.law(scale, 45), 4000))
     assert fits_laplace(drawn, scale) > 1e-3
     assert max(fits_laplace(drawn, scale * off) for off in (0.8, 1.2)) < 1e-6
 
 
-def test_orders_keep_their_own_law_across_batches(monkeypatch):
+async def test_orders_keep_their_own_law_across_batches(monkeypatch):
     monkeypatch.setattr(joint, "_PRODUCTS_AT_ONCE", 130_000)
-    orders = Order(Fraction(2), 1001), Order(Fraction(0), 5), Order(Fraction(9), 999, signed=False)
-    signed, none, upper = noise(*orders)
+    both_ways, upward = LAPLACE.law(Fraction(2), 45), geometric_law(Fraction(9), 45)
+    signed, none, upper = await noise((both_ways, 1001), (upward, 0), (upward, 999))
     assert fits_laplace(signed, 2) > 1e-3
-    assert none.tolist() == [0] * 5
+    assert none.size == 0
     assert fits(np.bincount(upper, minlength=200), np.exp(-np.arange(200) / 9)) > 1e-3

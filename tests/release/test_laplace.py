@@ -9,6 +9,11 @@ from scipy import stats
 from fit import fits_laplace, laplace_edges, same_distribution
 from protocol.core.randomness import Randomness
 from release.noise.geometric import MAX_SCALE, bernoulli_exp, rounded_up
+from release.noise.laplace import LAPLACE
+from release.queries.query import Query
+from release.statistics.columns import Number
+from release.statistics.mean import Mean
+from releases import NOISY_MODES, plan_of, released, rows_of
 
 SCALES = [Fraction(1, 2), Fraction(1), Fraction(10, 3), Fraction(225_000), Fraction(MAX_SCALE, 64)]
 # Its terms are too long to sample, so it is rounded up first.
@@ -17,7 +22,7 @@ DRAWS = 40_000
 
 
 def draws(scale, count=DRAWS):
-    return laplace(Randomness.repeatable(scale), scale, count)
+    return LAPLACE.sample(Randomness.repeatable(scale), scale, count)
 
 
 @pytest.mark.parametrize("scale", SCALES, ids=str)
@@ -72,8 +77,15 @@ def test_coins_have_exponential_odds(top, bottom):
     assert stats.binomtest(int(coins.sum()), DRAWS, np.exp(-top / bottom)).pvalue > 1e-3
 
 
-def test_a_scale_of_zero_adds_nothing():
-    assert draws(Fraction(0), 3).tolist() == [0, 0, 0]
+@pytest.mark.parametrize("mode", NOISY_MODES)
+async def test_a_scale_of_zero_adds_nothing(mode):
+    """The count is public here, so only the sum gets noise."""
+    plan = plan_of(mode, Query("q", Mean(Number("x", 0, 10**6))), replace=True, complete=True)
+    vector, rng = plan.vector([rows_of({"x": [1, 2, 3]})]), Randomness.repeatable(mode)
+    counts, sums, *_ = np.transpose([await released(plan, mode, [vector], rng) for _ in range(3)])
+    assert plan.blocks[0].scale == 0
+    assert counts.tolist() == [3, 3, 3]
+    assert 6 not in sums
 
 
 @given(st.integers(1, 10**40), st.integers(10**24, 10**40))
@@ -88,5 +100,5 @@ def test_a_scale_is_rounded_only_upward_and_only_a_little(top, bottom):
 @pytest.mark.parametrize("count", [1, 10**6])
 def test_the_tail_bound_holds(scale, count):
     q = 1 / float(scale)
-    one_draw = 2 * np.exp(-q * (tail_bound(scale, count) + 1)) / (1 + np.exp(-q))
+    one_draw = 2 * np.exp(-q * (LAPLACE.tail_bound(scale, count) + 1)) / (1 + np.exp(-q))
     assert count * one_draw < 2**-40

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from protocol.core.errors import InputError
+from release.accounting.cost import PrivacyCost
 from release.accounting.ledger import DELTA_BUDGET, Entry, Ledger
 
 # Says when each charge is on disk, as a party would then send its data.
@@ -17,17 +18,23 @@ SPEND_FOREVER = """
 import sys, uuid
 from fractions import Fraction
 from pathlib import Path
+from release.accounting.cost import PrivacyCost
 from release.accounting.ledger import Entry, Ledger
 ledger = Ledger(Path(sys.argv[1]))
 while True:
-    entry = Entry(uuid.uuid4().hex, "study", Fraction(1, 10**6), Fraction(0), "add-remove")
+    entry = Entry(uuid.uuid4().hex, "study", PrivacyCost(Fraction(1, 10**6)), "add-remove")
     assert not ledger.hold(entry, 60) and not ledger.charge(entry)
     print(entry.run, flush=True)
 """
 
 
 def entry(run, epsilon, delta=0, neighbours="add-remove"):
-    return Entry(str(run), "study", Fraction(epsilon), Fraction(delta), neighbours)
+    return Entry(str(run), "study", PrivacyCost(Fraction(epsilon), Fraction(delta)), neighbours)
+
+
+def left(balance):
+    budget, spent = balance.budget, balance.spent
+    return budget.epsilon - spent.epsilon, budget.delta - spent.delta
 
 
 def edit(path, script):
@@ -46,7 +53,7 @@ def test_delta_runs_out_too_and_no_run_is_charged_twice(ledger):
     assert ledger.charge(entry(1, "0.1", DELTA_BUDGET)) is None
     assert "δ" in ledger.charge(entry(2, "0.1", Fraction(1, 2**40)))
     assert "this very run" in ledger.charge(entry(1, "0.1"))
-    assert ledger.balance().left() == (Fraction("0.2"), 0)
+    assert left(ledger.balance()) == (Fraction("0.2"), 0)
 
 
 def test_a_hold_blocks_others_until_it_is_let_go_but_a_charge_stays(ledger):
@@ -56,7 +63,7 @@ def test_a_hold_blocks_others_until_it_is_let_go_but_a_charge_stays(ledger):
     assert ledger.charge(entry(2, "0.2")) is None
     ledger.let_go(entry(2, "0.2"))
     ledger.create("ana", Fraction(100))
-    assert ledger.balance().left()[0] == Fraction("0.1")
+    assert left(ledger.balance())[0] == Fraction("0.1")
 
 
 def test_a_run_whose_hold_lapsed_cannot_overspend(ledger):
@@ -102,7 +109,7 @@ def test_a_kill_halfway_through_a_write_is_rolled_back(ledger):
         it.stdout.readline()
         it.kill()
     assert ledger.path.read_bytes() != before
-    assert ledger.balance().left()[0] == Fraction("0.2")
+    assert left(ledger.balance())[0] == Fraction("0.2")
 
 
 DAMAGE = {
@@ -133,7 +140,7 @@ def test_no_flipped_byte_changes_the_balance_unnoticed(ledger):
     for place in (place for place, byte in enumerate(sound) if byte):
         ledger.path.write_bytes(sound[:place] + bytes([sound[place] ^ 1]) + sound[place + 1 :])
         with suppress(InputError):
-            assert ledger.balance().left()[0] == Fraction("0.1")
+            assert left(ledger.balance())[0] == Fraction("0.1")
 
 
 def test_a_lost_ledger_does_not_come_back_and_a_later_format_is_refused(ledger):
@@ -155,5 +162,5 @@ def test_a_ledger_of_format_1_still_opens(tmp_path):
         ("Pay", False),
         ("Überstunden", True),
     ]
-    assert balance.left() == (Fraction("2.4"), DELTA_BUDGET - Fraction(1, 2**40))
+    assert left(balance) == (Fraction("2.4"), DELTA_BUDGET - Fraction(1, 2**40))
     assert ledger.charge(entry(4, "2.4")) is None

@@ -12,6 +12,8 @@ from protocol.core.errors import InputError
 from protocol.core.field import HALF
 from protocol.core.randomness import Randomness
 from release.modes.capacity import check_capacity
+from release.modes.curator import CURATED, curated_release
+from release.modes.exact import EXACT
 from release.queries.plan import Plan
 from release.queries.query import Query
 from release.statistics.columns import Category, Number, Rows
@@ -44,9 +46,9 @@ def rows(*people):
 def noised_quantities(plan, vector):
     """Return the totals to which independent noise is added, each with its scale."""
     return [
-        (vector[block.cells] - block.component.centre * vector[blocks[0].cells], block.scale)
-        for _, blocks in plan.layout
-        for block in blocks
+        (vector[block.cells] - block.component.centre * vector[it.blocks[0].cells], block.scale)
+        for it in plan.layout
+        for block in it.blocks
     ]
 
 
@@ -90,7 +92,7 @@ def test_queries_share_epsilon_by_weight():
     x = Number("x", 0, 4)
     queries = Query("mean", Mean(x), (GROUP,), Fraction(3)), Query("count", Count(), (GROUP,))
     plan = Plan(queries, Neighbours(), Fraction(1), 10)
-    shares = [block.epsilon for _, blocks in plan.layout for block in blocks]
+    shares = [block.epsilon for block in plan.blocks]
     assert shares == [Fraction(3, 8), Fraction(3, 8), Fraction(1, 4)]
     assert worst_loss(plan, x, Neighbours()) == 1
 
@@ -98,7 +100,7 @@ def test_queries_share_epsilon_by_weight():
 def test_each_total_gets_independent_noise_of_its_own_scale():
     many = Category("g", tuple(map(str, range(20_000))))
     plan = Plan((Query("q", Mean(Number("x", 100, 300)), (many,)),), Neighbours(), Fraction(1), 10)
-    noise = field.decode(with_laplace(plan, Randomness.repeatable(0), field.zeros(plan.size)))
+    noise = field.decode(curated_release(plan, Randomness.repeatable(0), field.zeros(plan.size)))
     (on_count, _), (on_centred_sum, _) = noised_quantities(plan, noise)
     assert fits_laplace(on_count, 2) > 1e-3
     assert fits_laplace(on_centred_sum, 200) > 1e-3
@@ -128,13 +130,13 @@ def test_capacity_refuses_exactly_the_totals_that_would_wrap(sign):
         return field.decode(field.encode([total])).tolist() == [total]
 
     bound, fitting = sign * 10**12, HALF // (3 * 10**12)
-    check_capacity(sum_plan(*sorted([0, bound]), fitting), 3)
+    check_capacity(sum_plan(*sorted([0, bound]), fitting), EXACT, 3)
     assert survives(3 * fitting * bound)
     with pytest.raises(InputError, match=f"max_rows to {fitting:,} or less"):
-        check_capacity(sum_plan(*sorted([0, bound]), fitting + 1), 3)
+        check_capacity(sum_plan(*sorted([0, bound]), fitting + 1), EXACT, 3)
     assert not survives(3 * (fitting + 1) * bound)
 
 
 def test_capacity_leaves_room_for_the_noise():
     with pytest.raises(InputError, match=r"Raise release\.epsilon"):
-        check_capacity(sum_plan(0, 10**12, HALF // (3 * 10**12), Fraction(1)), 3)
+        check_capacity(sum_plan(0, 10**12, HALF // (3 * 10**12), Fraction(1)), CURATED, 3)

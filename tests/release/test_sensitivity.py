@@ -9,6 +9,8 @@ import pytest
 
 from protocol.core import field
 from release.queries.query import Query
+from release.queries.responses import Responses
+from release.statistics import STATISTICS as REGISTERED
 from release.statistics.columns import Category, Number
 from release.statistics.commonest import Commonest
 from release.statistics.fairness import Fairness
@@ -19,7 +21,7 @@ from release.statistics.regression import Regression
 from release.statistics.sensitivity import Neighbours
 from release.statistics.totals import Count, Sum
 from release.statistics.variance import Variance
-from releases import plan_of, rows_of
+from releases import NOISY_MODES, plan_of, rows_of
 
 X, SIGNED = Number("x", 1, 4), Number("x", -3, 1)
 BITS = Number("d", 0, 1), Number("o", 0, 1)
@@ -78,22 +80,26 @@ def changes(ones, others):
 
 def laplace_loss(plan, moved):
     """Express each change in terms of the independent draws that would have to hide it."""
-    units = field.encode(np.eye(plan.size, dtype=np.int64))
-    effect = np.array([field.decode(uncentred(plan, unit)) for unit in units])
+    effect = np.eye(plan.size, dtype=np.int64)
+    for block in plan.noisy_blocks:
+        for row in effect[block.cells]:
+            draws = [field.encode(row[it.cells]) for it in plan.noisy_blocks]
+            row[:] = field.decode(plan.with_noise(field.zeros(plan.size), draws))
     hidden, loss = np.abs(np.rint(moved @ np.linalg.inv(effect))), 0
     for block in plan.blocks:
         size = hidden[..., block.cells].sum(axis=-1)
-        loss = loss + (size / float(block.scale) if block.scale else np.where(size, np.inf, 0))
+        noisy = block in plan.noisy_blocks
+        loss = loss + (size / float(block.scale) if noisy else np.where(size, np.inf, 0))
     return loss
 
 
 def selection_loss(plan, ones, others, table):
     """A pick's odds move by at most the range of the changes in its losses, over the scale."""
-    [(query, [block])] = plan.layout
+    [query], [block] = plan.queries, plan.blocks
 
     def losses(people):
         histograms = field.encode(people + table).reshape(-1, query.statistic.cells_per_group)
-        scores = query.statistic.losses(histograms, block.scale)
+        scores = query.statistic.losses(histograms, block.scale, field.element(1))
         by_pick = reduce(np.maximum, map(field.decode, scores))
         return by_pick.reshape(len(by_pick), len(people), query.group_count, -1).swapaxes(0, 1)
 
@@ -103,23 +109,27 @@ def selection_loss(plan, ones, others, table):
 
 def worst_loss(plan, truly):
     kinds, block = kinds_of_row(plan, truly.complete), plan.blocks[0]
-    if plan.noise == "local":
+    if plan.counts_rows:
         # Each row is hidden by itself, so a person's rows add up.
         moved = changes(kinds, kinds)
-        each = 1 / block.scale if block.method == "response" else laplace_loss(plan, moved).max()
+        responds = isinstance(plan.layout[0], Responses)
+        each = 1 / block.scale if responds else laplace_loss(plan, moved).max()
         return float(each) * truly.rows_per_person
     people = [sum(it) for it in combinations_with_replacement(kinds, truly.rows_per_person)]
     ones, nobody = np.unique(people, axis=0), np.zeros((1, plan.size), np.int64)
     others = ones if truly.replace else nobody
-    if block.method != "selection":
+    if not plan.selections:
         return laplace_loss(plan, changes(ones, others)).max()
     # A pick's losses are not linear, so the rest of the table matters too.
     tables = [nobody[0], *kinds, *np.random.default_rng(0).integers(0, 150, (12, plan.size))]
     return max(selection_loss(plan, ones, others, table).max() for table in tables)
 
 
-# Joint mode has the curator's plan.
-@pytest.mark.parametrize("mode", ["curator", "distributed", "local"])
+def test_every_statistic_has_a_line():
+    assert set(map(type, STATISTICS.values())) == set(REGISTERED.values())
+
+
+@pytest.mark.parametrize("mode", NOISY_MODES)
 @each_statistic
 def test_no_neighbour_costs_more_than_epsilon(statistic, mode):
     for keys, by in product(NEIGHBOURS.values(), [(), (GROUP,)]):
@@ -136,7 +146,7 @@ def test_joint_mode_has_the_curators_scales(statistic):
     assert plan_of("joint", query).blocks == plan_of("curator", query).blocks
 
 
-@pytest.mark.parametrize("mode", ["curator", "distributed", "local"])
+@pytest.mark.parametrize("mode", NOISY_MODES)
 @each_statistic
 def test_the_check_catches_a_person_with_more_rows_than_declared(statistic, mode):
     plan = plan_of(mode, Query("q", statistic, (GROUP,)), epsilon=EPSILON)
@@ -149,7 +159,7 @@ def test_totals_whose_names_are_alike_do_not_share_their_epsilon():
     query = Query("q", Regression(Number("y", -1, 1), on, 10))
     plan = plan_of("curator", query, epsilon=EPSILON)
     assert worst_loss(plan, plan.neighbours) <= EPSILON + 1e-9
-    assert plan.epsilon_of(query) == EPSILON
+    assert plan.layout[0].epsilon == EPSILON
 
 
 def test_the_check_catches_an_empty_cell_that_was_promised_away():
@@ -160,4 +170,4 @@ def test_the_check_catches_an_empty_cell_that_was_promised_away():
 def test_a_lone_person_among_tables_loses_twice_epsilon():
     plan = plan_of("curator", Query("q", Mean(X), (GROUP,)), people=(0,))
     assert plan.neighbours.exposed == (0,)
-    assert worst_loss(plan, Neighbours(replace=True)) == 2
+    assert worst_loss(plan, Neighbours(replace=True)) == 2 == plan.cost(exposed=True).epsilon
