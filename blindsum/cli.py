@@ -1,43 +1,34 @@
-"""The `blindsum` command."""
+"""The `blindsum` command. It imports nothing slow until it can catch Ctrl-C."""
 
 import atexit
+import errno
 import gc
 import io
+import os
 import sys
-from importlib import import_module
-from typing import Annotated
+from contextlib import suppress
 
-import typer
-
-from blindsum.commands.options import EXIT_STATUS, app
-from blindsum.render.text.terminal import Terminal
 from protocol.core.errors import Abort, InputError
 
-BAD_INPUT = 2
-
-# Importing a module registers its commands, and --help lists them in this order.
-for _module in ("starting", "studies", "attacks", "roles"):
-    import_module(f"blindsum.commands.{_module}")
-
-
-def _show_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
-
-        print(f"blindsum {version('blindsum')}")
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
-    ] = False,
-) -> None:
-    pass
+BAD_INPUT, INTERRUPTED = 2, 130
+_REMEDIES = {
+    errno.EMFILE: "Raise the limit (ulimit -n), or simulate with --broker memory.",
+    errno.ENOSPC: "Free some space, or send the output to another disk.",
+}
 
 
 def main() -> None:
+    try:
+        _run()
+    except BaseException as error:
+        if _interrupted(error):
+            sys.exit(INTERRUPTED)
+        raise
+    finally:
+        _drop_unwritten()
+
+
+def _run() -> None:
     # The collector would keep rescanning modules, while they are imported and again at exit.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
@@ -45,11 +36,49 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             # A pipe on Windows would otherwise fail at the first ε.
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    from blindsum.commands.main import app
+    from blindsum.commands.options import EXIT_STATUS
+
     try:
-        app()
+        try:
+            app()
+        except SystemExit:
+            if sys.stdout is not None:
+                sys.stdout.flush()
+            raise
     except InputError as error:
-        Terminal(stderr=True).line(f"error: {error}", "red")
-        sys.exit(BAD_INPUT)
+        _fail(f"error: {error}", BAD_INPUT)
     except Abort as abort:
-        Terminal(stderr=True).line(f"aborted: {abort}", "red")
-        sys.exit(EXIT_STATUS["aborted"])
+        _fail(f"aborted: {abort}", EXIT_STATUS["aborted"])
+    except OSError as error:
+        # Windows has no EPIPE for a reader that has left.
+        closed = errno.EINVAL if sys.platform == "win32" and not error.filename else errno.EPIPE
+        if error.errno in (errno.EPIPE, closed):
+            sys.exit(1)
+        place = f"{error.filename}: " if error.filename and error.errno != errno.EMFILE else ""
+        remedy = _REMEDIES.get(error.errno or 0, "Mend that and retry.")
+        _fail(f"error: {place}{error.strerror or error}. {remedy}", BAD_INPUT)
+
+
+def _fail(message: str, status: int) -> None:
+    from blindsum.render.text.terminal import Terminal
+
+    with suppress(OSError):
+        Terminal(stderr=True).line(message, "red")
+    sys.exit(status)
+
+
+def _interrupted(error: BaseException | None) -> bool:
+    """Ctrl-C inside an extension module comes out as an error of that module's own."""
+    while error is not None and not isinstance(error, KeyboardInterrupt):
+        error = error.__context__ or error.__cause__
+    return error is not None
+
+
+def _drop_unwritten() -> None:
+    """At exit Python would try a failed stream once more, and print a traceback."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -12,6 +12,7 @@ from blindsum.commands.options import (
     Seed,
     Settings,
     check_outputs,
+    deliver,
     example,
     loaded,
     tell,
@@ -50,18 +51,26 @@ def sweep(
         chosen, counts = loaded(scenario, settings), lab.party_counts(parties)
         check_outputs(chosen.files, report, csv, picture)
         found = lab.sweep(chosen, counts, _names(protocols), _names(strategies), seed, advance)
-    tell(found, as_json, show_sweep)
-    if csv is not None:
-        write_csv(csv, sweep_table(found))
-    if picture is not None:
-        with stages("Drawing the map"):
-            from blindsum.render.export.sweep_picture import threshold_map
 
-            threshold_map(found).savefig(picture, dpi=130)
-    if report is not None:
-        from blindsum.render.html.lab_pages import sweep_page
+    def save_rows() -> None:
+        if csv is not None:
+            write_csv(csv, sweep_table(found))
 
-        write_report(report, lambda: sweep_page(found, chosen))
+    def save_picture() -> None:
+        if picture is not None:
+            with stages("Drawing the map"):
+                from blindsum.render.export.pictures import write_picture
+                from blindsum.render.export.sweep_picture import threshold_map
+
+                write_picture(picture, threshold_map(found))
+
+    def save_report() -> None:
+        if report is not None:
+            from blindsum.render.html.lab_pages import sweep_page
+
+            write_report(report, lambda: sweep_page(found, chosen))
+
+    deliver(save_rows, save_picture, save_report, lambda: tell(found, as_json, show_sweep))
 
 
 @example("blindsum audit salaries --noise-scale 0.5")
@@ -87,11 +96,14 @@ def audit(
         chosen = loaded(scenario, settings)
         check_outputs(chosen.files, report)
         found = lab.audit(chosen, trials, noise_scale, seed, advance)
-    tell(found, as_json, show_audit)
-    if report is not None:
-        from blindsum.render.html.lab_pages import audit_page
 
-        write_report(report, lambda: audit_page(found, chosen))
+    def save_report() -> None:
+        if report is not None:
+            from blindsum.render.html.lab_pages import audit_page
+
+            write_report(report, lambda: audit_page(found, chosen))
+
+    deliver(save_report, lambda: tell(found, as_json, show_audit))
 
 
 @example("blindsum reconstruct --data staff.csv --column salary --above 100000")
@@ -135,11 +147,14 @@ def reconstruct(
     with progress("Solving") as advance:
         found = lab.reconstruct(secret, queries or 2 * secret.size, epsilon, rng, advance)
     found = {"title": title, **found}
-    tell(found, as_json, show_reconstruction)
-    if report is not None:
-        from blindsum.render.html.lab_pages import reconstruction_page
 
-        write_report(report, lambda: reconstruction_page(found))
+    def save_report() -> None:
+        if report is not None:
+            from blindsum.render.html.lab_pages import reconstruction_page
+
+            write_report(report, lambda: reconstruction_page(found))
+
+    deliver(save_report, lambda: tell(found, as_json, show_reconstruction))
 
 
 def _names(text: str) -> list[str]:

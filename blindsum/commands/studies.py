@@ -13,6 +13,7 @@ from blindsum.commands.options import (
     Seed,
     Settings,
     check_outputs,
+    deliver,
     example,
     loaded,
     tell,
@@ -58,18 +59,28 @@ def run(
         result = run_scenario(chosen, broker, seed, explain, ledger, progress)
 
     errors = Terminal(stderr=True)
-    for warning in result.simulation.warnings + result.warnings * as_json:
-        errors.line(f"warning: {warning}", "yellow")
-    tell(result, as_json, lambda out, it: show_run(out, it, chosen.study, broker))
-    if as_json and result.reason:
-        errors.line(f"{result.status}: {result.reason}", "red")
-    if csv is not None and result.status == "released":
-        with stages("Writing the rows"):
-            write_csv(csv, result_table(result))
-    if report is not None:
-        from blindsum.render.html.run_pages import run_page
 
-        write_report(report, lambda: run_page(result, chosen, broker))
+    def save_rows() -> None:
+        if csv is not None and result.status == "released":
+            with stages("Writing the rows"):
+                write_csv(csv, result_table(result))
+
+    def save_report() -> None:
+        if report is not None:
+            from blindsum.render.html.run_pages import run_page
+
+            write_report(report, lambda: run_page(result, chosen, broker))
+
+    def warn() -> None:
+        for warning in result.simulation.warnings + result.warnings * as_json:
+            errors.line(f"warning: {warning}", "yellow")
+
+    def show() -> None:
+        tell(result, as_json, lambda out, it: show_run(out, it, chosen.study, broker))
+        if as_json and result.reason:
+            errors.line(f"{result.status}: {result.reason}", "red")
+
+    deliver(save_rows, save_report, warn, show)
     raise typer.Exit(EXIT_STATUS[result.status])
 
 

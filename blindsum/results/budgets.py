@@ -1,5 +1,6 @@
 """A folder of ledgers: opening them for a run, and reporting what they hold."""
 
+import os
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from fractions import Fraction
@@ -33,7 +34,7 @@ def accounts_of(
 ) -> tuple[list[Account], list[str]]:
     ledgers = {name: ledger_of(folder, name) for name in names}
     # A dangling link is a ledger that has gone missing, and must not be replaced by a fresh one.
-    existing = {name for name, it in ledgers.items() if it.path.is_symlink() or it.path.exists()}
+    existing = {name for name, it in ledgers.items() if os.path.lexists(it.path)}
     totals = {_own_balance(ledgers[name], name).budget.epsilon for name in sorted(existing)}
     new = [name for name in ledgers if name not in existing]
     budget = Fraction(scenario.keys.release.budget or 0)
@@ -45,6 +46,8 @@ def accounts_of(
                 "under [release]."
             )
         ledgers[name].create(name, budget)
+    for ledger in ledgers.values():
+        ledger.check_writable()
     notes = [
         f"release.budget is {as_decimal(budget)}, but a ledger keeps the "
         f"{as_decimal(total)} that it began with."

@@ -11,6 +11,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from blindsum.scenario.schema import Label
+from parties.session.weak_keys import is_weak
 from parties.table import read_text
 from parties.transport.identity import PublicKeys, Session
 from protocol.broadcast.evidence import verdict
@@ -116,6 +117,11 @@ def _session(evidence: Mapping[str, Any]) -> Session:
         raise ValueError
     if {len(key) for it in keys for key in (it.signing, it.sealing)} != {32}:
         raise ValueError
+    if any(is_weak(it.signing) for it in keys):
+        raise InputError(
+            "evidence: it lists a key that anyone can sign for, so it proves nothing. No run makes "
+            "such a key: get the result from another party."
+        )
     return Session(
         bytes.fromhex(evidence["study"]), evidence["label"], threshold, names, keys, others
     )

@@ -1,11 +1,12 @@
 """The scenarios that ship with blindsum: each a folder that holds NAME.toml and its files."""
 
-import shutil
 import tomllib
+from contextlib import ExitStack
 from pathlib import Path
 
 from blindsum.scenario.errors import suggestion
 from protocol.core.errors import InputError
+from release.accounting.storage import create_file
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the repository's scenarios/ folder inside the package.
@@ -37,8 +38,12 @@ def copy_builtin(name: str, folder: Path) -> Path:
             if (folder / file.name).exists():
                 raise InputError(f"{folder / file.name}: already exists. Copy to another folder.")
         folder.mkdir(parents=True, exist_ok=True)
-        for file in files:
-            shutil.copyfile(file, folder / file.name)
+        # Part of a copy would stand in the way of the next try.
+        with ExitStack() as undo:
+            for file in files:
+                create_file(folder / file.name, file.read_bytes())
+                undo.callback((folder / file.name).unlink)
+            undo.pop_all()
     except OSError as error:
         raise InputError(f"{folder}: {error.strerror}. Copy to another folder.") from None
     return folder / scenario.name

@@ -1,13 +1,12 @@
 """Reads a scenario file into a study and the places of its data. No data is read here."""
 
 import os
-import tomllib
 from collections.abc import Mapping
-from decimal import Decimal
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from blindsum.scenario.bounded_toml import loads
 from blindsum.scenario.builtin import builtin_file
 from blindsum.scenario.errors import validated
 from blindsum.scenario.overrides import override
@@ -47,8 +46,8 @@ def load_scenario(
 
 def parse_toml(text: str) -> dict[str, Any]:
     try:
-        return tomllib.loads(text, parse_float=Decimal)
-    except (ValueError, ArithmeticError, RecursionError) as error:
+        return loads(text)
+    except ValueError as error:
         raise InputError(
             f"not valid TOML: {error}. Use plain spaces and straight quotes, and numbers like 52_000.5."
         ) from None

@@ -1,10 +1,9 @@
 """Changes keys of a scenario before it is checked, as --set does."""
 
-import tomllib
 from collections.abc import Iterable
-from decimal import Decimal
 from typing import Any
 
+from blindsum.scenario.bounded_toml import MAX_DOTS, loads
 from blindsum.scenario.errors import suggestion
 from protocol.core.errors import InputError
 
@@ -17,8 +16,8 @@ def parse_settings(settings: Iterable[str]) -> dict[str, object]:
         if not (equals and key.strip()):
             raise InputError(f"--set {setting}: write KEY=VALUE, as in release.epsilon=0.5.")
         try:
-            overrides[key.strip()] = tomllib.loads(f"v = {text}", parse_float=Decimal)["v"]
-        except (ValueError, ArithmeticError, RecursionError):
+            overrides[key.strip()] = loads(f"v = {text}")["v"]
+        except ValueError:
             overrides[key.strip()] = text
     return overrides
 
@@ -42,12 +41,14 @@ def override(document: dict[str, Any], key: str, value: object) -> None:
 
 def _split(key: str) -> list[str]:
     if '"' not in key:
+        if key.count(".") > MAX_DOTS:
+            raise InputError(f"{key[:40]}…: too many dots. Name a key like release.epsilon.")
         return key.split(".")
     try:
-        node = tomllib.loads(f"{key} = 0")
+        node = loads(f"{key} = 0")
     except ValueError:
         raise InputError(
-            f'{key}: not a key. Quote whole names, as in columns."a.b".bounds.'
+            f'{key[:200]}: not a key. Quote whole names, as in columns."a.b".bounds.'
         ) from None
     names = []
     while isinstance(node, dict):

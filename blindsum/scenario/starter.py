@@ -13,6 +13,7 @@ from parties.table.cells import as_key
 from parties.table.numerals import marks_of
 from parties.table.survey import DECIMALS, MAX_LABELS, Contents, read_contents, read_header
 from protocol.core.errors import InputError
+from release.accounting.storage import create_file
 
 LEAK = (
     "The bounds, decimals and categories were read from private rows, and this leaks them:\n"
@@ -96,8 +97,11 @@ def write_starter(table: Path, reading: Reading, path: Path, from_rows: bool) ->
         if column := _amount_to_average(numbers):
             mean = _mean(column, next(iter(groups), None))
 
-    data = table if table.is_absolute() else os.path.relpath(table.resolve(), path.parent.resolve())
-    keys = {"data": str(data), "sheet": header.sheet, "decimal": reading.decimal}
+    keys = {
+        "data": _path_from(path.parent, table),
+        "sheet": header.sheet,
+        "decimal": reading.decimal,
+    }
     text = _SCENARIO.format(
         caution=_comment(f"WARNING\n{LEAK}" if from_rows else _PUBLIC),
         title=_text(_one_line(table.stem) or "Study"),
@@ -107,6 +111,17 @@ def write_starter(table: Path, reading: Reading, path: Path, from_rows: bool) ->
     )
     _create(path, text)
     return Starter(str(path), list(usable.values()), from_rows, warnings)
+
+
+def _path_from(folder: Path, table: Path) -> str:
+    if table.is_absolute():
+        return str(table)
+    try:
+        # With forward slashes, the scenario also works on another system.
+        return Path(os.path.relpath(table.resolve(), folder.resolve())).as_posix()
+    except ValueError:
+        # On Windows, no relative path leads to another drive.
+        return str(table.resolve())
 
 
 def _is_category(contents: Contents, people: int) -> bool:
@@ -173,9 +188,7 @@ def _comment(text: str) -> str:
 
 def _create(path: Path, text: str) -> None:
     try:
-        content = text.encode()
-        with path.open("xb") as file:
-            file.write(content)
+        create_file(path, text.encode())
     except UnicodeError:
         raise InputError("The table's path is not valid Unicode. Rename the file.") from None
     except OSError as error:

@@ -28,6 +28,8 @@ def private_broker(name: str) -> Callable[[Parent], None] | None:
 
 def find_mosquitto() -> str:
     folders = [*os.get_exec_path(), "/usr/sbin", "/usr/local/sbin", "/opt/homebrew/sbin"]
+    # The installer for Windows does not add its folder to the path.
+    folders += filter(None, [os.environ.get("MOSQUITTO_DIR")])
     program = shutil.which("mosquitto", path=os.pathsep.join(folders))
     if program is None:
         raise InputError(

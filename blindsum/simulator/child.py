@@ -20,6 +20,8 @@ class Parent:
         self._incoming, self._outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
+        # It was opened on a pipe, which on Windows would fail at the first ε.
+        sys.stdout = sys.stderr
         self._heard: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self.before_exit: list[Callable[[], object]] = []
         # Held while a grandchild is started, so that `before_exit` cannot miss it.
@@ -31,8 +33,10 @@ class Parent:
         return self._heard.get()
 
     def tell(self, message: object) -> None:
-        sys.stdout.flush()
-        with suppress(BrokenPipeError):
+        with suppress(OSError):
+            sys.stdout.flush()
+        # On Windows a closed pipe is not a BrokenPipeError.
+        with suppress(OSError):
             self._outgoing.write(dumps(message))
             self._outgoing.flush()
 

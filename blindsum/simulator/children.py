@@ -5,20 +5,24 @@ a pipe, never the command line. A child exits as soon as its pipe closes, which 
 us however we end, kill -9 included.
 """
 
+import math
 import os
 import pickle
 import queue
 import threading
 import time
 from collections.abc import Callable, Hashable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any, Self
 
 from blindsum.simulator.child import Parent
 from blindsum.simulator.launching import environment, launch
 from blindsum.simulator.pickling import dumps
+from protocol.core.errors import InputError
 
 _SECONDS_TO_LEAVE = 1
+# On Windows, Ctrl-C does not end a wait.
+_LONGEST_WAIT = 0.25
 
 
 class Died:
@@ -46,12 +50,13 @@ class Children:
             kill()
 
     def start(self, name: Hashable, job: Callable[[Parent], None]) -> None:
-        (its_input, to_it), (from_it, its_output) = os.pipe(), os.pipe()
         try:
-            self._kills.append(launch(its_input, its_output))
-        finally:
-            os.close(its_input)
-            os.close(its_output)
+            to_it, from_it = self._launch()
+        except OSError as error:
+            raise InputError(
+                f"Cannot start another process: {error.strerror}. Raise the system's limit "
+                "(ulimit -n for open files), or simulate with --broker memory."
+            ) from None
         self._unsent[name] = queue.SimpleQueue()
         threading.Thread(target=self._speak, args=(name, to_it), daemon=True).start()
         listener = threading.Thread(target=self._listen, args=(name, from_it), daemon=True)
@@ -65,10 +70,26 @@ class Children:
 
     def hear(self, timeout: float | None) -> tuple[Any, Any]:
         """Return the next child's name and message, or raise TimeoutError."""
-        try:
-            return self._heard.get(timeout=timeout)
-        except queue.Empty:
-            raise TimeoutError from None
+        deadline = math.inf if timeout is None else time.monotonic() + timeout
+        while True:
+            left = max(0, deadline - time.monotonic())
+            with suppress(queue.Empty):
+                return self._heard.get(timeout=min(left, _LONGEST_WAIT))
+            if not left:
+                raise TimeoutError
+
+    def _launch(self) -> tuple[int, int]:
+        """Return our ends of a new child's pipes."""
+        with ExitStack() as theirs, ExitStack() as ours:
+            its_input, to_it = os.pipe()
+            theirs.callback(os.close, its_input)
+            ours.callback(os.close, to_it)
+            from_it, its_output = os.pipe()
+            theirs.callback(os.close, its_output)
+            ours.callback(os.close, from_it)
+            self._kills.append(launch(its_input, its_output))
+            ours.pop_all()
+        return to_it, from_it
 
     def _speak(self, name: Hashable, descriptor: int) -> None:
         # If the child is dead, `hear` says so.

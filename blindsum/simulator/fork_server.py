@@ -10,11 +10,15 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 import threading
 import weakref
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from importlib import import_module
+
+# Type checkers skip the rest on other systems, where nothing imports this.
+assert sys.platform == "linux"
 
 _PRELOADED = (
     "blindsum.simulator.party_process",

@@ -1,8 +1,6 @@
 """Judges work that has no ideal answer of its own, by running it again with nothing hidden."""
 
-import io
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import redirect_stdout
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -11,6 +9,7 @@ import numpy as np
 
 from blindsum.simulator.execution import execute, finishers
 from blindsum.simulator.roles import Role, RunRecord
+from blindsum.simulator.silence import silenced
 from protocol.core.engine import Engine
 from protocol.schemes.shamir import Shamir, ShamirScheme
 
@@ -54,7 +53,7 @@ def _ideal_outputs(roles: Sequence[Role], left_out: Mapping[int, int]) -> dict[i
     params = replace(study.params, threshold=0, quorum=study.params.n, liars=0, min_parties=1)
     study = replace(study, scheme=ShamirScheme(), params=params)
     plain = [Role(study, role.me, partial(_plainly, role.task, left_out)) for role in roles]
-    with redirect_stdout(io.StringIO()):
+    with silenced():
         run_record = execute(plain, "memory")
     return {me: it.value for me, it in finishers(plain, run_record).items()}
 

@@ -4,15 +4,17 @@ import base64
 import json
 import os
 import secrets
-import stat
 from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X25519PublicKey
 
+from parties.session import owner_only
+from parties.session.weak_keys import is_weak
 from parties.table import read_text
 from parties.transport.identity import SECRET_BYTES, Identity, PublicKeys
 from protocol.core.errors import InputError
 from protocol.core.messages import digest
+from release.accounting.storage import draft_in, publish
 
 FORMAT = 1
 KIND = "blindsum private key"
@@ -26,10 +28,18 @@ _PROBE = X25519PrivateKey.generate()
 def create_key(path: Path) -> Identity:
     secret = secrets.token_bytes(SECRET_BYTES)
     try:
-        with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
-            print(json.dumps({"kind": KIND, "format": FORMAT, "secret": secret.hex()}), file=file)
-            file.flush()
-            os.fsync(file.fileno())
+        if os.path.lexists(path):
+            raise FileExistsError
+        with draft_in(path.parent) as draft:
+            with os.fdopen(owner_only.create(draft), "w", encoding="utf-8") as file:
+                if owner_only.others_can_open(draft):
+                    raise InputError(
+                        f"{path}: this disk cannot keep a file from other users. Choose a folder "
+                        "on the system's own."
+                    )
+                saved = {"kind": KIND, "format": FORMAT, "secret": secret.hex()}
+                print(json.dumps(saved), file=file)
+            publish(draft, path)
     except FileExistsError:
         raise InputError(
             f"{path}: this file exists, and a key is never overwritten. Choose another name, or see "
@@ -53,9 +63,9 @@ def load_key(path: Path) -> Identity:
         raise InputError(f"{path}: not a private key. Give the file that keygen made.") from None
     if later:
         raise InputError(f"{path}: this key is of a later format. Upgrade blindsum.")
-    if path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO):
+    if owner_only.others_can_open(path):
         raise InputError(
-            f"{path}: other users can open this private key. Run chmod 600 on it, or make a new one "
+            f"{path}: other users can open this private key. {owner_only.REMEDY}, or make a new one "
             "if any of them might have."
         )
     return Identity(secret)
@@ -81,4 +91,9 @@ def parse_public(place: str, line: str) -> PublicKeys:
             f'{place}: not a whole public key. Copy the line that starts with "{_PREFIX}" from its '
             "owner's `blindsum keygen`."
         ) from None
+    if is_weak(keys.signing):
+        raise InputError(
+            f"{place}: anyone could sign for this key, and keygen makes none like it. Ask its owner "
+            "for a new one."
+        )
     return keys

@@ -5,13 +5,13 @@ second, and a contributor would hide two inputs under one mask.
 """
 
 import json
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from parties.table import fold
 from protocol.core.errors import InputError
 from protocol.core.messages import digest
+from release.accounting.storage import create_file, try_writing
 
 FORMAT = 1
 
@@ -31,23 +31,17 @@ class RunLabel:
         """Refuse now what `claim` would refuse after a long wait."""
         try:
             self._path.parent.mkdir(parents=True, exist_ok=True)
-            if not os.access(self._path.parent, os.W_OK):
-                raise PermissionError(0, "Permission denied")
             if self._path.exists():
                 raise self._used()
+            try_writing(self._path.parent)
         except OSError as error:
             raise self._unusable(error) from None
 
     def claim(self) -> None:
         """Return once the label is on disk. Of two processes at once, only one returns."""
+        record = {"format": FORMAT, "role": self.role, "label": self.text}
         try:
-            with self._path.open("x", encoding="utf-8") as file:
-                json.dump({"format": FORMAT, "role": self.role, "label": self.text}, file)
-                file.flush()
-                os.fsync(file.fileno())
-            folder = os.open(self._path.parent, os.O_RDONLY)
-            os.fsync(folder)
-            os.close(folder)
+            create_file(self._path, json.dumps(record).encode())
         except FileExistsError:
             raise self._used() from None
         except OSError as error:
@@ -60,4 +54,7 @@ class RunLabel:
         )
 
     def _unusable(self, error: OSError) -> InputError:
-        return InputError(f"{self.folder}: {error.strerror}. Choose another folder with --ledger.")
+        return InputError(
+            f"{self.folder}: {error.strerror}. Mend that, or move the whole folder and name it with "
+            "--ledger."
+        )

@@ -2,27 +2,35 @@
 
 A run first holds its cost, then turns the hold into a charge once every party has agreed, or lets
 it go. A charge is never refunded. A hold lapses by itself, as no data moves before the charge.
+
+A hold also takes all the disk space that its charge needs. The charge only shortens the hold's row,
+so the file does not grow, and SQLite's journal is kept between writes, with room to spare.
 """
 
 import hashlib
 import os
 import sqlite3
-import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal, localcontext
 from fractions import Fraction
 from pathlib import Path
+from urllib.parse import quote
 
 from protocol.core.errors import InputError
 from release.accounting.cost import ADD_REMOVE, NO_PRIVACY, PrivacyCost
+from release.accounting.storage import draft_in, publish
 
 FORMAT = 1
 # Room for a million runs in joint mode.
 DELTA_BUDGET = Fraction(1, 2**20)
 _APPLICATION_ID = int.from_bytes(b"bsum")
+# A charge journals three pages of 4 KB, and a few more if SQLite rebalances its tree.
+_JOURNAL_BYTES = 2**16
+# Any other error is the machine's, and says nothing against the file.
+_DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR", "SQLITE_CONSTRAINT")
 _SCHEMA = """
 CREATE TABLE budget (party TEXT NOT NULL, epsilon TEXT NOT NULL, delta TEXT NOT NULL, seal TEXT);
 CREATE TABLE entries (
@@ -80,18 +88,22 @@ class Ledger:
         """Start a ledger, unless there is one. It appears whole or not at all."""
         with self._explained():
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=self.path.parent, prefix=".new-") as folder:
-                draft = Path(folder, "ledger")
+            with draft_in(self.path.parent) as draft:
                 with closing(sqlite3.connect(draft)) as db, db:
                     db.executescript(
-                        f"PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {FORMAT};"
-                        + _SCHEMA
+                        f"PRAGMA journal_mode = MEMORY; PRAGMA application_id = {_APPLICATION_ID};"
+                        f"PRAGMA user_version = {FORMAT}; BEGIN; {_SCHEMA}"
                     )
                     row = (party, str(epsilon), str(DELTA_BUDGET))
                     db.execute("INSERT INTO budget VALUES (?, ?, ?, NULL)", row)
                     db.execute("UPDATE budget SET seal = ?", (_seal(db),))
                 with suppress(FileExistsError):
-                    os.link(draft, self.path)
+                    publish(draft, self.path)
+
+    def check_writable(self) -> None:
+        """Raise now what a full or read-only disk would later make a hold refuse."""
+        with self._transaction(writing=True) as db:
+            self._reserve_journal(db)
 
     def balance(self) -> Balance:
         with self._transaction(writing=False) as db:
@@ -102,38 +114,47 @@ class Ledger:
 
     def hold(self, entry: Entry, seconds: float) -> str | None:
         """Set the cost of a run aside. Return why it cannot be, or None."""
-        return self._record(entry, time.time() + seconds)
+        try:
+            with self._transaction(writing=True) as db:
+                self._reserve_journal(db)
+                db.execute("DELETE FROM entries WHERE held_until < ?", (time.time(),))
+                return _record(db, entry, time.time() + seconds)
+        except InputError as error:
+            # Were we only to leave, the rest might pay for a run that needs us. They are told this,
+            # so it names no path.
+            problem = str(error).removeprefix(f"{self.path}: ").partition(". ")[0]
+            return f"could not set the cost aside: {problem}"
 
     def charge(self, entry: Entry) -> str | None:
-        """Spend for good. This fails only if the hold lapsed and another run took its place."""
-        return self._record(entry, None)
+        """Spend for good. After a hold, this refuses only if it lapsed and another took its place."""
+        with self._transaction(writing=True) as db:
+            return _record(db, entry, None)
 
     def let_go(self, entry: Entry) -> None:
-        with self._transaction(writing=True) as db:
+        """A hold that cannot be removed lapses, and must not hide why the run ended."""
+        with suppress(InputError), self._transaction(writing=True) as db:
             db.execute("DELETE FROM entries WHERE run = ? AND held_until IS NOT NULL", (entry.run,))
 
-    def _record(self, entry: Entry, held_until: float | None) -> str | None:
-        with self._transaction(writing=True) as db:
-            db.execute(
-                "DELETE FROM entries WHERE held_until < ? OR (run = ? AND held_until IS NOT NULL)",
-                (time.time(), entry.run),
-            )
-            refusal = _refusal(_balance(db), entry)
-            if refusal is None:
-                amounts = (str(entry.cost.epsilon), str(entry.cost.delta), entry.neighbours)
-                row = (entry.run, entry.title, *amounts, entry.seeded, time.time(), held_until)
-                db.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
-            return refusal
+    def _reserve_journal(self, db: sqlite3.Connection) -> None:
+        # A first change has SQLite make the journal, with the ledger's own permissions.
+        db.execute("UPDATE budget SET seal = NULL")
+        with Path(f"{self.path.resolve()}-journal").open("ab") as journal:
+            journal.write(bytes(max(0, _JOURNAL_BYTES - journal.tell())))
+            journal.flush()
+            os.fsync(journal.fileno())
 
     @contextmanager
     def _transaction(self, *, writing: bool) -> Iterator[sqlite3.Connection]:
-        # mode=rw: a ledger that has gone missing must not come back empty.
-        uri = f"{self.path.absolute().as_uri()}?mode=rw"
+        # mode=rw: a ledger that has gone missing must not come back empty. The slashes are escaped
+        # too, since SQLite would take the start of a network path for a host, and refuse it.
+        uri = f"file:{quote(os.fsencode(self.path.absolute()), safe='')}?mode=rw"
         with (
             self._explained(),
             closing(sqlite3.connect(uri, 30, uri=True, isolation_level=None)) as db,
         ):
-            db.execute("PRAGMA synchronous = EXTRA")
+            # On macOS a plain sync stops at the drive's cache.
+            for setting in ("journal_mode = PERSIST", "synchronous = EXTRA", "fullfsync = ON"):
+                db.execute(f"PRAGMA {setting}")
             db.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
             self._check(db)
             yield db
@@ -158,21 +179,21 @@ class Ledger:
         try:
             yield
         except OSError as error:
-            raise InputError(
-                f"{self.path}: {error.strerror}. Choose another ledger folder."
-            ) from None
+            raise self._unusable(error.strerror) from None
         except (sqlite3.Error, UnicodeError) as error:
-            name = getattr(error, "sqlite_errorname", "")
-            if name.startswith(
-                ("SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_FULL")
-            ):
-                raise InputError(
-                    f"{self.path}: cannot use this ledger: {error}. Mend that and retry."
-                ) from None
+            name = getattr(error, "sqlite_errorname", None)
+            if name and not name.startswith(_DAMAGE):
+                raise self._unusable(error) from None
             raise InputError(
                 f"{self.path}: this ledger is damaged ({error}). Restore it from a copy: starting "
                 "afresh would forget what was spent."
             ) from None
+
+    def _unusable(self, cause: object) -> InputError:
+        return InputError(
+            f"{self.path}: cannot use this ledger: {cause}. Check the disk's free space and the "
+            "folder's permissions, and retry. Do not replace the ledger."
+        )
 
 
 def as_decimal(amount: Fraction) -> Decimal:
@@ -205,9 +226,22 @@ def _balance(db: sqlite3.Connection) -> Balance:
     return Balance(party, _cost(epsilon, delta), charges, holds)
 
 
+def _record(db: sqlite3.Connection, entry: Entry, held_until: float | None) -> str | None:
+    if refusal := _refusal(_balance(db), entry):
+        return refusal
+    amounts = (str(entry.cost.epsilon), str(entry.cost.delta), entry.neighbours)
+    row = (entry.title, *amounts, entry.seeded, time.time(), held_until, entry.run)
+    columns = "title, epsilon, delta, neighbours, seeded, time, held_until"
+    in_place = f"UPDATE entries SET ({columns}) = (?, ?, ?, ?, ?, ?, ?) WHERE run = ?"
+    if not db.execute(in_place, row).rowcount:
+        db.execute(f"INSERT INTO entries ({columns}, run) VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+    return None
+
+
 def _refusal(balance: Balance, entry: Entry) -> str | None:
     if any(charge.run == entry.run for charge in balance.charges):
         return "has been charged for this very run already"
+    balance = replace(balance, holds=[hold for hold in balance.holds if hold.run != entry.run])
     budget, after = balance.budget, balance.spent + entry.cost
     if after.epsilon > budget.epsilon:
         left, cost = map(as_decimal, (budget.epsilon - balance.spent.epsilon, entry.cost.epsilon))

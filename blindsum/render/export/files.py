@@ -2,14 +2,18 @@
 
 import errno
 import os
-import secrets
+import shutil
 import stat
 import sys
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from protocol.core.errors import InputError
+from release.accounting.storage import draft_in, sync, try_writing
+
+# A closed folder, another owner's file, a file mounted by itself, or a disk without owners.
+_IRREPLACEABLE = (errno.EACCES, errno.EPERM, errno.EROFS, errno.EBUSY, errno.ENOTSUP, errno.ENOSYS)
 
 
 def check_writable(path: Path, inputs: Iterable[Path]) -> None:
@@ -24,6 +28,17 @@ def check_writable(path: Path, inputs: Iterable[Path]) -> None:
         raise InputError(f"{path}: cannot be written. Name a file in a folder that exists.")
     if not os.access(path if path.exists() else path.parent, os.W_OK):
         raise InputError(f"{path}: no permission to write. Choose another place.")
+    with _explained(path):
+        if not path.exists():
+            try_writing(path.resolve().parent)
+        elif path.is_file() and _standard_stream(path.stat()) is None:
+            # Windows refuses this while a spreadsheet has the file open.
+            path.open("ab").close()
+            try:
+                try_writing(path.resolve().parent)
+            except OSError as error:
+                if error.errno not in _IRREPLACEABLE:
+                    raise
 
 
 def write_text(path: Path, text: str) -> None:
@@ -31,8 +46,14 @@ def write_text(path: Path, text: str) -> None:
 
 
 def write_bytes(path: Path, content: bytes) -> None:
-    try:
+    with _explained(path):
         _write(path, content)
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Choose another place.") from None
 
@@ -58,8 +79,7 @@ def _write(path: Path, content: bytes) -> None:
         try:
             _replace(path.resolve(), content, old)
         except OSError as error:
-            # A closed folder, another owner's file, or a file that is mounted by itself.
-            if error.errno not in (errno.EACCES, errno.EPERM, errno.EROFS, errno.EBUSY):
+            if error.errno not in _IRREPLACEABLE:
                 raise
             _overwrite(path, content)
 
@@ -74,20 +94,16 @@ def _standard_stream(file: os.stat_result) -> int | None:
 
 
 def _replace(path: Path, content: bytes, old: os.stat_result | None) -> None:
-    draft = path.with_name(f".blindsum-{secrets.token_hex(8)}")
-    mode = 0o666 if old is None else stat.S_IMODE(old.st_mode)
-    try:
+    mode = 0o666 if old is None else 0o600
+    with draft_in(path.parent) as draft:
         with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             if sys.platform != "win32" and old is not None:
                 os.fchown(file.fileno(), old.st_uid, old.st_gid)
-                os.fchmod(file.fileno(), mode)
+                shutil.copystat(path, draft)
             file.write(content)
             file.flush()
-            os.fsync(file.fileno())
+            sync(file.fileno())
         draft.replace(path)
-    finally:
-        with suppress(OSError):
-            draft.unlink()
 
 
 def _overwrite(path: Path, content: bytes) -> None:
@@ -105,4 +121,4 @@ def _fill(path: Path, content: bytes) -> None:
     with path.open("r+b") as file:
         file.write(content)
         file.truncate()
-        os.fsync(file.fileno())
+        sync(file.fileno())
