@@ -2,8 +2,10 @@
 
 import math
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,6 +16,7 @@ from blindsum.commands.options import (
     AsJson,
     ReportFile,
     check_outputs,
+    deliver,
     example,
     write_report,
 )
@@ -106,9 +109,9 @@ def party(
 ) -> None:
     """Take part in a real study, with your own key and your own data."""
     from blindsum.deployment.access import Access
-    from blindsum.deployment.roles import Party, host_of
+    from blindsum.deployment.roles import Party, Unfit, host_of
     from blindsum.deployment.study_file import load_study
-    from blindsum.render.export.files import write_text
+    from blindsum.render.export.files import check_writable, write_text
     from blindsum.render.export.spreadsheet import result_table, write_csv
     from blindsum.render.text.role import Commentary, show_charge, show_terms
     from blindsum.results.budgets import balances
@@ -124,31 +127,60 @@ def party(
     check_outputs((study, key, data, ca, cert, cert_key, password_file), page, save, csv)
     host = host_of(shared, me, key, ledger, addresses, wait)
     host, errors = replace(host, traffic=[] if page else None), Terminal(stderr=True)
-    with stages("Reading the data"):
-        role = Party.prepared(shared, host, data, allow_exact)
-    if (report := role.refusal()) is None:
+    try:
+        with stages("Reading the data"):
+            role = Party.prepared(shared, host, data, allow_exact)
+    except Unfit:
+        _refuse(errors, host)
+        raise
+    check_writable(kept := role.result_file, ())
+    is_kept = False
+
+    def keep(report: Mapping[str, Any]) -> None:
+        nonlocal is_kept
+        # A failure here is met again below, where it is told.
+        with suppress(InputError):
+            if not EXIT_STATUS[report["status"]]:
+                write_text(kept, to_json(report) + "\n")
+                is_kept = True
+
+    if (report := role.refusal()) is not None:
+        _refuse(errors, host)
+    else:
         show_terms(errors, shared, me)
         _warn(errors, host, role.warnings)
         show_charge(errors, shared, me, *balances([role.account.ledger]))
         at_terminal = sys.stdin is not None and sys.stdin.isatty()
         if at_terminal and not yes and not typer.confirm("Take part?", err=True):
+            _refuse(errors, host)
             raise Abort("You did not take part. Nothing was spent.")
         with stages("Taking part", errors):
-            report = role.play(Commentary(errors, shared.study.params))
+            report = role.play(Commentary(errors, shared.study.params), keep)
     status = EXIT_STATUS[report["status"]]
-    # The ε is spent, so neither a full disk nor a closed pipe may cost the other copy.
-    try:
-        if save is not None and not status:
-            write_text(save, to_json(report) + "\n")
-        if csv is not None and not status and isinstance(report, Outcome):
-            write_csv(csv, result_table(report))
-    finally:
-        _tell(report, as_json, shared.study)
-    if page is not None and isinstance(report, Outcome):
+
+    def say_where() -> None:
+        if not is_kept:
+            write_text(kept, to_json(report) + "\n")
+        what = "result" if isinstance(report, Outcome) else "receipt"
+        errors.line(f"The signed {what} is kept in {kept}.")
+
+    def write_page(path: Path, outcome: Outcome) -> None:
         from blindsum.render.html.run_pages import party_page
 
-        outcome = replace(report, budget=balances([role.account.ledger]))
-        write_report(page, lambda: party_page(outcome, shared, me, host.traffic or ()))
+        outcome = replace(outcome, budget=balances([role.account.ledger]))
+        write_report(path, lambda: party_page(outcome, shared, me, host.traffic or ()))
+
+    # The ε is spent, so files come first, and no output that fails may cost another.
+    outputs: list[Callable[[], None]] = []
+    if save is not None and not status:
+        outputs.append(lambda: write_text(save, to_json(report) + "\n"))
+    if csv is not None and not status and isinstance(report, Outcome):
+        outputs.append(lambda: write_csv(csv, result_table(report)))
+    if page is not None and isinstance(report, Outcome):
+        outputs.append(partial(write_page, page, report))
+    if not status:
+        outputs.append(say_where)
+    deliver(*outputs, partial(_tell, report, as_json, shared.study))
     raise typer.Exit(status)
 
 
@@ -184,7 +216,8 @@ def curator(
     _warn(errors, host, [])
     with stages("Taking part", errors):
         report = play_curator(shared, host, Commentary(errors, shared.study.params))
-    raise typer.Exit(_tell(report, as_json, shared.study))
+    _tell(report, as_json, shared.study)
+    raise typer.Exit(EXIT_STATUS[report["status"]])
 
 
 @example("blindsum broker --port 1883")
@@ -213,8 +246,20 @@ def _warn(errors: Terminal, host: "Host", warnings: list[str]) -> None:
         errors.line(f"warning: {warning}", "yellow")
 
 
-def _tell(report: Mapping[str, Any], as_json: bool, study: "Study") -> int:
-    """Print the report, and return the exit status."""
+def _refuse(errors: Terminal, host: "Host") -> None:
+    import asyncio
+
+    # Ctrl-C ends only the telling: the owner is still to hear why.
+    with suppress(KeyboardInterrupt), stages("Telling the others that you refuse", errors):
+        if untold := asyncio.run(host.refuse()):
+            errors.paragraph(
+                f"Your refusal did not reach {host.params.name(*untold)}, who may wait for you."
+            )
+        else:
+            errors.paragraph("The others were told that you refuse, and not why.")
+
+
+def _tell(report: Mapping[str, Any], as_json: bool, study: "Study") -> None:
     from blindsum.render.text.role import show_report
 
     if status := EXIT_STATUS[report["status"]]:
@@ -223,4 +268,3 @@ def _tell(report: Mapping[str, Any], as_json: bool, study: "Study") -> int:
         print(to_json(report))
     elif not status:
         show_report(Terminal(), report, study)
-    return status

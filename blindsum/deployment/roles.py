@@ -1,14 +1,15 @@
 """A real party or curator, from its owner's files to what it reports."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from blindsum.deployment.documents import failed_outcome, receipt_record, released_outcome
-from blindsum.deployment.own_data import own_input
+from blindsum.deployment.own_data import check_given, own_input
 from blindsum.deployment.study_file import SharedStudy
 from blindsum.results.budgets import accounts_of, balances
 from blindsum.results.records import FORMAT, Cost
@@ -21,6 +22,14 @@ from parties.workloads.runner import run_role
 from protocol.aggregation.contributor import Receipt
 from protocol.core.errors import Abort, InputError
 from protocol.core.parameters import PartyContext
+
+Report = Mapping[str, Any]
+
+_UNSPENT = "Nothing was spent"
+
+
+class Unfit(InputError):
+    """A party's table or ledger keeps it out. That is a refusal, as a slip in its command is not."""
 
 
 def host_of(
@@ -39,7 +48,10 @@ def host_of(
     label.check()
     # Another release might lay the same study's totals out otherwise.
     description = shared.description | {"the version of blindsum": version("blindsum")}
-    study = shared.study.params, shared.study.largest_messages, description
+    params = shared.study.params
+    # By the time that a contributor is let in, the members have given their inputs.
+    shortfall = partial(shared.study.shortfall, inputs_given=me in params.outsiders)
+    study = params, shared.study.largest_messages, description, shortfall
     return Host(*study, shared.session, me, identity, label, addresses, patience)
 
 
@@ -62,11 +74,26 @@ class Party:
                 f"{shared.scenario.path}, release.mode: exact answers have no differential privacy, "
                 "and can give single people away. To take part all the same, add --allow-exact."
             )
-        mine, warnings = own_input(shared, host.me, data)
-        [account], notes = accounts_of([host.label.role], host.label.folder, shared.scenario)
+        check_given(shared, host.me, data)
+        try:
+            mine, warnings = own_input(shared, host.me, data)
+        except InputError as error:
+            if data is None or not Path(data).exists():
+                raise
+            raise Unfit(str(error)) from None
+        try:
+            [account], notes = accounts_of([host.label.role], host.label.folder, shared.scenario)
+        except InputError as error:
+            raise Unfit(str(error)) from None
         return cls(shared, host, mine, account, warnings + notes)
 
-    def refusal(self) -> Mapping[str, Any] | None:
+    @property
+    def result_file(self) -> Path:
+        """Where this run's signed result or receipt is kept, whatever else is asked for."""
+        ledger = self.account.ledger.path
+        return ledger.with_name(f"{ledger.stem}-{self.shared.session.run_id[:8].hex()}.json")
+
+    def refusal(self) -> Report | None:
         """Return the report of a run that our own ledger cannot afford."""
         spending = self.shared.study.workload.spending(self.host.me)
         entry = self.account.entry(self.shared.session.run_id, spending)
@@ -75,40 +102,55 @@ class Party:
         refused = Refused(f"Over budget: {self.host.label.role} {why}. Nothing was spent.")
         return self._failed(refused, Cost(0, 0, 0))
 
-    def play(self, observer: Observer) -> Mapping[str, Any]:
-        played = _played(self.shared, self.host, observer, self.mine, self.account)
+    def play(self, observer: Observer, keep: Callable[[Report], None] = lambda _: None) -> Report:
+        """`keep` gets the report as soon as there is one. Leaving may take a timeout more."""
+
+        def conclude(played: Played[Any]) -> Report:
+            keep(report := self._report(played))
+            return report
+
+        return _play(self.shared, self.host, observer, conclude, self.mine, self.account)
+
+    def _report(self, played: Played[Any]) -> Report:
         if isinstance(played.outcome, Abort):
             return self._failed(played.outcome, _cost(played))
         if isinstance(played.outcome, Receipt):
             return receipt_record(self.shared, self.host.me, played.outcome)
         return released_outcome(self.shared, played.outcome, _cost(played))
 
-    def _failed(self, abort: Abort, cost: Cost) -> Mapping[str, Any]:
+    def _failed(self, abort: Abort, cost: Cost) -> Report:
+        charged = {charge.run for charge in self.account.ledger.balance().charges}
+        if self.shared.session.run_id.hex() not in charged and _UNSPENT not in str(abort):
+            abort.args = (f"{abort} {_UNSPENT} from this party's ledger.",)
         outcome = failed_outcome(self.shared, abort, cost)
         return replace(outcome, budget=balances([self.account.ledger]))
 
 
-def play_curator(shared: SharedStudy, host: Host, observer: Observer) -> Mapping[str, Any]:
+def play_curator(shared: SharedStudy, host: Host, observer: Observer) -> Report:
     """The exact totals stay in this process: the report holds no figure."""
-    played = _played(shared, host, observer)
-    if isinstance(played.outcome, Abort):
-        return failed_outcome(shared, played.outcome, _cost(played))
-    return {"format": FORMAT, "title": shared.scenario.title, "status": "released"}
+
+    def conclude(played: Played[Any]) -> Report:
+        if isinstance(played.outcome, Abort):
+            return failed_outcome(shared, played.outcome, _cost(played))
+        return {"format": FORMAT, "title": shared.scenario.title, "status": "released"}
+
+    return _play(shared, host, observer, conclude)
 
 
-def _played(
+def _play(
     shared: SharedStudy,
     host: Host,
     observer: Observer,
+    conclude: Callable[[Played[Any]], Report],
     mine: Any = None,
     account: Account | None = None,
-) -> Played[Any]:
+) -> Report:
     study = shared.study
 
     async def task(context: PartyContext) -> object:
         return await run_role(study.scheme.engine(context), study, mine, account, sign=True)
 
-    return asyncio.run(host.play(task, observer))
+    return asyncio.run(host.play(task, observer, conclude))
 
 
 def _cost(played: Played[Any]) -> Cost:

@@ -30,11 +30,12 @@ async def _play(roles: Sequence[Role], parent: Parent) -> None:
     identities = {role.me: Identity() for role in roles}
     parent.tell({me: identity.public for me, identity in identities.items()})
     session, addresses = parent.hear()
+    params = study.params
     transport = MqttTransport(
-        addresses, identities, session, study.params.outsiders, study.largest_messages
+        addresses, identities, session, params.outsiders, study.largest_messages, params.timeout
     )
     transport.published = [] if roles[0].overheard else None
-    nets = {role.me: Rounds(study.params, role.me, MqttWire(transport, role.me)) for role in roles}
+    nets = {role.me: Rounds(params, role.me, MqttWire(transport, role.me)) for role in roles}
     try:
         for net in nets.values():
             await net.connect()

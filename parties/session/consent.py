@@ -1,4 +1,4 @@
-"""Every party's ledger must allow a run before any is charged, and before any data moves."""
+"""Before any is charged or any data moves: every ledger allows the run, and it can still finish."""
 
 import asyncio
 import hashlib
@@ -6,8 +6,10 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from parties.session.greeting import Shortfall
 from parties.table import fold
 from parties.transport.rounds import PATIENCE
+from protocol.core.channel import OUTSIDE_ROUNDS
 from protocol.core.engine import Engine
 from protocol.core.errors import Abort, PeersLeft
 from release.accounting.cost import NO_PRIVACY, PrivacyCost, Spending
@@ -43,20 +45,43 @@ def ledger_of(folder: Path, party: str) -> Ledger:
     return Ledger(folder / f"{name}.sqlite")
 
 
-async def pay(engine: Engine, account: Account, spending: Spending) -> None:
-    """Return once our charge is on disk. If any party refuses, raise Refused with nothing spent."""
+async def pay(
+    engine: Engine,
+    account: Account,
+    spending: Spending,
+    shortfall: Shortfall,
+    *,
+    calls_curator: bool = False,
+) -> None:
+    """Return once our charge is on disk. If this raises Abort, we have spent nothing."""
     ledger, entry = account.ledger, account.entry(engine.keys.run_id, spending)
-    lifetime = 2 * PATIENCE * engine.params.timeout
+    params = engine.params
+    lifetime = 2 * PATIENCE * params.timeout
     try:
         # The first party decides first. Of two runs at once, with budget for only one, the same
         # run then wins everywhere, where otherwise each could block the other.
-        for step, ours in (("budget first", engine.me == 0), ("budget", engine.me != 0)):
-            await _consent(engine, step, ledger.hold(entry, lifetime) if ours else None)
+        first = engine.me == 0
+        await _consent(engine, "budget first", ledger.hold(entry, lifetime) if first else None)
+        if calls_curator:
+            engine.net.send(OUTSIDE_ROUNDS, "roll call", {params.curator: ()})
+            await engine.net.first("present", [params.curator], 1)
+        there = await _consent(engine, "budget", None if first else ledger.hold(entry, lifetime))
+        if why := shortfall(gone := set(range(params.n)) - there):
+            raise Abort(
+                f"Without {params.name(*gone)}, no result can be had. {why} Nothing was spent."
+            )
         if refusal := ledger.charge(entry):
-            raise Refused(f"Over budget: {engine.params.name(engine.me)} {refusal}.")
+            raise Refused(f"Over budget: {params.name(engine.me)} {refusal}.")
     except (Abort, asyncio.CancelledError):
         ledger.let_go(entry)
         raise
+
+
+async def answer_roll_call(engine: Engine) -> None:
+    """As the curator, answer once an honest party has asked, so that the answer is fresh."""
+    members = range(engine.params.n)
+    await engine.net.first("roll call", members, engine.params.liars + 1)
+    engine.net.send(OUTSIDE_ROUNDS, "present", dict.fromkeys(members, ()))
 
 
 def pay_alone(engine: Engine, account: Account, spending: Spending) -> None:
@@ -65,11 +90,12 @@ def pay_alone(engine: Engine, account: Account, spending: Spending) -> None:
         raise Refused(f"Over budget: {engine.params.name(engine.me)} {refusal}. Nothing was spent.")
 
 
-async def _consent(engine: Engine, step: str, refusal: str | None) -> None:
-    """Raise Refused at every party if any has a refusal. Each speaks for its own ledger alone."""
+async def _consent(engine: Engine, step: str, refusal: str | None) -> set[int]:
+    """Return who voted, or raise Refused at every party. Each speaks for its own ledger alone."""
     name, vote = engine.params.name, _NO if refusal else _YES
     votes = await engine.pool(step, vote)
     if refusal:
         raise Refused(f"Over budget: {name(engine.me)} {refusal}. Nothing was spent.")
     if against := [party for party, theirs in votes.items() if theirs == _NO]:
         raise PeerRefused(f"Over budget: {name(*against)} refused. Nothing was spent.")
+    return set(votes)

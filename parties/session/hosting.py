@@ -2,29 +2,36 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
-from parties.session.greeting import Description
+from parties.session.greeting import Description, Greeting, Shortfall
 from parties.session.labels import RunLabel
 from parties.session.lobby import Lobby, Waiting
 from parties.transport.address import Address
 from parties.transport.identity import Identity, Session
+from parties.transport.mailbox import LEAVING, Envelope
 from parties.transport.mqtt import MqttTransport, MqttWire
 from parties.transport.rounds import Rounds
 from parties.transport.traffic import Sending
-from protocol.core.errors import Abort
+from protocol.core.channel import OUTSIDE_ROUNDS
+from protocol.core.errors import Abort, InputError
 from protocol.core.parameters import Parameters, PartyContext
 from protocol.core.randomness import Randomness
 
 T = TypeVar("T")
+R = TypeVar("R")
 
 _BETWEEN_COUNTS = 2.0
+# An owner who refuses is kept waiting for a third of the timeout, within these bounds.
+_TELLING = 3.0, 10.0
+_REFUSED = Envelope(OUTSIDE_ROUNDS, LEAVING, "", (b"It refused to take part.",)).packed()
 
 
 class Observer(Protocol):
     def waiting(self, state: Waiting) -> None: ...
+    def refused(self, peer: int) -> None: ...
     def started(self) -> None: ...
     def collecting(self, awaited: int) -> None: ...
 
@@ -43,6 +50,7 @@ class Host:
     # The most bytes that a message from some peers can need.
     largest_messages: Mapping[int, int]
     description: Description
+    shortfall: Shortfall
     session: Session
     me: int
     identity: Identity
@@ -54,13 +62,15 @@ class Host:
     traffic: list[Sending] | None = None
 
     async def play(
-        self, task: Callable[[PartyContext], Awaitable[T]], observer: Observer
-    ) -> Played[T]:
+        self,
+        task: Callable[[PartyContext], Awaitable[T]],
+        observer: Observer,
+        conclude: Callable[[Played[T]], R],
+    ) -> R:
+        """`conclude` comes before we wait for the others to have our last messages."""
         params, me, loop = self.params, self.me, asyncio.get_running_loop()
-        transport = MqttTransport(
-            self.addresses, {me: self.identity}, self.session, (), self.largest_messages
-        )
-        lobby = Lobby(self.addresses, self.identity, self.session, params, me, self.description)
+        transport, lobby = self._unopened(refusing=False)
+        lobby.show_refusal = observer.refused
         net = Rounds(params, me, MqttWire(transport, me, params.timeout))
         if self.traffic is not None:
             net.note_traffic(self.traffic)
@@ -69,13 +79,12 @@ class Host:
         async with AsyncExitStack() as stack:
             stack.push_async_callback(transport.close)
             await net.connect()
-            stack.push_async_callback(lobby.close)
-            await lobby.open()
             try:
                 await lobby.wait(self.patience, observer.waiting)
             except Abort as abort:
-                return Played(_explained(abort, transport), 0.0, 0, 0)
+                return conclude(Played(_explained(abort, transport), 0.0, 0, 0))
             self.label.claim()
+            await lobby.dismiss_refusers(lambda peer: transport.speak_for(peer, _REFUSED))
             observer.started()
             began = loop.time()
             stack.callback(asyncio.create_task(_count(net, observer)).cancel)
@@ -83,7 +92,30 @@ class Host:
             outcome = await self._outcome(task, net)
             if isinstance(outcome, Abort):
                 outcome = _explained(outcome, transport)
-            return Played(outcome, loop.time() - began, net.rounds_waited, net.bytes_sent)
+            return conclude(Played(outcome, loop.time() - began, net.rounds_waited, net.bytes_sent))
+
+    async def refuse(self) -> list[int]:
+        """Tell those who are waiting that we refuse, and never why. Return who was not told."""
+        transport, lobby = self._unopened(refusing=True)
+        least, most = _TELLING
+        patience = min(max(self.params.timeout / 3, least), most, self.patience)
+        try:
+            # Our owner needs the reason for refusing, and not the broker's troubles in its place.
+            with suppress(InputError, TimeoutError):
+                await asyncio.wait_for(transport.open(grace=0), most)
+            return await lobby.until_told(patience if transport.is_connected else 0)
+        finally:
+            await transport.close()
+
+    def _unopened(self, *, refusing: bool) -> tuple[MqttTransport, Lobby]:
+        """The two share a connection, since a broker may allow each user only one."""
+        params, me, identity, session = self.params, self.me, self.identity, self.session
+        transport = MqttTransport(
+            self.addresses, {me: identity}, session, (), self.largest_messages, params.timeout
+        )
+        greeting = Greeting(params, me, self.description, self.shortfall)
+        greeting.refusing = refusing
+        return transport, Lobby(transport.connection, identity, session, params, me, greeting)
 
     async def _outcome(
         self, task: Callable[[PartyContext], Awaitable[T]], net: Rounds

@@ -5,27 +5,29 @@ differ still find each other.
 """
 
 import asyncio
+import math
 import re
-import secrets
 import time
-from collections.abc import Callable, Coroutine, Mapping, Sequence
+from collections import defaultdict, deque
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import aiomqtt
 
-from parties.session.greeting import Description, Greeting, Stage
-from parties.transport.address import Address
-from parties.transport.connection import Connection
+from parties.session.greeting import Greeting, Stage
+from parties.transport.connection import Connection, Job, Service
 from parties.transport.identity import Identity, Session
-from parties.transport.link import CHUNK_BYTES
+from parties.transport.link import PAYLOAD_BYTES
 from parties.transport.rounds import PATIENCE
 from parties.transport.sealing import Seal
 from protocol.core.errors import Abort, InputError
 from protocol.core.parameters import Parameters
 
 _SALT = b"blindsum hello 1"
+_UNSPENT = "Nothing was spent, and the label is unused."
 _MOST_STRANGERS = 3
+# For one peer, which may be at several runs.
+_MOST_UNSENT = 8
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,19 @@ class Waiting:
     differences: Mapping[int, Sequence[str]]
     # The tags of keys that greet us, and are not in our study. Anyone can write these.
     strangers: tuple[str, ...]
+    # The label of each absent peer that is at another run.
+    other_labels: Mapping[int, str]
+
+
+def label_hints(params: Parameters, state: Waiting) -> list[str]:
+    peers = defaultdict[str, list[int]](list)
+    for peer, label in state.other_labels.items():
+        peers[label].append(peer)
+    return [
+        f"A run labelled {label} has {params.name(*them)} in it. If that is meant to be this run, "
+        "one of the two labels is mistyped."
+        for label, them in peers.items()
+    ]
 
 
 class Lobby:
@@ -43,42 +58,63 @@ class Lobby:
 
     def __init__(
         self,
-        addresses: Sequence[Address],
+        connection: Connection,
         identity: Identity,
         session: Session,
         params: Parameters,
         me: int,
-        description: Description,
+        greeting: Greeting,
     ) -> None:
+        """`connection` must not be open yet."""
         self._identity, self._session, self._params = identity, session, params
-        self._greeting = Greeting(params, me, description)
+        self._connection, self._greeting = connection, greeting
         self._tag = identity.public.tag
         self._by_tag = {keys.tag: peer for peer, keys in enumerate(session.keys) if peer != me}
         self._seals: dict[int, Seal] = {}
-        # At most one unsent ping and one answer for each peer, however many come in.
-        self._unsent: dict[tuple[int, bool], bytes] = {}
+        # However much comes in, only the latest few replies wait to be sent.
+        self._unsent = defaultdict[int, deque[bytes]](lambda: deque(maxlen=_MOST_UNSENT))
         self._posted = asyncio.Event()
         self._strangers: list[str] = []
         self._pause = 1.0 if me >= params.n else max(0.25, params.n / 50)
-        self._connection = Connection(
-            addresses,
-            session.names[me],
-            f"bshello{secrets.token_hex(8)}",
-            f"blindsum/hello/{self._tag}/+",
-            self._receive,
-            self._jobs,
-            quiet=True,
+        # Both are told of each refusal, on the connection's thread.
+        self.show_refusal: Callable[[int], None] = lambda _: None
+        self._dismiss: Callable[[int], None] | None = None
+        self._absent_at_start: set[int] = set()
+        connection.services.append(
+            Service(f"blindsum/hello/{self._tag}/", self._receive, self._jobs)
         )
-
-    async def open(self) -> None:
-        await self._connection.open(self._params.timeout)
-
-    async def close(self) -> None:
-        await self._connection.close()
 
     async def wait(self, patience: float, show: Callable[[Waiting], None]) -> None:
         """Return when the run starts. Nothing has been spent if this raises."""
         await self._connection.on_thread(self._wait(patience, show))
+
+    async def dismiss_refusers(self, dismiss: Callable[[int], None]) -> None:
+        """Call `dismiss` for each role that the run is not to wait for, now and from now on."""
+
+        async def begin() -> None:
+            self._dismiss = dismiss
+            for peer in self._greeting.refusers:
+                self._do_without(peer)
+
+        await self._connection.on_thread(begin())
+
+    def _do_without(self, peer: int) -> None:
+        # A contributor may yet mend its table, so a study that needs it stays open.
+        if self._dismiss and (
+            peer < self._params.n or not self._greeting.shortfall(self._absent_at_start)
+        ):
+            self._dismiss(peer)
+
+    async def until_told(self, patience: float) -> list[int]:
+        """Wait until our refusal has been heard. Return those who have not heard it."""
+
+        async def untold() -> list[int]:
+            give_up = time.monotonic() + patience
+            while self._greeting.untold and time.monotonic() < give_up:
+                await asyncio.sleep(self._pause / 5)
+            return sorted(self._greeting.untold)
+
+        return await self._connection.on_thread(untold())
 
     async def _wait(self, patience: float, show: Callable[[Waiting], None]) -> None:
         greeting, began = self._greeting, time.monotonic()
@@ -88,18 +124,36 @@ class Lobby:
             now = time.monotonic()
             impatient = now >= began + patience
             if greeting.advance(now, impatient=impatient) == Stage.STARTED:
+                self._absent_at_start = greeting.absent(now)
                 return
-            absent = tuple(sorted(greeting.absent(now)))
+            state = Waiting(
+                tuple(sorted(greeting.absent(now))),
+                dict(greeting.differences),
+                tuple(self._strangers),
+                greeting.other_labels(now),
+            )
             if now > began + 2 * self._pause:
-                show(Waiting(absent, dict(greeting.differences), tuple(self._strangers)))
-            if greeting.outvoted(now):
-                refusal = self._disagreement()
+                show(state)
+            if error := self._dead_end(now):
                 # Stay long enough for the others to be told too.
                 await asyncio.sleep(1 + 2 * self._pause)
-                raise refusal
-            if now >= give_up or (impatient and not greeting.has_quorum(now)):
-                raise self._disagreement() if greeting.differences else self._no_show(absent)
+                raise error
+            why = greeting.shortfall(set(state.absent))
+            if now >= give_up or (impatient and why):
+                raise self._disagreement() if greeting.differences else self._no_show(state, why)
             await asyncio.sleep(self._pause / 5)
+
+    def _dead_end(self, now: float) -> Exception | None:
+        greeting = self._greeting
+        if greeting.outvoted(now):
+            return self._disagreement()
+        if greeting.refusers and (why := greeting.shortfall(set())):
+            return Abort(f"{self._refused()} {why} {_UNSPENT}")
+        return None
+
+    def _refused(self) -> str:
+        refusers = self._greeting.refusers
+        return f"{self._params.name(*refusers)} refused to take part." if refusers else ""
 
     def _disagreement(self) -> InputError:
         told = (
@@ -110,27 +164,40 @@ class Lobby:
             "\n".join([*told, "Get the agreed study file, and start again. Nothing was spent."])
         )
 
-    def _no_show(self, absent: Sequence[int]) -> Abort:
-        cause = f"{self._params.name(*absent)} did not come" if absent else "The run did not start"
-        return Abort(f"{cause} in time (--wait). Nothing was spent, and the label is unused.")
+    def _no_show(self, state: Waiting, why: str | None) -> Abort:
+        name = self._params.name
+        cause = f"{name(*state.absent)} did not come" if state.absent else "The run did not start"
+        sentences = [
+            f"{cause} in time (--wait).",
+            self._refused(),
+            why,
+            *label_hints(self._params, state)[:1],
+            _UNSPENT,
+        ]
+        return Abort(" ".join(filter(None, sentences)))
 
-    def _jobs(self, client: aiomqtt.Client) -> list[Coroutine[Any, Any, None]]:
+    def _jobs(self, client: aiomqtt.Client) -> list[Job]:
         return [self._ping(), self._publish(client)]
 
     async def _ping(self) -> None:
-        while self._greeting.stage != Stage.STARTED:
-            ping = self._greeting.ping(time.monotonic())
-            self._unsent |= {(peer, True): ping for peer in self._greeting.peers}
-            self._posted.set()
+        while True:
+            if self._greeting.stage != Stage.STARTED:
+                ping = self._greeting.ping(time.monotonic())
+                for peer in self._greeting.peers:
+                    self._post(peer, ping)
             await asyncio.sleep(self._pause)
+
+    def _post(self, peer: int, message: bytes) -> None:
+        self._unsent[peer].append(message)
+        self._posted.set()
 
     async def _publish(self, client: aiomqtt.Client) -> None:
         while await self._posted.wait():
             self._posted.clear()
-            unsent, self._unsent = self._unsent, {}
-            for (peer, _), message in unsent.items():
+            for peer in list(self._unsent):
                 topic = f"blindsum/hello/{self._session.keys[peer].tag}/{self._tag}"
-                await client.publish(topic, self._seal(peer).close(message))
+                for message in self._unsent.pop(peer):
+                    await client.publish(topic, self._seal(peer).close(message), timeout=math.inf)
 
     def _receive(self, topic: str, payload: bytes) -> None:
         tag = topic.rpartition("/")[2]
@@ -138,10 +205,13 @@ class Lobby:
             if re.fullmatch("[0-9a-f]{16}", tag) and tag not in self._strangers:
                 self._strangers = [*self._strangers, tag][:_MOST_STRANGERS]
             return
-        message = self._seal(peer).open(payload) if len(payload) < 2 * CHUNK_BYTES else None
+        message = self._seal(peer).open(payload) if len(payload) <= PAYLOAD_BYTES else None
+        had_refused = peer in self._greeting.refusers
         if message is not None and (answer := self._greeting.hear(peer, message)):
-            self._unsent[peer, False] = answer
-            self._posted.set()
+            self._post(peer, answer)
+        if peer in self._greeting.refusers and not had_refused:
+            self.show_refusal(peer)
+            self._do_without(peer)
 
     def _seal(self, peer: int) -> Seal:
         if peer not in self._seals:

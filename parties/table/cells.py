@@ -10,7 +10,7 @@ from difflib import get_close_matches
 import numpy as np
 
 from parties.table import numerals
-from parties.table.source import Mark
+from parties.table.source import WHERE, Mark
 from parties.table.tally import Tally
 from protocol.core.field import Integers
 from release.statistics.columns import Category, Column, Number, Rows, fold
@@ -85,7 +85,7 @@ class CategoryCells:
             _UNKNOWN.get(text)
             or f"{quoted(text)} is not one of the categories {choices(text, self.column.labels)} "
             f"Correct it, add it to `columns.{name}.categories`, or say what it means with "
-            f"`spellings.{name}` or `missing.{name}` beside `data`."
+            f"`spellings.{name}` or `missing.{name}` {WHERE}."
         )
 
 
@@ -136,7 +136,7 @@ class NumberCells:
         return [
             f'took the "{self.mark}" in {quoted(doubtful[0])} for a decimal mark, since column '
             f"{quoted(self.column.name)} also holds {quoted(self.witness)}. "
-            "Set `decimal` beside `data` to settle it."
+            f"Set `decimal` {WHERE} to settle it."
         ]
 
     def read(self, text: str) -> int:
@@ -179,7 +179,7 @@ class NumberCells:
     def _ambiguous(self, text: str) -> str:
         mark, other = (".", ",") if "." in text else (",", ".")
         return (
-            f'{quoted(text)} can be read two ways. Beside `data`, set `decimal = "{other}"` if '
+            f'{quoted(text)} can be read two ways. Set `decimal = "{other}"` {WHERE} if '
             f'"{mark}" separates thousands, or `decimal = "{mark}"` if it starts the decimals.'
         )
 
@@ -193,7 +193,7 @@ class NumberCells:
             name = as_key(self.column.name)
             return (
                 "Write it in digits or leave the cell empty, or say what it means with "
-                f"`missing.{name}` or `spellings.{name}` beside `data`."
+                f"`missing.{name}` or `spellings.{name}` {WHERE}."
             )
         return f"Write it {example}, or leave the cell empty."
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from statistics import median_high
 
 from parties.table.cells import as_key, choices, quoted
-from parties.table.source import TableSource
+from parties.table.source import WHERE, TableSource
 from protocol.core.errors import InputError
 from release.statistics.columns import fold
 
@@ -57,7 +57,7 @@ class Layout:
             raise InputError(
                 f"{place}: there is no column {quoted(name)}. The header has "
                 f"{choices(name, trimmed(self.header))} If it goes by another name, set "
-                f'`headers = {{ {as_key(column)} = "that name" }}` beside `data`.'
+                f'`headers = {{ {as_key(column)} = "that name" }}` {WHERE}.'
             )
         if len(found) > 1:
             raise InputError(

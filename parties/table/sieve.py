@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from parties.table.cells import MISSING, CategoryCells, Cells, quoted
 from parties.table.layout import Layout, trimmed
-from parties.table.source import TableSource
+from parties.table.source import WHERE, TableSource
 from parties.table.tally import counted
 from protocol.core.errors import InputError
 from release.statistics.columns import fold
@@ -23,7 +23,7 @@ _FOOTNOTE = (
     r"(#|\*|\(?\d+ (rows?|records?)\b|page \d|end of "
     r"|(sources?|notes?|generated|exported|printed|confidential)\b).*|\x1a"
 )
-KEEP = "If it is a person, set `keep_totals = true` beside `data`."
+KEEP = f"If it is a person, set `keep_totals = true` {WHERE}."
 
 
 def suspect_pattern(header: Sequence[str]) -> str:

@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+# Where the keys that say how to read a table go. A real study has no `data` to put them beside.
+WHERE = "under this table's [[party]] or [split]"
+
 Mark = Literal[".", ","]
 
 

@@ -13,7 +13,7 @@ from parties.table.cells import choices, quoted
 from parties.table.scan import Database, Table
 from parties.table.sheet import sheet_layout, sheet_rows, sheet_table
 from parties.table.sheet_marks import SheetMarks, TooLarge, shared_lengths
-from parties.table.source import TableSource
+from parties.table.source import WHERE, TableSource
 from protocol.core.errors import InputError
 from release.statistics.columns import fold
 
@@ -99,13 +99,11 @@ def _choose(
     if len(fitting) != 1 and len(filled) > 1:
         raise InputError(
             f"{source} has several sheets: {', '.join(map(quoted, filled))}. "
-            'Set `sheet = "name"` beside `data` (for init, --sheet), or put all the rows on one.'
+            f'Set `sheet = "name"` {WHERE} (for init, --sheet), or put all the rows on one.'
         )
     sheet = fitting[0] if fitting else load(filled[0])
     others = ", ".join(quoted(name) for name in filled if name != sheet.name)
-    note = (
-        f"read sheet {quoted(sheet.name)} and not {others}. Set `sheet` beside `data` to settle it."
-    )
+    note = f"read sheet {quoted(sheet.name)} and not {others}. Set `sheet` {WHERE} to settle it."
     return sheet, [note] if others else []
 
 

@@ -1,7 +1,7 @@
 """Where a broker is, and how to connect to it."""
 
 import asyncio
-import logging
+import math
 import os
 import re
 import socket
@@ -17,11 +17,9 @@ if TYPE_CHECKING:
     import aiomqtt
 
 PASSWORD_VARIABLE = "BLINDSUM_BROKER_PASSWORD"
-_KEEPALIVE = 5
+# In seconds. AWS IoT takes no more.
+_LONGEST_KEEPALIVE = 1200
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
-# The client logs each socket error. Without a handler, Python would print them all.
-_CLIENT_LOG = logging.getLogger("parties.transport.mqtt.client")
-_CLIENT_LOG.addHandler(logging.NullHandler())
 
 
 @dataclass(frozen=True)
@@ -88,9 +86,16 @@ class Address:
         return context
 
     def client(
-        self, identifier: str, timeout: float, queue_type: "type[asyncio.Queue[Any]] | None" = None
+        self,
+        identifier: str,
+        timeout: float,
+        queue_type: "type[asyncio.Queue[Any]] | None" = None,
+        patience: float = 10.0,
     ) -> "aiomqtt.Client":
+        """`timeout` is for connecting, and `patience` is how long a message may take."""
         import aiomqtt
+
+        from parties.transport.client import Client
 
         password = self.password or os.environ.get(PASSWORD_VARIABLE)
         if self.username is not None and not all(
@@ -99,19 +104,19 @@ class Address:
             raise InputError(
                 "broker: a user name and a password must each be UTF-8 text of under 64 KB. Check both."
             )
-        client = aiomqtt.Client(
+        client = Client(
             self.host,
             self.port,
             username=self.username,
             password=password,
             identifier=identifier,
-            logger=_CLIENT_LOG,
+            has_certificate=self.certificate is not None,
             protocol=aiomqtt.ProtocolVersion.V311,
             timeout=timeout,
             tls_context=self.tls_context(),
             queue_type=queue_type,
-            # A broker that vanishes without closing the connection is noticed within twice this.
-            keepalive=_KEEPALIVE,
+            # paho hangs up if a ping's answer takes this long, however much else is arriving.
+            keepalive=min(math.ceil(6 * patience), _LONGEST_KEEPALIVE),
             # Nagle's algorithm would hold each small message back for some 40 ms.
             socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
         )

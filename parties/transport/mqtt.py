@@ -8,16 +8,15 @@ import math
 import secrets
 import time
 from collections import defaultdict, deque
-from collections.abc import Collection, Coroutine, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
 
 import aiomqtt
 
 from parties.transport.address import Address
-from parties.transport.connection import Connection
+from parties.transport.connection import Connection, Job, Service
 from parties.transport.identity import Identity, Session
-from parties.transport.link import CHUNK_BYTES, MAX_MESSAGE_BYTES, Link
+from parties.transport.link import CHUNK_BYTES, MAX_MESSAGE_BYTES, PAYLOAD_BYTES, Link
 from parties.transport.sealing import Seal
 from parties.transport.wire import Listener, Wire
 from protocol.core.messages import Malformed, as_strings, pack, pack_numbers, unpack, unpack_numbers
@@ -32,6 +31,8 @@ _LULL = 1.0
 _SLOWEST_TICK = 0.5
 # Stands in a topic for all the contributors of a simulation, which share one connection.
 _CROWD = "crowd"
+# What a bundle adds to each frame: its party's number and its length.
+_BUNDLING_BYTES = 16
 
 
 class MqttTransport:
@@ -44,8 +45,9 @@ class MqttTransport:
         session: Session,
         crowd: Collection[int] = (),
         largest_messages: Mapping[int, int] | None = None,
+        timeout: float = 0,
     ) -> None:
-        """Frames to and from `crowd` travel in bundles. `largest_letter` caps some peers' messages."""
+        """Frames to and from `crowd` travel in bundles. `largest_messages` caps some parties'."""
         self._identities, self._session, self._crowd = identities, session, crowd
         self._largest_messages = largest_messages or {}
         self._run, self._me = session.run_id[:8].hex(), min(identities)
@@ -68,45 +70,52 @@ class MqttTransport:
         self.published: list[tuple[int, int, bytes]] | None = None
         # Parties spread over the brokers of a cluster.
         first = self._me % len(addresses)
-        self._connection = Connection(
+        largest = CHUNK_BYTES if self._me in crowd else self._largest_messages.get(self._me)
+        self.connection = Connection(
             [*addresses[first:], *addresses[:first]],
             session.names[self._me],
             # A second process in our place must not throw this one out.
             f"bs{self._run[:8]}p{self._me}x{secrets.token_hex(3)}",
-            f"blindsum/{self._run}/{self._tag(self._me)}/+",
-            self._receive,
-            self._jobs,
+            self._topic(self._me, self._me),
+            timeout,
+            PAYLOAD_BYTES - max(CHUNK_BYTES - (largest or CHUNK_BYTES), 0),
         )
+        prefix = f"blindsum/{self._run}/{self._tag(self._me)}/"
+        self.connection.services.append(Service(prefix, self._receive, self._jobs))
         self._opened = False
 
     async def open(self, grace: float) -> None:
         if not self._opened:
             self._opened, self._party_loop = True, asyncio.get_running_loop()
-            await self._connection.open(grace)
+            await self.connection.open(grace)
 
     async def close(self) -> None:
-        await self._connection.close()
+        await self.connection.close()
 
     @property
     def is_connected(self) -> bool:
-        return self._connection.is_up
+        return self.connection.is_up
 
     def send(self, messages: Mapping[Endpoints, bytes]) -> None:
-        self._connection.loop.call_soon_threadsafe(self._queue, messages)
+        self.connection.loop.call_soon_threadsafe(self._queue, messages)
 
     async def flush(self, links: Collection[Endpoints], patience: float) -> None:
-        await self._connection.on_thread(self._flush(links, patience))
+        await self.connection.on_thread(self._flush(links, patience))
 
-    def _jobs(self, client: aiomqtt.Client) -> list[Coroutine[Any, Any, None]]:
+    def speak_for(self, peer: int, message: bytes) -> None:
+        """On the connection's thread: deliver a message as from a peer that has sent none itself."""
+        if not self._link(ends := (self._me, peer)).received:
+            self._arrived.append((ends, [message]))
+            self._wake_party()
+
+    def _jobs(self, client: aiomqtt.Client) -> list[Job]:
         for ends in self._busy:
             self._links[ends].start_over()
-        # When each publisher gave the broker a frame that it has not yet confirmed.
-        since = [math.inf] * _PUBLISHERS
-        publishers = (self._publish(client, since, place) for place in range(_PUBLISHERS))
-        return [self._tick(since, client.timeout), *publishers]
+        return [self._tick(), *(self._publish(client) for _ in range(_PUBLISHERS))]
 
     def _receive(self, topic: str, payload: bytes) -> None:
-        if (peer := self._senders.get(topic)) is None:
+        # One that only refuses listens to no one.
+        if (peer := self._senders.get(topic)) is None or not self.listeners:
             return
         self._last_arrival = time.monotonic()
         frames: Iterable[tuple[Endpoints, bytes]] = [((self._me, peer), payload)]
@@ -127,7 +136,7 @@ class MqttTransport:
             if link.received > before:
                 self._arrived.append((ends, completed))
             if completed:
-                self._connection.loop.call_soon(self._wake_party)
+                self.connection.loop.call_soon(self._wake_party)
             self._pump(ends)
 
     def _wake_party(self) -> None:
@@ -140,7 +149,7 @@ class MqttTransport:
         for (me, peer), messages in arrived:
             self.listeners[me](peer, messages)
 
-    async def _publish(self, client: aiomqtt.Client, since: list[float], place: int) -> None:
+    async def _publish(self, client: aiomqtt.Client) -> None:
         while True:
             topic = await self._turns.get()
             if not (queued := self._outbox[topic]):
@@ -148,28 +157,23 @@ class MqttTransport:
             taken = [queued.popleft()]
             size, payload = len(taken[0][1]), taken[0][1]
             if self._crowd and any(party in self._crowd for party in taken[0][0]):
-                while queued and (size := size + len(queued[0][1])) < CHUNK_BYTES:
+                while queued and (size := size + len(queued[0][1]) + _BUNDLING_BYTES) < CHUNK_BYTES:
                     taken.append(queued.popleft())
                 payload = pack(
                     pack_numbers(max(ends) for ends, _ in taken), *(it for _, it in taken)
                 )
             if self.published is not None:
                 self.published += [(*ends, frame) for ends, frame in taken]
-            since[place] = time.monotonic()
             try:
-                # The tick watches the time: aiomqtt would start a task and a timer for each frame.
-                await client.publish(topic, payload, qos=1, timeout=math.inf)
+                await self.connection.publish(client, topic, payload)
             finally:
                 for ends, _ in taken:
                     self._waiting[ends] -= 1
-            since[place] = math.inf
             for ends, _ in taken:
                 self._pump(ends)
 
-    async def _tick(self, unconfirmed_since: Sequence[float], patience: float) -> None:
+    async def _tick(self) -> None:
         while True:
-            if time.monotonic() > min(unconfirmed_since) + patience:
-                raise aiomqtt.MqttError("it does not confirm what we publish")
             for ends in list(self._busy):
                 self._pump(ends)
             self._wake_party()
@@ -184,7 +188,7 @@ class MqttTransport:
 
     def _pump(self, ends: Endpoints) -> None:
         link = self._links[ends]
-        # While frames wait their turn, resending would only lengthen the queue.
+        # While frames wait their turn, polling would only lengthen the queue.
         if not self._waiting[ends]:
             for frame in link.due(self._clock, hurry=self._flushing):
                 self._waiting[ends] += 1
@@ -221,7 +225,7 @@ class MqttTransport:
 def tick_length(busy_links: int, quiet_for: float) -> float:
     """Slow the links' time while the broker works through a round among many parties.
 
-    A frame is then late, not lost. Were every link to resend, the backlog would only grow.
+    A frame is then late, not lost. Were every link to poll, the backlog would only grow.
     """
     if quiet_for >= _LULL:
         return _TICK

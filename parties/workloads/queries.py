@@ -26,7 +26,13 @@ from release.modes.mode import Mode
 from release.modes.readout import ESTIMATORS, Readout, read_plain
 from release.queries.limits import input_limits
 from release.queries.plan import Plan
-from release.vertical.aggregate import joined_totals, plainly_joined, row_count_complaint
+from release.vertical.aggregate import (
+    compare_row_counts,
+    joined_totals,
+    plainly_joined,
+    row_count_complaint,
+)
+from release.vertical.encode import parts_at, parts_of
 
 
 @dataclass(frozen=True)
@@ -38,7 +44,15 @@ class Queries(Workload):
 
     @property
     def needs(self) -> Needs:
-        return Needs(self.mode.products_for, every_holder=bool(self.plan.holders))
+        plan, mode = self.plan, self.mode
+        joins = bool(plan.holders) and any(len(parts_of(plan, it)) > 1 for it in plan.queries)
+        return Needs(
+            mode.products_for,
+            every_holder=bool(plan.holders),
+            products=bool(mode.products_for or joins or (plan.selections and not mode.has_curator)),
+            holders=tuple(party for party in range(len(plan.holders)) if parts_at(plan, party)),
+            counts_inputs=not plan.holders or mode.deals_noise,
+        )
 
     def fitted(self, scheme: Scheme, params: Parameters) -> Self:
         if self.given.holders and not scheme.engine.multiplies:
@@ -80,6 +94,10 @@ class Queries(Workload):
         self, party: int, shape: Shape, bounds: tuple[int, int] | None, rng: Randomness
     ) -> Elements:
         return random_vector(self.plan, party, shape, rng)
+
+    async def compare_inputs(self, engine: Engine, mine: Integers) -> None:
+        if holders := self.needs.holders:
+            await compare_row_counts(engine, self.plan, holders, len(mine))
 
     async def run(self, engine: Engine, mine: Integers) -> Finished:
         """`mine` holds our totals or, where parties hold different columns, a line for each row."""

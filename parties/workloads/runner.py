@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from parties.session.attestation import attest
-from parties.session.consent import Account, pay, pay_alone
+from parties.session.consent import Account, answer_roll_call, pay, pay_alone
 from parties.workloads.study import Study
 from parties.workloads.workload import Finished
 from protocol.aggregation.contributor import Receipt
@@ -16,9 +16,14 @@ from protocol.core.field import Integers
 async def run_role(
     engine: Engine, study: Study, mine: Any, account: Account | None = None, *, sign: bool = False
 ) -> Finished | Receipt | Integers:
-    """Return what a party finished with, a contributor's receipt, or a curator's exact totals."""
+    """Return what a party finished with, a contributor's receipt, or a curator's exact totals.
+
+    A real run is signed. No simulator watches its curator, so the parties ask after it themselves.
+    """
     workload = study.workload
     if engine.me == study.params.curator:
+        if sign:
+            await answer_roll_call(engine)
         return await workload.mode.curate(engine, workload.plan)
     mine, spending = workload.enter(engine.rng, mine), workload.spending(engine.me)
     if engine.me in study.params.outsiders:
@@ -26,7 +31,9 @@ async def run_role(
             engine, mine, partial(pay_alone, engine, account, spending) if account else lambda: None
         )
     if account:
-        await pay(engine, account, spending)
+        await workload.compare_inputs(engine, mine)
+        calls_curator = sign and study.params.has_curator
+        await pay(engine, account, spending, study.shortfall, calls_curator=calls_curator)
     finished = await workload.run(engine, mine)
     if not sign or finished.release is None:
         return finished

@@ -1,7 +1,7 @@
 """What the parties agree to compute, and how. It holds nothing private."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -48,6 +48,23 @@ class Study:
         """The most bytes that a message from each contributor can need."""
         size = self.workload.contribution_size(self.scheme) if self.params.contributors else 0
         return dict.fromkeys(self.params.outsiders, 8 * size + _ENVELOPE_BYTES)
+
+    def shortfall(self, gone: Set[int], *, inputs_given: bool = False) -> str | None:
+        """Say why a run cannot finish without these roles, or return None if it can."""
+        params, needs = self.params, self.workload.needs
+        if params.curator in gone:
+            return "This run needs its curator."
+        staying = sum(party not in gone for party in range(params.n))
+        if staying < (needed := self.scheme.parties_needed(params, needs)):
+            why = " for its products" if needed > params.quorum else ""
+            return f"This run needs {needed} of its {params.n} parties{why}."
+        if inputs_given:
+            return None
+        if holders := [party for party in needs.holders if party in gone]:
+            return f"This run needs the columns of {params.name(*holders)}."
+        if needs.counts_inputs and len(params.everyone) - len(gone) < params.min_parties:
+            return f"This run needs {params.min_parties:,} inputs (protocol.min_parties)."
+        return None
 
     def fresh_session(self, keys: Sequence[PublicKeys]) -> Session:
         """Start a simulated run, under a label that was never used before."""

@@ -117,6 +117,9 @@ class Workload(ABC):
         low, high = bounds or _UNBOUNDED
         return field.encode(low + rng.below(high - low + 1, math.prod(shape))).reshape(shape)
 
+    async def compare_inputs(self, engine: Engine, mine: Any) -> None:
+        """Before the charge, abort if what is public about the inputs does not go together."""
+
     @abstractmethod
     async def run(self, engine: Engine, mine: Any) -> Finished: ...
 

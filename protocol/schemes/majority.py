@@ -150,6 +150,10 @@ class MajorityScheme(Scheme):
         "open": "Each party gives its share of a value to those who may learn that value.",
     }
 
+    def parties_needed(self, params: Parameters, needs: Needs) -> int:
+        for_products = min(2 * params.threshold + 1, params.n) if needs.products else 0
+        return max(params.quorum, for_products)
+
     def party_sees(self, params: Parameters) -> str:
         return "random shares"
 

@@ -24,6 +24,11 @@ class Needs:
     every_holder: bool = False
     # Whether inputs may come at any step, and in any shape.
     free_inputs: bool = False
+    # Whether it multiplies at all, for the purpose above or for any other.
+    products: bool = False
+    # The parties without whose input it cannot finish, and whether it needs `min_parties` inputs.
+    holders: tuple[int, ...] = ()
+    counts_inputs: bool = True
 
 
 class Scheme(ABC):
@@ -73,6 +78,10 @@ class Scheme(ABC):
         """Whether it claims anything at this threshold."""
         within = self.parties_per_fault * params.threshold < params.n
         return within and self.security is not Security.NONE
+
+    def parties_needed(self, params: Parameters, needs: Needs) -> int:
+        """Return how many of the parties that compute must stay to the end."""
+        return params.quorum
 
     def guarantee(self, params: Parameters, needs: Needs) -> str:
         """Say what it promises, where it `holds`."""

@@ -48,6 +48,8 @@ class Mode(ABC):
     # Whether the total must stay shared, what it needs products for, and whether ε holds only
     # while the scheme hides the inputs.
     needs_shares, products_for, needs_secrecy = False, "", True
+    # Whether `cover` takes an input from each party, holder or not.
+    deals_noise = False
     max_epsilon: float = math.inf
     # What it costs beyond its noise, to any one person.
     overhead = PrivacyCost()

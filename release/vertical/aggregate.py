@@ -9,6 +9,7 @@ from protocol.core import field
 from protocol.core.engine import Engine
 from protocol.core.errors import Abort
 from protocol.core.field import Elements, Integers
+from protocol.core.messages import pack_numbers, unpack_numbers
 from release.queries.plan import Plan
 from release.vertical.encode import (
     MAX_WORK,
@@ -49,6 +50,16 @@ async def joined_totals(engine: Engine, plan: Plan, ours: Elements) -> Elements:
             total = field.add(total, await _summed(engine, [it[rows] for it in others], last[rows]))
         vector.append(_arranged(parts, total))
     return np.concatenate(vector)
+
+
+async def compare_row_counts(engine: Engine, plan: Plan, holders: Sequence[int], ours: int) -> None:
+    said = await engine.pool("row counts", pack_numbers([ours if engine.me in holders else 0]))
+    counts = engine.read(
+        {it: (said[it],) for it in holders if it in said}, lambda it: unpack_numbers(it[0], 1)[0]
+    )
+    named = {engine.params.name(holder): count for holder, count in counts.items()}
+    if named and (complaint := row_count_complaint(plan, named)):
+        raise Abort(complaint)
 
 
 def plainly_joined(plan: Plan, lines: Sequence[Integers]) -> Integers:

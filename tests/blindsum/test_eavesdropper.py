@@ -34,7 +34,8 @@ def secrets_found(result, heard):
     cell = result.simulation.explanation[1]
     traffic = b"".join(heard)
     starts = range(len(traffic) - SEED_BYTES + 1)
-    expanded = {int(Randomness(traffic[at : at + SEED_BYTES]).elements(2)[1]) for at in starts}
+    stretches = {traffic[at : at + SEED_BYTES] for at in starts}
+    expanded = {int(Randomness(stretch).elements(2)[1]) for stretch in stretches}
     masks = {mask for sent in cell["sent"].values() for mask in sent.values()}
 
     def seen(numbers):

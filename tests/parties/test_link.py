@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from parties.transport.link import ACK_DELAY, CHUNK_BYTES, FIRST_RESEND, WINDOW, Link
+from parties.transport.link import ACK_DELAY, CHUNK_BYTES, FIRST_POLL, WINDOW, Link
 from sessions import people, seal
 
 PAIR = people(2)
@@ -76,10 +76,10 @@ def test_a_lost_acknowledgement_is_given_again():
     sender, recipient = links()
     recipient.accept(one_frame(sender, b"x"), 0)
     assert len(recipient.due(ACK_DELAY)) == 1
-    assert sender.due(FIRST_RESEND / 2) == []
-    [again] = sender.due(FIRST_RESEND)
-    recipient.accept(again, FIRST_RESEND)
-    [acknowledgement] = recipient.due(FIRST_RESEND + ACK_DELAY)
+    assert sender.due(FIRST_POLL / 2) == []
+    [again] = sender.due(FIRST_POLL)
+    recipient.accept(again, FIRST_POLL)
+    [acknowledgement] = recipient.due(FIRST_POLL + ACK_DELAY)
     assert not sender.delivered
     sender.accept(acknowledgement, 2)
     assert sender.delivered

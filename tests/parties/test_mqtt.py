@@ -75,7 +75,7 @@ async def test_two_runs_of_the_same_parties_on_one_broker_do_not_cross(broker):
 
 async def test_nothing_is_lost_or_repeated_when_the_broker_is_replaced(broker, monkeypatch, caplog):
     # A client that waited this out after the relay hung up would never come back in time.
-    monkeypatch.setattr("parties.transport.connection._CONNECT_TIMEOUT", 10 * PATIENCE)
+    monkeypatch.setattr("parties.transport.connection._LEAST_PATIENCE", 10 * PATIENCE)
     monkeypatch.setattr("parties.transport.connection._WARN_AFTER", 0)
 
     async def scene(relay):
@@ -103,9 +103,9 @@ async def test_nothing_is_lost_or_repeated_when_the_broker_is_replaced(broker, m
 
 
 async def test_a_broker_that_confirms_nothing_is_left_for_the_next(broker, monkeypatch):
-    # Only the missing confirmation can end this connection in time.
-    monkeypatch.setattr("parties.transport.address._KEEPALIVE", 1000)
-    monkeypatch.setattr("parties.transport.connection._CONNECT_TIMEOUT", 1)
+    # Only the missing confirmation can end this connection.
+    monkeypatch.setattr("parties.transport.address._LONGEST_KEEPALIVE", 0)
+    monkeypatch.setattr("parties.transport.connection._LEAST_PATIENCE", 1)
 
     async def scene(relay):
         transport = MqttTransport([relay.address, broker], {0: PAIR[0]}, new_session(PAIR, "mute"))

@@ -1,5 +1,6 @@
 """Brokers, and a relay in front of one, all on loopback."""
 
+import queue
 import socket
 import threading
 import time
@@ -13,7 +14,8 @@ from parties.transport.address import Address
 
 # Only a test that is about to fail waits this long.
 PATIENCE = 60
-_PUBLISH = 3
+_CONNECT, _PUBLISH = 1, 3
+_SEGMENT = 8192
 
 
 @contextmanager
@@ -37,10 +39,16 @@ def survivors(processes):
 
 
 class Relay:
-    """Passes MQTT on to a broker. A test can hold the run still, or cut every connection."""
+    """Passes MQTT on to a broker. A test can hold the run still, or cut every connection.
 
-    def __init__(self, broker, holding=False):
-        self.broker = broker
+    With `line`, each client has so many bytes a second each way, and so many seconds of delay.
+    """
+
+    def __init__(self, broker, holding=False, line=None):
+        self.broker, self._line = broker, line
+        self.connections = 0
+        # The size of each packet that one role published to another.
+        self.published = []
         self._server = socket.create_server((LOOPBACK, 0))
         self.address = Address(LOOPBACK, self._server.getsockname()[1])
         self.publishing = threading.Event()
@@ -82,20 +90,65 @@ class Relay:
                 return
             self._sockets += [client, broker]
             broker.connect((address.host, address.port))
+            for end in client, broker:
+                end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            self.connections += 1
             threading.Thread(target=self._answer, args=(broker, client), daemon=True).start()
-            hello = client.recv(1 << 16)
-            # A short CONNECT without credentials: 14 bytes of headers, then the client id.
-            self.ports[hello[14:].decode()] = port
-            broker.sendall(hello)
-            while data := client.recv(1 << 16):
-                if data[0] >> 4 == _PUBLISH:
-                    self.publishing.set()
-                    self.flowing.wait()
-                broker.sendall(data)
-            broker.shutdown(socket.SHUT_RDWR)
+            with client.makefile("rb") as stream, self._towards(broker) as send:
+                for head, body in _packets(stream):
+                    if head[0] >> 4 == _CONNECT:
+                        # Without credentials: 12 bytes of headers, then the client id.
+                        self.ports[body[12:].decode()] = port
+                    elif head[0] >> 4 == _PUBLISH and not _is_to_itself(body):
+                        self.published.append(len(head + body))
+                        self.publishing.set()
+                        self.flowing.wait()
+                    send(head + body)
 
     def _answer(self, broker, client):
-        with suppress(OSError):
+        with suppress(OSError), self._towards(client) as send:
             while data := broker.recv(1 << 16):
-                client.sendall(data)
-            client.shutdown(socket.SHUT_RDWR)
+                send(data)
+
+    @contextmanager
+    def _towards(self, end):
+        """Yield a way to send, and hang up once all that was sent has arrived."""
+        if self._line is None:
+            yield end.sendall
+        else:
+            waiting = queue.SimpleQueue()
+            carrier = threading.Thread(target=_carry, args=(waiting, end, *self._line), daemon=True)
+            carrier.start()
+            try:
+                yield lambda data: waiting.put((time.monotonic(), data))
+            finally:
+                waiting.put(None)
+            carrier.join()
+        end.shutdown(socket.SHUT_RDWR)
+
+
+def _carry(waiting, end, rate, delay):
+    free_at = 0
+    with suppress(OSError):
+        for sent_at, data in iter(waiting.get, None):
+            for start in range(0, len(data), _SEGMENT):
+                segment = data[start : start + _SEGMENT]
+                free_at = max(free_at, sent_at) + len(segment) / rate
+                time.sleep(max(free_at + delay - time.monotonic(), 0))
+                end.sendall(segment)
+
+
+def _packets(stream):
+    while head := stream.read(1):
+        while byte := stream.read(1):
+            head += byte
+            if byte[0] < 128:
+                break
+        size = sum((byte & 127) << 7 * place for place, byte in enumerate(head[1:]))
+        yield head, stream.read(size)
+
+
+def _is_to_itself(publish):
+    """Such are a role's probes of the broker."""
+    *_, recipient, sender = publish[2 : 2 + int.from_bytes(publish[:2])].split(b"/")
+    return recipient == sender

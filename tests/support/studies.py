@@ -14,6 +14,7 @@ from protocol.core.errors import InputError
 from servers import PATIENCE
 
 PAY = {"north": [100, 200], "south": [300], "east": [400, 500], "west": [600], "isle": [70]}
+PAY |= {"cape": [8]}
 _HEAD = """
 title = "Pay"
 label = "first"
@@ -45,11 +46,15 @@ class Watcher:
     states: list = field(default_factory=list)
     on_waiting: object = None
     on_start: object = None
+    refusers: list = field(default_factory=list)
 
     def waiting(self, state):
         self.states.append(state)
         if self.on_waiting:
             self.on_waiting(state)
+
+    def refused(self, peer):
+        self.refusers.append(peer)
 
     def started(self):
         if self.on_start:
@@ -85,6 +90,11 @@ class RealStudy:
     def edit(self, name, old, new):
         assert old in self.text
         self.file(name).write_text(self.text.replace(old, new))
+
+    def edit_all(self, old, new):
+        for name in self.roles:
+            self.edit(name, old, new)
+        self.text = self.text.replace(old, new)
 
     def arguments(self, name, *brokers):
         own = self.root / name

@@ -3,6 +3,7 @@
 from protocol.schemes.scheme import Scheme
 
 _IN_ROUNDS = {
+    "row counts": "Each holder of columns says how many rows it has, before anyone is charged.",
     "budget first": "The first party says whether its ledger allows the run. The rest just say yes.",
     "budget": "The other parties say whether their ledgers allow the run.",
     "contributions": "Each member lists the contributions that it holds.",
@@ -16,6 +17,8 @@ _OUTSIDE_ROUNDS = {
     "input": "Each contributor sends the members its input less its mask.",
     "receipt": "Each member signs a receipt for each contribution.",
     "closing": "Each member says that it is ready to take no more contributions.",
+    "roll call": "Before they are charged, the parties ask whether the curator is there.",
+    "present": "The curator says that it is there.",
     "total": "Each party sends its share of the totals to the curator alone.",
     "release": "The curator sends the parties its signed result.",
     "leaving": "A role tells others not to wait for it.",

@@ -1,6 +1,7 @@
 """What a real role shows its owner: before it takes part, while it waits, and at the end."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from blindsum.deployment.study_file import SharedStudy
@@ -9,7 +10,7 @@ from blindsum.render.text.run import roles_of, show_participants
 from blindsum.render.text.terminal import Terminal
 from blindsum.results.figures import figure
 from blindsum.results.records import Outcome
-from parties.session.lobby import Waiting
+from parties.session.lobby import Waiting, label_hints
 from parties.workloads.study import Study
 from protocol.core.parameters import Parameters, briefly, listed
 from release.accounting.ledger import as_decimal
@@ -80,8 +81,13 @@ class Commentary:
                 "its key here is wrong.",
                 "yellow",
             )
+        for hint in label_hints(self._params, state):
+            self._say(hint, hint, "yellow")
         absent = name(*state.absent) if state.absent else "the others to start"
         self._say("state", f"Waiting for {absent}.")
+
+    def refused(self, peer: int) -> None:
+        self._say(peer, f"{self._params.name(peer)} refused to take part.", "yellow")
 
     def started(self) -> None:
         self._say("state", "The run has started.")
@@ -93,7 +99,9 @@ class Commentary:
     def _say(self, subject: object, news: str, style: str = "") -> None:
         if self._latest.get(subject) != news:
             self._latest[subject] = news
-            self._out.paragraph(news, style)
+            # No run may end for want of a reader.
+            with suppress(OSError):
+                self._out.paragraph(news, style)
 
 
 def show_report(out: Terminal, report: Mapping[str, Any], study: Study) -> None:

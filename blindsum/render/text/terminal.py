@@ -14,9 +14,17 @@ _WIDEST_PROSE = 100
 _HARMLESS = "\n\xa0\u202f\u3000\u200c\u200d"
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Rich would exit and discard standard output, even if only the remarks had lost their reader."""
+        self.quiet = True
+        if not self.stderr:
+            super().on_broken_pipe()
+
+
 class Terminal:
     def __init__(self, *, stderr: bool = False, file: TextIO | None = None) -> None:
-        self.console = Console(
+        self.console = _Console(
             file=file,
             stderr=stderr,
             # Under NO_COLOR, Rich would still write bold.

@@ -39,22 +39,19 @@ def once_charged(monkeypatch, act):
 
 
 def test_lost_repeated_and_reordered_messages_change_nothing(tmp_path, broker, monkeypatch):
-    fates, real = [], Connection.__init__
+    fates, choosers, real = [], {}, Connection._receive
 
-    def unreliable(connection, addresses, name, client_id, topic, receive, *rest, **keys):
-        choose = random.Random(name)
+    def unreliable(connection, topic, payload):
+        if not connection.is_up:
+            real(connection, topic, payload)
+            return
+        choose = choosers.setdefault(connection, random.Random(connection._name))
+        fates.append(delays := choose.choices([(), (0, 0.05), (0.1,), (0,)], [3, 10, 10, 77])[0])
+        for delay in delays:
+            connection.loop.call_later(delay, real, connection, topic, payload)
 
-        def passed_on(*message):
-            fates.append(
-                delays := choose.choices([(), (0, 0.05), (0.1,), (0,)], [3, 10, 10, 77])[0]
-            )
-            for delay in delays:
-                connection.loop.call_later(delay, receive, *message)
-
-        real(connection, addresses, name, client_id, topic, passed_on, *rest, **keys)
-
-    monkeypatch.setattr(Connection, "__init__", unreliable)
-    monkeypatch.setattr("parties.transport.link.FIRST_RESEND", 0.3)
+    monkeypatch.setattr(Connection, "_receive", unreliable)
+    monkeypatch.setattr("parties.transport.link.FIRST_POLL", 0.3)
     study = RealStudy(tmp_path, "robust", members=4, keys="timeout = 30")
     assert_right(study, study.play_all([broker]))
     assert len(set(fates)) == 4

@@ -25,7 +25,7 @@ def study(tmp_path):
 
 
 def test_the_wrong_certificate_on_either_side_is_refused(tmp_path, study, monkeypatch):
-    monkeypatch.setattr("parties.transport.connection._CONNECT_TIMEOUT", 2)
+    monkeypatch.setattr("parties.transport.connection._LEAST_PATIENCE", 2)
     other = Mosquitto(tmp_path / "other")
     with Mosquitto(tmp_path / "hub") as hub:
         good = hub.admit(tmp_path / "north", study.tags["north"])
