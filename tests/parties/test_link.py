@@ -85,6 +85,32 @@ def test_a_lost_acknowledgement_is_given_again():
     assert sender.delivered
 
 
+def test_a_slow_window_is_polled_and_never_sent_again():
+    sender, recipient = links()
+    sender.queue(message := bytes(WINDOW * CHUNK_BYTES))
+    line = [frame for now in range(100) for frame in sender.due(now)]
+    assert sum(len(frame) > 100 for frame in line) == WINDOW < len(line)
+    arrived = []
+    for now, frame in enumerate(line, 100):
+        arrived += recipient.accept(frame, now)
+        for answer in recipient.due(now):
+            sender.accept(answer, now)
+        assert all(len(it) < 100 for it in sender.due(now))
+    assert (arrived, sender.delivered) == ([message], True)
+
+
+def test_a_loss_that_many_polls_find_is_made_good_once():
+    sender, recipient = links()
+    one_frame(sender, bytes(1000))
+    resent = []
+    for poll in [frame for now in range(1, 20) for frame in sender.due(now)]:
+        recipient.accept(poll, 20)
+        [answer] = recipient.due(20)
+        sender.accept(answer, 20)
+        resent += [frame for frame in sender.due(20) if len(frame) > 1000]
+    assert [recipient.accept(frame, 20) for frame in resent] == [[bytes(1000)]]
+
+
 def test_a_sender_stops_at_the_window_and_keeps_frames_small():
     sender, _ = links()
     sender.queue(bytes(2 * WINDOW * CHUNK_BYTES))

@@ -1,7 +1,9 @@
 """Whatever the broker does, a real study ends right or aborts, and is charged at most once."""
 
 import random
+import signal
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
@@ -94,6 +96,27 @@ def test_a_slow_party_is_dropped_and_never_blamed(tmp_path, broker):
         assert report["results"][0]["value"] == study.total - 600
         assert (report["dropped"], report["blamed"]) == (["west"], [])
     assert (slow.result()["status"], slow.result()["blamed"]) == ("aborted", [])
+
+
+@pytest.mark.campaign
+def test_a_party_that_is_suspended_and_cut_off_comes_back_quietly(tmp_path, broker):
+    study = RealStudy(tmp_path, keys=f"timeout = {PATIENCE}")
+    with (
+        Relay(broker) as relay,
+        started(*study.arguments("north", relay.address), "--allow-exact", "--json") as north,
+    ):
+        for _ in range(5):
+            relay.publishing.clear()
+            assert relay.publishing.wait(PATIENCE)
+            north.send_signal(signal.SIGSTOP)
+            relay.cut()
+            # Its next ping falls due meanwhile, and is published to a socket that is gone.
+            time.sleep(0.5)
+            north.send_signal(signal.SIGCONT)
+        others, printed = study.play_all([broker], ["south", "east"]), finished(north)
+    assert_right(study, others | {"north": printed.json})
+    assert "Traceback" not in printed.err
+    assert "never retrieved" not in printed.err
 
 
 @pytest.mark.campaign

@@ -1,0 +1,123 @@
+"""No one is charged for a run that could have been known not to finish."""
+
+from dataclasses import replace
+
+import pytest
+
+from blindsum.deployment.own_data import own_input
+from blindsum.deployment.study_file import load_study
+from blindsum.results.budgets import accounts_of
+from blindsum.simulator.in_memory import run_in_memory
+from blindsum.simulator.roles import Crash, roles_for
+from parties.workloads.study import Study
+from protocol.core.errors import Abort
+from studies import RealStudy, Watcher
+
+SUM = 'statistic = "sum"\ncolumn = "pay"'
+
+
+def median(study):
+    study.edit_all(SUM, 'statistic = "quantile"\nq = 0.5\ncolumn = "pay"')
+    study.edit_all("[0, 1000] }", "[0, 1000], bins = [0, 500, 1000] }")
+
+
+def held_apart(study, by='\nby = ["team"]'):
+    """North holds the pay, and south the team."""
+    study.edit_all("[protocol]", 'team = { categories = ["a", "b"] }\n[protocol]')
+    count = '\n[[query]]\nname = "teams"\nstatistic = "count"\nby = ["team"]'
+    study.edit_all(SUM, SUM + (by or count))
+    study.edit_all('name = "north"', 'name = "north"\nholds = ["pay"]')
+    study.edit_all('name = "south"', 'name = "south"\nholds = ["team"]')
+    (study.root / "south" / "pay.csv").write_text("team\na\nb\n")
+
+
+def never_joined(study):
+    held_apart(study, by="")
+
+
+def simulated(study, gone, *, charged):
+    """Return north's report of a run in memory, in which `gone` never say a word."""
+
+    async def crash(engine):
+        raise Crash
+
+    shared, inputs, accounts = load_study(study.file(), None), [], []
+    for me, name in enumerate(study.names):
+        holders = shared.study.plan.holders
+        data = None if holders and not holders[me] else study.root / name / "pay.csv"
+        inputs.append(own_input(shared, me, data)[0])
+        accounts += accounts_of([name], study.root / name / "my-ledger", shared.scenario)[0]
+    roles = roles_for(shared.study, inputs, accounts if charged else ())
+    played = run_in_memory([replace(it, task=crash) if it.me in gone else it for it in roles])
+    return played.reports[0]
+
+
+@pytest.mark.parametrize(
+    ("protocol", "mode", "change", "least", "gone", "why"),
+    [
+        ("shamir", "joint", None, 4, {4, 5}, "5 of its 6 parties for its products"),
+        ("shamir", "joint", None, 4, {5}, None),
+        ("shamir", "exact", None, 4, {4, 5}, None),
+        ("shamir", "exact", median, 4, {4, 5}, "5 of its 6 parties for its products"),
+        ("shamir", "distributed", median, 4, {4, 5}, None),
+        ("shamir", "exact", None, 5, {4, 5}, "5 inputs (protocol.min_parties)"),
+        ("shamir", "exact", held_apart, 4, {4, 5}, "5 of its 6 parties for its products"),
+        ("shamir", "exact", held_apart, 4, {1}, "the columns of south"),
+        ("shamir", "exact", held_apart, 6, {5}, None),
+        ("shamir", "exact", never_joined, 4, {4, 5}, None),
+        ("shamir", "distributed", held_apart, 6, {5}, "6 inputs (protocol.min_parties)"),
+        ("robust", "exact", held_apart, 4, {1}, "the columns of south"),
+        ("robust", "exact", None, 6, {5}, "6 inputs (protocol.min_parties)"),
+        ("robust", "exact", None, 5, {5}, None),
+    ],
+)
+def test_parties_pay_exactly_when_those_left_can_finish(
+    tmp_path, protocol, mode, change, least, gone, why
+):
+    study = RealStudy(tmp_path, protocol, mode, members=6, keys=f"min_parties = {least}")
+    if change:
+        change(study)
+    # With no ledger nothing is checked beforehand, so this run shows what is really needed.
+    assert (simulated(study, gone, charged=False).abort is None) == (why is None)
+    report = simulated(study, gone, charged=True)
+    staying = [name for me, name in enumerate(study.names) if me not in gone]
+    assert {study.charges(name) for name in staying} == {why is None}
+    assert report.abort is None if why is None else f"This run needs {why}." in str(report.abort)
+
+
+def test_without_the_check_all_pay_for_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr(Study, "shortfall", lambda *_: None)
+    study = RealStudy(tmp_path, "shamir", "joint", members=6)
+    assert "that a product needs" in str(simulated(study, {4, 5}, charged=True).abort)
+    assert study.charges("north") == 1
+
+
+def test_row_counts_are_compared_before_the_charge(tmp_path):
+    held_apart(study := RealStudy(tmp_path))
+    (tmp_path / "south" / "pay.csv").write_text("team\na\nb\na\n")
+    assert "north has 2 and south has 3" in str(simulated(study, (), charged=True).abort)
+    assert list(map(study.charges, study.names)) == [0, 0, 0]
+
+
+def test_a_quorum_that_cannot_multiply_does_not_start(tmp_path, broker):
+    study = RealStudy(tmp_path, "shamir", "joint", members=6)
+    for name, report in study.play_all([broker], study.names[:4], wait=2).items():
+        assert "This run needs 5 of its 6 parties for its products." in report["reason"]
+        assert (study.charges(name), study.labels(name)) == (0, 0)
+
+
+def test_no_one_pays_if_the_curator_goes_after_the_start(tmp_path, broker, monkeypatch):
+    async def stopped(engine):
+        await engine.net.first("roll call", range(3), 3)
+        raise Abort("Its owner stopped it.")
+
+    monkeypatch.setattr("parties.workloads.runner.answer_roll_call", stopped)
+    study, started = RealStudy(tmp_path, mode="curator", keys="timeout = 60"), []
+    reports = study.play_all(
+        [broker], watchers={"north": Watcher(on_start=lambda: started.append(1))}
+    )
+    assert started
+    for name in study.names:
+        assert "curator stopped" in reports[name]["reason"]
+        assert "Nothing was spent" in reports[name]["reason"]
+        assert study.charges(name) == 0
