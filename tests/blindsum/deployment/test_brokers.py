@@ -35,7 +35,7 @@ def assert_median(reports):
 
 
 def configured(folder, lines):
-    return Mosquitto(folder / "hub", lambda config: f"{config}\n{lines}\n")
+    return Mosquitto(folder / "hub", lambda it: it.replace("max_packet_size", "#") + lines + "\n")
 
 
 @pytest.mark.campaign
