@@ -16,7 +16,7 @@ from protocol.core.errors import InputError
 @contextmanager
 def open_table(source: TableSource, names: Sequence[str]) -> Iterator[Table]:
     """`names` are the headers that the caller needs. They help to find the header and the sheet."""
-    with connect() as database:
+    with _interruptible(), connect() as database:
         if isinstance(source.table, Frame):
             _refuse_sheet(source)
             yield open_frame(database, source.table.content, source)
@@ -35,6 +35,18 @@ def open_table(source: TableSource, names: Sequence[str]) -> Iterator[Table]:
                 return
             with as_text(source.table, file) as text:
                 yield open_delimited(database, text, source, names)
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """DuckDB turns Ctrl-C into a RuntimeError, which a reader may then take for a damaged file."""
+    try:
+        yield
+    except Exception as error:
+        for it in (error, error.__context__):
+            if isinstance(it, RuntimeError) and it.args == ("Query interrupted",):
+                raise KeyboardInterrupt from None
+        raise
 
 
 def _refuse_sheet(source: TableSource) -> None:

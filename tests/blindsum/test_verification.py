@@ -2,9 +2,10 @@ import json
 
 import pytest
 
+from blindsum.results import verification
 from blindsum.results.verification import evidence_record
 from commands import command, finished, in_memory, started
-from parties.transport.identity import Identity, Session
+from parties.transport.identity import Identity, PublicKeys, Session
 from protocol.broadcast.evidence import contradiction_evidence
 from protocol.broadcast.statements import Statement
 
@@ -114,6 +115,19 @@ def invented(names, victim):
     said = (Statement(0, b"", it, sign("statement", b"now", it)) for it in (b"yes", b"no"))
     evidence = evidence_record(session, {0: contradiction_evidence(b"now", *said)})
     return json.dumps({"blamed": names[:1], "evidence": evidence})
+
+
+def test_a_key_that_anyone_can_sign_for_convicts_no_one(verify, monkeypatch):
+    neutral, other = (1).to_bytes(32, "little"), Identity().public
+    session = Session(b"study", "label", 0, ("ana", "bo"), [PublicKeys(neutral, bytes(32)), other])
+    said = (Statement(0, b"", it, neutral + bytes(32)) for it in (b"yes", b"no"))
+    evidence = evidence_record(session, {0: contradiction_evidence(b"now", *said)})
+    text = json.dumps({"blamed": ["ana"], "evidence": evidence})
+    printed = verify(text)
+    assert (printed.status, printed.out) == (2, "")
+    assert "anyone can sign for" in printed.err
+    monkeypatch.setattr(verification, "is_weak", lambda _: False)
+    assert "Proven: ana" in verify(text).out
 
 
 def test_a_forger_cannot_have_its_victims_key_shown_as_convicted(verify):

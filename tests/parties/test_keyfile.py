@@ -1,8 +1,11 @@
 import json
+import subprocess
+import sys
 
 import pytest
 
 from parties.session.keyfile import create_key, load_key, parse_public, public_line
+from parties.session.owner_only import trustees
 from parties.transport.identity import PublicKeys
 from protocol.core.errors import InputError
 
@@ -13,6 +16,7 @@ def path(tmp_path):
     return tmp_path / "my.key"
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs modes")
 def test_a_key_is_for_its_owner_alone(path):
     assert path.stat().st_mode & 0o777 == 0o600
     path.chmod(0o640)
@@ -54,3 +58,27 @@ def test_a_public_key_survives_an_email_but_no_slip(path):
 def test_a_public_key_that_would_seal_nothing_is_refused(path):
     with pytest.raises(InputError, match="not a whole public key"):
         parse_public("here", public_line(PublicKeys(load_key(path).public.signing, bytes(32))))
+
+
+@pytest.mark.parametrize(
+    ("access_list", "let_in"),
+    [
+        ("D:P(A;;FA;;;S-1-5-21-7)", {"S-1-5-21-7"}),
+        ("D:AI(D;;FA;;;BG)(A;ID;FA;;;SY)(A;ID;0x1200a9;;;BU)", {"SY", "BU"}),
+        ('D:(XA;;FR;;;AU;(@User.Title=="PM"))', {"AU"}),
+        ("D:NO_ACCESS_CONTROL", {"WD"}),
+        ("", {"WD"}),
+    ],
+)
+def test_an_access_list_of_windows_is_read_for_whom_it_lets_in(access_list, let_in):
+    assert trustees(access_list) == let_in
+
+
+def test_a_key_in_a_file_that_all_can_read_is_refused_on_any_system(path):
+    (copy := path.with_name("copy.key")).write_bytes(path.read_bytes())
+    if sys.platform == "win32":
+        subprocess.run(["icacls", copy, "/grant", "*S-1-1-0:R"], check=True)
+    else:
+        copy.chmod(0o604)
+    with pytest.raises(InputError, match="other users can open"):
+        load_key(copy)
