@@ -40,6 +40,10 @@ CREATE TABLE entries (
 """
 
 
+class Unwritten(str):
+    """A refusal that is no matter of budget: the hold could not be written."""
+
+
 @dataclass(frozen=True)
 class Entry:
     run: str
@@ -123,7 +127,7 @@ class Ledger:
             # Were we only to leave, the rest might pay for a run that needs us. They are told this,
             # so it names no path.
             problem = str(error).removeprefix(f"{self.path}: ").partition(". ")[0]
-            return f"could not set the cost aside: {problem}"
+            return Unwritten(f"could not set the cost aside: {problem}")
 
     def charge(self, entry: Entry) -> str | None:
         """Spend for good. After a hold, this refuses only if it lapsed and another took its place."""

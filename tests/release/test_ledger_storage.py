@@ -14,7 +14,7 @@ import pytest
 from disks import files_up_to, fill, small_disk
 from protocol.core.errors import InputError
 from release.accounting.cost import PrivacyCost
-from release.accounting.ledger import Entry, Ledger
+from release.accounting.ledger import Entry, Ledger, Unwritten
 from release.accounting.storage import create_file
 
 
@@ -85,6 +85,7 @@ def test_a_failed_write_is_not_damage(tmp_path, size):
         refusal = ledger.hold(entry(2), 60)
         with pytest.raises(InputError, match="Do not replace the ledger"):
             ledger.charge(entry(2))
+    assert isinstance(refusal, Unwritten)
     assert refusal.startswith("could not set the cost aside: cannot use this ledger")
     assert ledger.balance().spent.epsilon == Fraction(1, 10)
     assert ledger.charge(entry(2)) is None
