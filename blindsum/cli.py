@@ -20,7 +20,7 @@ _REMEDIES = {
 def main() -> None:
     try:
         _run()
-    except BaseException as error:
+    except (Exception, KeyboardInterrupt) as error:
         if _interrupted(error):
             sys.exit(INTERRUPTED)
         raise

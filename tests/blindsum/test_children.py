@@ -55,7 +55,7 @@ def test_a_child_has_our_present_folder_environment_and_stderr(tmp_path, monkeyp
     monkeypatch.setenv("SETTING", "new")
     with Children() as children:
         assert answer(children, jobs.tell_surroundings) == (os.path.realpath(tmp_path), "new")
-    assert capfd.readouterr() == ("", "from the child\n")
+    assert capfd.readouterr() == ("", f"from the child{os.linesep}")
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from commands import command
+from parties.session import owner_only
 
 STORED = Path(__file__).parent / "format-1"
 STUDY = STORED / "study.toml"
@@ -29,8 +30,8 @@ def test_every_statistic_in_every_mode_still_verifies(study):
 
 def test_a_key_still_fits_its_study_and_its_label_stays_used(tmp_path, broker):
     own = shutil.copytree(STORED, tmp_path / "own")
-    (key := own / "my.key").touch(0o600)
-    key.write_text(json.dumps({"kind": "blindsum private key", "format": 1, "secret": "01" * 64}))
+    with open(owner_only.create(key := own / "my.key"), "w") as file:
+        json.dump({"kind": "blindsum private key", "format": 1, "secret": "01" * 64}, file)
     (own / "pay.csv").write_text("pay\n1\n")
     refused = command(
         *("party", STUDY, "--name", "north", "--key", key, "--ledger", own),
