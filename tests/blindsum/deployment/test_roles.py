@@ -1,5 +1,6 @@
 """Real roles, each with its own folder, key and copy of the study."""
 
+import errno
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -183,14 +184,15 @@ def test_bad_arguments_are_refused_before_anything_is_spent(tmp_path, broker):
 
 def test_a_result_is_saved_though_no_one_is_at_either_end(tmp_path, broker, monkeypatch):
     def closed(*_):
-        raise BrokenPipeError
+        raise BrokenPipeError(errno.EPIPE, "Broken pipe")
 
     study, saved = RealStudy(tmp_path), tmp_path / "result.json"
     monkeypatch.setattr("sys.stdin", None)
     monkeypatch.setattr("blindsum.render.text.role.show_report", closed)
-    with ThreadPoolExecutor() as pool, pytest.raises(BrokenPipeError):  # noqa: PT012
+    with ThreadPoolExecutor() as pool:
         pool.submit(study.play_all, [broker], ["south", "east"])
-        command(*study.arguments("north", broker), "--allow-exact", "--save", saved)
+        printed = command(*study.arguments("north", broker), "--allow-exact", "--save", saved)
+    assert printed.status == 1
     assert value_of(json.loads(saved.read_text())) == study.total
 
 
