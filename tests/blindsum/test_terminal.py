@@ -13,7 +13,7 @@ import pytest
 import typer
 from rich.cells import cell_len
 
-from blindsum.commands.options import app
+from blindsum.commands.main import app
 from blindsum.lab.experiment import run_scenario
 from blindsum.render.text.terminal import Terminal
 from blindsum.results.figures import byte_size, duration
