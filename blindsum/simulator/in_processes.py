@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Collection, Hashable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -37,7 +38,7 @@ def run_in_processes(roles: Sequence[Role], broker: str) -> RunRecord:
         keys = {me: public for first in everyone for me, public in heard[first].items()}
         session = study.fresh_session([keys[role.me] for role in roles])
         for me in everyone:
-            children.tell(me, (session, addresses or [heard[_BROKER]]))
+            children.tell(me, (session, addresses or [replace(heard[_BROKER], unlimited=True)]))
         _hear_all(children, study, everyone)
         began = time.time()
         for me in everyone:

@@ -33,6 +33,8 @@ class Address:
     ca: Path | None = None
     certificate: Path | None = None
     certificate_key: Path | None = None
+    # A simulation's own broker is known to take packets of any size.
+    unlimited: bool = False
 
     @classmethod
     def parse_all(cls, urls: str) -> list["Address"]:

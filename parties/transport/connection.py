@@ -183,7 +183,7 @@ class Connection:
         A broker either hangs up on one that is too large, or confirms and drops it. A small one
         before and after tells both from a broker that carries nothing.
         """
-        if address in self._proven:
+        if address.unlimited or address in self._proven:
             return
         before, large, after = (
             secrets.token_bytes(16).ljust(size, b"\0") for size in (0, self._largest_payload, 0)

@@ -12,8 +12,10 @@ from collections import deque
 from parties.transport.sealing import Seal
 
 CHUNK_BYTES = 127 * 1024
-# A sealed frame, or a bundle of them. With its topic it fits a packet of 128 KiB, a common limit.
-PAYLOAD_BYTES = CHUNK_BYTES + 256
+# Room for a frame's header and seal, and for a bundle's.
+FRAMING_BYTES = 256
+# With its topic this fits a packet of 128 KiB, a common limit.
+PAYLOAD_BYTES = CHUNK_BYTES + FRAMING_BYTES
 MAX_MESSAGE_BYTES = 2**31
 # Frames that may be unacknowledged at once. It also caps what a receiver holds out of order.
 WINDOW = 16
@@ -27,8 +29,10 @@ _ACK_ONLY, _PART, _LAST_PART, _POLL, _MISSING = range(5)
 
 
 class Link:
-    def __init__(self, seal: Seal, largest_message: int = MAX_MESSAGE_BYTES) -> None:
-        self._seal, self._largest_message = seal, largest_message
+    def __init__(
+        self, seal: Seal, largest_message: int = MAX_MESSAGE_BYTES, chunk: int = CHUNK_BYTES
+    ) -> None:
+        self._seal, self._largest_message, self._chunk = seal, largest_message, chunk
         self._unacknowledged: deque[tuple[int, memoryview]] = deque()
         self._acknowledged = 0
         self._sent = 0
@@ -57,15 +61,15 @@ class Link:
 
     def queue(self, message: bytes) -> None:
         view = memoryview(message)
-        for start in range(0, len(view) or 1, CHUNK_BYTES):
-            kind = _LAST_PART if start + CHUNK_BYTES >= len(view) else _PART
-            self._unacknowledged.append((kind, view[start : start + CHUNK_BYTES]))
+        for start in range(0, len(view) or 1, self._chunk):
+            kind = _LAST_PART if start + self._chunk >= len(view) else _PART
+            self._unacknowledged.append((kind, view[start : start + self._chunk]))
 
     def accept(self, sealed: bytes, now: float) -> list[bytes]:
         """Take a payload from the broker, and return the messages that it completes."""
-        frame = self._seal.open(sealed) if len(sealed) <= PAYLOAD_BYTES else None
+        frame = self._seal.open(sealed) if len(sealed) <= self._chunk + FRAMING_BYTES else None
         if frame is None or not 0 <= len(frame) - _HEADER.size <= min(
-            CHUNK_BYTES, self._largest_message
+            self._chunk, self._largest_message
         ):
             return []
         number, acknowledged, kind = _HEADER.unpack_from(frame)
@@ -132,7 +136,7 @@ class Link:
     def _take_in_order(self) -> list[bytes]:
         messages = []
         while (
-            self.received in self._early and len(self._parts) * CHUNK_BYTES < self._largest_message
+            self.received in self._early and len(self._parts) * self._chunk < self._largest_message
         ):
             kind, chunk = self._early.pop(self.received)
             self.received += 1

@@ -16,7 +16,7 @@ import aiomqtt
 from parties.transport.address import Address
 from parties.transport.connection import Connection, Job, Service
 from parties.transport.identity import Identity, Session
-from parties.transport.link import CHUNK_BYTES, MAX_MESSAGE_BYTES, PAYLOAD_BYTES, Link
+from parties.transport.link import CHUNK_BYTES, FRAMING_BYTES, MAX_MESSAGE_BYTES, Link
 from parties.transport.sealing import Seal
 from parties.transport.wire import Listener, Wire
 from protocol.core.messages import Malformed, as_strings, pack, pack_numbers, unpack, unpack_numbers
@@ -70,7 +70,9 @@ class MqttTransport:
         self.published: list[tuple[int, int, bytes]] | None = None
         # Parties spread over the brokers of a cluster.
         first = self._me % len(addresses)
-        largest = CHUNK_BYTES if self._me in crowd else self._largest_messages.get(self._me)
+        # Larger frames cost a broker less for each byte.
+        self._chunk = CHUNK_BYTES * (2 if all(it.unlimited for it in addresses) else 1)
+        largest = None if self._me in crowd else self._largest_messages.get(self._me)
         self.connection = Connection(
             [*addresses[first:], *addresses[:first]],
             session.names[self._me],
@@ -78,7 +80,7 @@ class MqttTransport:
             f"bs{self._run[:8]}p{self._me}x{secrets.token_hex(3)}",
             self._topic(self._me, self._me),
             timeout,
-            PAYLOAD_BYTES - max(CHUNK_BYTES - (largest or CHUNK_BYTES), 0),
+            min(largest or CHUNK_BYTES, CHUNK_BYTES) + FRAMING_BYTES,
         )
         prefix = f"blindsum/{self._run}/{self._tag(self._me)}/"
         self.connection.services.append(Service(prefix, self._receive, self._jobs))
@@ -157,7 +159,7 @@ class MqttTransport:
             taken = [queued.popleft()]
             size, payload = len(taken[0][1]), taken[0][1]
             if self._crowd and any(party in self._crowd for party in taken[0][0]):
-                while queued and (size := size + len(queued[0][1]) + _BUNDLING_BYTES) < CHUNK_BYTES:
+                while queued and (size := size + len(queued[0][1]) + _BUNDLING_BYTES) < self._chunk:
                     taken.append(queued.popleft())
                 payload = pack(
                     pack_numbers(max(ends) for ends, _ in taken), *(it for _, it in taken)
@@ -202,7 +204,8 @@ class MqttTransport:
             (me, peer), session = ends, self._session
             seal = Seal(self._identities[me], session.run_id, me, peer, session.keys[peer])
             self._topics[ends] = self._topic(peer, me)
-            self._links[ends] = Link(seal, self._largest_messages.get(peer, MAX_MESSAGE_BYTES))
+            largest = self._largest_messages.get(peer, MAX_MESSAGE_BYTES)
+            self._links[ends] = Link(seal, largest, self._chunk)
         return self._links[ends]
 
     async def _flush(self, links: Collection[Endpoints], patience: float) -> None:
