@@ -179,7 +179,7 @@ class NumberCells:
     def _ambiguous(self, text: str) -> str:
         mark, other = (".", ",") if "." in text else (",", ".")
         return (
-            f'{quoted(text)} can be read two ways. Set `decimal = "{other}"` {WHERE} if '
+            f'{quoted(text)} can be read two ways: {WHERE}, set `decimal = "{other}"` if '
             f'"{mark}" separates thousands, or `decimal = "{mark}"` if it starts the decimals.'
         )
 

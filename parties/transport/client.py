@@ -38,6 +38,9 @@ class Client(aiomqtt.Client):
         except aiomqtt.MqttError as error:
             self._client._sock_close()
             raise self._explained(error) from None
+        except asyncio.CancelledError:
+            self._client._sock_close()
+            raise
 
     async def __aexit__(
         self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
@@ -81,12 +84,9 @@ class Client(aiomqtt.Client):
     def _on_socket_register_write(self, client: Any, userdata: Any, sock: Any) -> None:
         """aiomqtt would watch the socket's number even if the socket had closed meanwhile."""
 
-        def write() -> None:
-            client.loop_write()
-
         def watch() -> None:
             if sock.fileno() >= 0:
-                self._loop.add_writer(sock.fileno(), write)
+                self._loop.add_writer(sock.fileno(), client.loop_write)
 
         self._loop.call_soon_threadsafe(watch)
 

@@ -60,7 +60,7 @@ def test_a_label_is_good_once_and_the_budget_runs_out(tmp_path, broker):
     ("old", "new", "told"),
     [
         ("[0, 1000]", "[0, 999]", "columns.pay.bounds is [0, 1000] there and [0, 999] here"),
-        ("epsilon = 50", "epsilon = 40", "release.epsilon is 50 there and 40 here"),
+        ("max_rows = 100", "max_rows = 90", "release.max_rows is 100 there and 90 here"),
     ],
 )
 def test_a_party_is_told_how_its_study_differs_and_can_come_back(tmp_path, broker, old, new, told):
