@@ -1,6 +1,6 @@
 """Builds a corrupt party: the honest engine, with a strategy let in at each point of deviation."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -15,9 +15,10 @@ from blindsum.simulator.tracing import Task
 from parties.program.loading import described, located, source_file
 from parties.workloads.own_protocol import OwnEngine
 from parties.workloads.study import Study
+from protocol.circuits.claims import is_within
 from protocol.core import field
 from protocol.core.channel import Channel, Shortcut
-from protocol.core.engine import Engine, Limits, Shape
+from protocol.core.engine import Engine, Limits, LimitsOf, Shape
 from protocol.core.errors import Abort, InputError
 from protocol.core.field import Elements
 from protocol.core.messages import Message, Part, digest
@@ -99,9 +100,7 @@ class _Corrupt(Engine):
     def chosen_input(self, value: Elements, limits: Limits | None) -> Elements:
         chosen = self.strategy.input(value.flatten(), limits).reshape(value.shape)
         if isinstance(self.rng, RecordingRandomness):
-            valid = (
-                not limits or (limits.slacks(chosen.ravel()) <= limits.most.astype(np.uint64)).all()
-            )
+            valid = not limits or is_within(chosen.ravel(), limits)
             self.rng.note("dealt", chosen if valid else value)
         return self.noting("changed its input", value, chosen)
 
@@ -131,10 +130,10 @@ class _Corrupt(Engine):
         value: Elements | None,
         senders: Sequence[int],
         shape: Shape | None = None,
-        limits: Callable[[int], Limits] | None = None,
+        limits: LimitsOf | None = None,
     ) -> dict[int, Elements]:
         if value is not None:
-            value = self.chosen_input(value, limits(value.size) if limits else None)
+            value = self.chosen_input(value, limits(self.me, value.size) if limits else None)
         return await super().share(value, senders, shape, limits)  # type: ignore[safe-super]
 
     async def hand_over(self, x: Elements) -> None:
@@ -142,8 +141,9 @@ class _Corrupt(Engine):
 
 
 class _CorruptSums(_Corrupt):
-    async def total(self, value: Elements, limits: Limits | None = None) -> Elements:
-        return await super().total(self.chosen_input(value, limits), limits)  # type: ignore[safe-super]
+    async def total(self, value: Elements, limits: LimitsOf | None = None) -> Elements:
+        chosen = self.chosen_input(value, limits(self.me, value.size) if limits else None)
+        return await super().total(chosen, limits)  # type: ignore[safe-super]
 
     async def open(self, x: Elements, to: Collection[int] | None = None) -> Elements | None:
         return await super().open(await self.chosen_shares("open", x), to)  # type: ignore[safe-super]

@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 
 from blindsum.attacks.strategy import Strategy
-from protocol.circuits.claims import range_claims, with_digits
+from protocol.circuits.claims import is_within
 from protocol.core import field
 from protocol.core.engine import Limits
 from protocol.core.field import HALF, Elements
@@ -149,6 +149,6 @@ def out_of_range(
     false = value.copy()
     for candidate in candidates:
         false[place] = field.element(candidate)
-        if not range_claims(with_digits(false, limits), limits).hold():
+        if not is_within(false, limits):
             return false
     return value

@@ -61,6 +61,7 @@ def build_outcome(
         dropped=[names[party] for party in ending.dropped],
         blamed=[names[party] for party in ending.blamed],
         evidence=evidence_record(session, ending.blamed) if ending.blamed else None,
+        warnings=[*study.cautions(), *first.warnings],
         checked=all(it.checked for it in held.values()),
     )
     if first.release is None:

@@ -1,6 +1,7 @@
 """What `blindsum check` reports: all that follows from a scenario without its data."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
@@ -11,13 +12,14 @@ from blindsum.scenario.workloads import Scenario
 from parties.workloads.queries import Queries
 from parties.workloads.study import Study
 from protocol.core.errors import InputError
+from protocol.core.parameters import briefly
 from release.modes import MODES
 from release.modes.capacity import check_capacity
 from release.modes.mode import Mode
-from release.queries.limits import local_range
+from release.queries.limits import RowRange, total_range
 from release.queries.measurement import Block, Measurement
 from release.queries.plan import Plan
-from release.statistics.statistic import Amount, exact_amount
+from release.statistics.statistic import exact_amount
 
 _ASSUMED_ROWS = 10_000
 _EPSILON_RANGE = (1e-9, 1e9)
@@ -46,6 +48,7 @@ def forecast(
     modes = every_mode(study, scenario.plan_as_given) if plan.epsilon else {}
     queries = [_query(study, rows, k, modes) for k in range(len(plan.queries))]
     report |= {"assumed_rows": rows, "opened": study.workload.opened(), "queries": queries}
+    report["inputs_checked"] = study.scheme.engine.checks_inputs
     if error is not None:
         needs = [_epsilon_for(study, rows, k, error) for k in range(len(queries))]
         for query, need in zip(queries, needs, strict=True):
@@ -82,9 +85,9 @@ def _query(study: Study, rows: int, k: int, modes: dict[str, Plan | str]) -> dic
         "groups": it.query.group_count,
         "epsilon": None,
         "error": None,
-        "totals": [
-            it.calibration(block) | {"party_reach": _reach(plan, it, block)} for block in it.blocks
-        ],
+        "totals": [_total(study, it, block) for block in it.blocks],
+        "reach": list(_reach(study, it, rows)),
+        "reach_unit": it.query.statistic.error_unit,
     }
     if plan.epsilon is not None:
         margin, per_row = it.expected_error(study.mode.draws(plan, parties, rows), rows)
@@ -104,10 +107,39 @@ def _query(study: Study, rows: int, k: int, modes: dict[str, Plan | str]) -> dic
     return entry
 
 
-def _reach(plan: Plan, measurement: Measurement, block: Block) -> Amount:
-    """How far a party can move this total with false data that is still within the bounds."""
-    low, high = local_range(plan, measurement, block)
-    return exact_amount((high - low) * block.component.grid, block.component.decimals)
+def _alike(study: Study) -> dict[RowRange, list[int]]:
+    """Group the parties by how many rows they may hold."""
+    alike: dict[RowRange, list[int]] = {}
+    for party in range(len(study.params.everyone)):
+        if not study.plan.holders or study.plan.holders[party]:
+            alike.setdefault(study.plan.rows_at(party), []).append(party)
+    return alike
+
+
+def _span(plan: Plan, measurement: Measurement, block: Block, rows: RowRange) -> int:
+    low, high = total_range(plan, measurement, block, rows)
+    return high - low
+
+
+def _total(study: Study, it: Measurement, block: Block) -> dict[str, Any]:
+    span = max(_span(study.plan, it, block, rows) for rows in _alike(study))
+    reach = exact_amount(span * block.component.grid, block.component.decimals)
+    return it.calibration(block) | {"party_reach": reach}
+
+
+def _reach(study: Study, it: Measurement, assumed: int) -> Iterator[dict[str, Any]]:
+    """Say how far each kind of party can move one of a query's results, within its limits."""
+    plan, parties = study.plan, len(study.params.everyone)
+    # A holder has a say in every row.
+    others = 0 if plan.holders else assumed * (1 - 1 / parties) / it.query.group_count
+    for rows, who in _alike(study).items():
+        share = None if plan.counts_rows else rows[1] / (rows[1] + others)
+        span = _span(plan, it, it.blocks[0], rows)
+        yield {
+            "parties": briefly([study.roles[at] for at in who], 6),
+            "max_rows": rows[1],
+            "result": it.reach(span, share),
+        }
 
 
 def _epsilon_for(study: Study, rows: int, k: int, error: float) -> float | None:

@@ -111,7 +111,7 @@ def _source(
                 f"{place}, holds: others hold only some columns. List this party's too."
             )
         reading = build_reading(f"{place}, ", party, keys.columns)
-        return DataSource((party.name,), TableSource(table, reading))
+        return DataSource((party.name,), TableSource(table, reading), max_rows=party.max_rows)
     if party.values is None and apart and not party.holds:
         return DataSource((party.name,), {})
     if party.values is None and party.key is not None:

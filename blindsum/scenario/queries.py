@@ -1,6 +1,6 @@
 """Builds the plan from a scenario's [[query]] and [release]."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from fractions import Fraction
 from functools import partial
 from typing import Any
@@ -51,8 +51,27 @@ def build_plan(keys: ScenarioKeys) -> Plan:
         max_rows,
         min_rows=int(one_person_each),
         noise=NOISES[release.noise],
+        row_caps=tuple(_row_caps(keys, people, bool(holders))),
         holders=holders,
     )
+
+
+def _row_caps(
+    keys: ScenarioKeys, people: Collection[int], joined: bool
+) -> Iterator[tuple[int, int]]:
+    for at, party in enumerate(keys.party):
+        if party.max_rows is None:
+            continue
+        place = f'party "{party.name}", max_rows'
+        if at in people:
+            raise InputError(f"{place}: a person has exactly one row. Remove it.")
+        if joined:
+            raise InputError(f"{place}: all holders have the same rows. Use release.max_rows.")
+        if party.max_rows > keys.release.max_rows:
+            raise InputError(
+                f"{place}: no table may pass release.max_rows, {keys.release.max_rows:,}. Raise that too."
+            )
+        yield at, party.max_rows
 
 
 def _query(keys: QueryKeys, columns: Columns, most_rows: int) -> Query:

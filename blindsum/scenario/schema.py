@@ -85,6 +85,7 @@ class PartyKeys(FileKeys):
     computes: bool = True
     key: str | None = None
     person: bool = False
+    max_rows: Annotated[int, Field(ge=1)] | None = None
     holds: Annotated[Labels, Field(min_length=1)] | None = None
 
 

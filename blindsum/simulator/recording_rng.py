@@ -34,6 +34,9 @@ class RecordingRandomness(Randomness):
         self.note("input", value)
         return value
 
+    def forget_inputs(self) -> None:
+        self.counts["input"] = self.counts["dealt"] = 0
+
     def draw(self, kind: Kind, sample: Sampler, bound: int = 0) -> Elements:
         self.note(kind, drawn := sample(self.source))
         return drawn

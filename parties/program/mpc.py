@@ -17,6 +17,7 @@ from parties.program.integers import (
     declared_shape,
     refuse_size,
 )
+from parties.program.recovery import Recovery
 from parties.program.releasing import checked_terms, release_array
 from parties.program.secret import Secret, lifted
 from parties.program.steps import Steps
@@ -35,9 +36,11 @@ _BITS_TO_COMPARE = 3 * field.BITS
 
 
 class Mpc:
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, failed: "Mpc | None" = None) -> None:
+        """`failed` is that of an attempt before. Its secrets must not pass for this one's."""
         self._engine = engine
-        self._steps = Steps(engine.net)
+        self._steps: Steps = Steps(engine.net, failed._steps.count if failed else 0)
+        self._recovery: Recovery = failed._recovery if failed else Recovery(engine)
         self._drew_bits = False
         self._spent: list[Spending] = []
 
@@ -69,8 +72,9 @@ class Mpc:
         value = _entered(engine, integers, declared)
         async with self._step(f"sum {value.shape}{_within(declared)}"):
             total = await engine.total(
-                value.reshape(-1), _limits(declared, value.size) if declared else None
+                value.reshape(-1), partial(_limits, declared) if declared else None
             )
+            self._recovery.note_input(range(n))
             return self._result(total.reshape(value.shape), of_total)
 
     async def share(
@@ -94,6 +98,8 @@ class Mpc:
             dealt = await engine.share(
                 value, dealers, shape, partial(_limits, declared) if declared else None
             )
+            shapes = {dealer: it.shape for dealer, it in dealt.items()} if shape is None else None
+            self._recovery.note_input(dealers, shapes)
             absent = field.zeros(dealt[min(dealt)].shape)
             return [
                 self._result(dealt[dealer], declared, dealer)
@@ -108,6 +114,7 @@ class Mpc:
         recipients = None if to is None else sorted(self._positions(to, "to"))
         whom = f" to {self._engine.params.name(*recipients)}" if recipients else ""
         async with self._step(f"open {x.shape}{whom}", x):
+            self._recovery.opened = True
             self._spent.append(Spending())
             opened = await self._engine.open(x._shares.reshape(-1), recipients)
         return None if opened is None else field.decode(opened).reshape(x.shape)[()]
@@ -120,6 +127,7 @@ class Mpc:
         x, (moved, cost) = lifted(self._engine, x), checked_terms(sensitivity, epsilon)
         self._drew_bits = True
         async with self._step(f"release {x.shape} at {moved}/({cost})", x):
+            self._recovery.opened = True
             opened, spending = await release_array(
                 self._engine, x._shares.reshape(-1), x._bounds, moved, cost
             )
@@ -276,7 +284,7 @@ def _within(bounds: Bounds | None) -> str:
     return f" within {bounds.low, bounds.high}" if bounds else ""
 
 
-def _limits(bounds: Bounds, size: int) -> Limits:
+def _limits(bounds: Bounds, _party: int, size: int) -> Limits:
     low = field.element(bounds.low)
     return Limits(lambda x: field.sub(x, low), np.full(size, bounds.high - bounds.low))
 

@@ -15,14 +15,20 @@ _TURNS_TO_SETTLE = 32
 
 
 class Steps:
-    def __init__(self, net: Channel) -> None:
+    def __init__(self, net: Channel, count: int = 0) -> None:
         self._net = net
         self._turn = asyncio.Lock()
-        self.count = 0
+        self.count = count
         # A program cannot catch this and go on: a retry could open a total over fewer inputs.
         self.abort: Abort | None = None
         self._unfinished = False
         self._older_tasks = asyncio.all_tasks()
+
+    def stop(self) -> bool:
+        """Allow no further step. Return False if one is under way, or was broken off."""
+        idle = not (self._unfinished or self.abort)
+        self.abort = self.abort or (Abort("The program has failed.") if idle else None)
+        return idle
 
     @asynccontextmanager
     async def take(self, description: str, *recipes: bytes) -> AsyncIterator[None]:

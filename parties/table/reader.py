@@ -28,9 +28,15 @@ from protocol.core.errors import InputError
 from protocol.core.field import Integers
 from release.statistics.columns import Column, Number, Rows, fold
 
+RAISE_FOR_ALL = "Raise `release.max_rows`, for every party alike."
+
 
 def read_table(
-    source: TableSource, columns: Sequence[Column], max_rows: int, tally: Tally
+    source: TableSource,
+    columns: Sequence[Column],
+    max_rows: int,
+    tally: Tally,
+    remedy: str = RAISE_FOR_ALL,
 ) -> Iterator[Rows]:
     """Yield the table in batches, in file order. It is valid only once the last has been read."""
     with open_table(source, [source.reading.header_of(it.name) for it in columns]) as table:
@@ -45,10 +51,7 @@ def read_table(
             kept = np.flatnonzero(sieve.people(scanned.first_row, scanned.count, scanned.suspects))
             people += len(kept)
             if people > max_rows:
-                raise InputError(
-                    f"{source} has more than {counted(max_rows, 'row')}. "
-                    "Raise `release.max_rows`, for every party alike."
-                )
+                raise InputError(f"{source} has more than {counted(max_rows, 'row')}. {remedy}")
             if len(kept):
                 read = {
                     cells.column: _complete(cells, scanned, n, kept, source)

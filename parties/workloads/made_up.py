@@ -28,7 +28,7 @@ def is_person(plan: Plan, party: int) -> bool:
 
 def random_vector(plan: Plan, party: int, shape: tuple[int, ...], rng: Randomness) -> Elements:
     """Return the vector of a random table that this party could validly hold."""
-    most = 1 if is_person(plan, party) else min(plan.max_rows, 8 + 4 * plan.size, _MOST_ROWS)
+    most = min(plan.rows_at(party)[1], 8 + 4 * plan.size, _MOST_ROWS)
     count = shape[0] if plan.holders else 1 + int(rng.below(most, 1)[0])
     values = {
         column.name: ends(column)[0] + rng.below(ends(column)[1] - ends(column)[0] + 1, count)

@@ -12,7 +12,7 @@ from parties.program.network import Network, as_field, as_python
 from parties.workloads.program import UsersCode
 from parties.workloads.workload import Finished
 from protocol.core import field
-from protocol.core.engine import Ending, Engine, Limits, Opened
+from protocol.core.engine import Ending, Engine, LimitsOf, Opened
 from protocol.core.errors import Abort, InputError
 from protocol.core.field import Elements
 from protocol.core.parameters import Parameters
@@ -39,7 +39,7 @@ class OwnEngine(Engine):
             place = f"party {self.params.name(self.me)}, {located(error, str(self.source.path))}"
             raise InputError(f"{place}: {described(error)}") from error
 
-    async def total(self, value: Elements, limits: Limits | None = None) -> Elements:
+    async def total(self, value: Elements, limits: LimitsOf | None = None) -> Elements:
         total = await self.play(value)
         if total is None or total.shape != value.shape:
             raise InputError(

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from parties.table import TableSource, Tally, read_table, read_values
+from parties.table.reader import RAISE_FOR_ALL
 from parties.workloads.workload import DataSource
 from protocol.core.errors import InputError
 from protocol.core.field import Integers
@@ -30,7 +31,10 @@ def vectors_of(source: DataSource, plan: Plan, place: Path) -> tuple[list[Intege
         rows = read_values(party, source.content, plan.columns, tally)
         return [plan.vector([rows])], tally.warnings(party)
     if source.position is None:
-        batches = read_table(source.content, plan.columns, count * plan.max_rows, tally)
+        most, remedy = count * plan.max_rows, RAISE_FOR_ALL
+        if source.max_rows:
+            most, remedy = source.max_rows, f'Raise the `max_rows` of party "{source.owners[0]}".'
+        batches = read_table(source.content, plan.columns, most, tally, remedy)
         vectors = _dealt(plan, batches, count)
     else:
         batches = read_table(

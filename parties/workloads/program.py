@@ -47,6 +47,9 @@ class UsersCode(Workload):
     def output(self) -> str:
         return "whatever the program opens to it"
 
+    def unchecked(self, params: Parameters) -> str:
+        return "A party can still enter any value within the declared bounds, and any at all without them."
+
     def guarantee(self, scheme: Scheme, params: Parameters, spent: Spending) -> str:
         if spent.cost is None:
             return "Whatever the program opens without mpc.release has no differential privacy."
@@ -71,26 +74,45 @@ class Program(UsersCode):
         return super().fitted(scheme, params)
 
     async def run(self, engine: Engine, mine: ByValue) -> Finished:
-        function, mpc = self.code.load(), Mpc(engine)
-        file = source_file(function)
-        try:
-            output = await _called(function, mpc, mine.own_copy())
-            _refuse_unfinished(output)
-            async with mpc._steps.take("the end of the program"):
-                await engine.confirm_end()
-                ending = await engine.finish()
-        except (Exception, SystemExit, asyncio.CancelledError) as caught:
-            if (task := asyncio.current_task()) and task.cancelling() and _is_cancellation(caught):
-                raise
-            error = mpc._steps.abort or _first(caught)
-            if isinstance(error, Abort):
-                error.add_note(f"{engine.net.context}\n{located(error, file)}")
-                raise error from None
-            raise InputError(
-                f"party {mpc.name}, {located(error, file)}: {described(error)}"
-            ) from error
-        sendable = ByValue(output, f"What the program returned at {mpc.name}")
-        return Finished(engine.checked, ending, None, sendable, _in_all(mpc._spent), mpc._drew_bits)
+        mpc = Mpc(engine)
+        while True:
+            function = self.code.load()
+            # An attempt may change its input, and a later one needs it as it was.
+            own = ByValue(mine.load(), "") if engine.params.liars else mine
+            try:
+                return await _attempt(function, mpc, own.own_copy())
+            except (Exception, SystemExit, asyncio.CancelledError) as caught:
+                if (
+                    (task := asyncio.current_task())
+                    and task.cancelling()
+                    and _is_cancellation(caught)
+                ):
+                    raise
+                error, context = mpc._steps.abort or _first(caught), engine.net.context
+                place = located(error, source_file(function))
+            if await mpc._recovery.starts_over(error, mpc._steps, place):
+                mpc = Mpc(engine, mpc)
+            elif isinstance(error, Abort):
+                error.add_note(f"{context}\n{place}")
+                raise error
+            else:
+                raise InputError(f"party {mpc.name}, {place}: {described(error)}") from error
+
+
+async def _attempt(function: Any, mpc: Mpc, mine: object) -> Finished:
+    engine, output = mpc._engine, await _called(function, mpc, mine)
+    _refuse_unfinished(output)
+    async with mpc._steps.take("the end of the program"):
+        await engine.confirm_end()
+        ending = await engine.finish()
+    return Finished(
+        engine.checked,
+        ending,
+        output=ByValue(output, f"What the program returned at {mpc.name}"),
+        spent=_in_all(mpc._spent),
+        random=mpc._drew_bits,
+        warnings=mpc._recovery.warnings,
+    )
 
 
 def _in_all(openings: Sequence[Spending]) -> Spending:

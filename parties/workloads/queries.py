@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -24,7 +25,7 @@ from release.accounting.cost import REPLACE, Spending
 from release.modes.capacity import check_capacity
 from release.modes.mode import Mode
 from release.modes.readout import ESTIMATORS, Readout, read_plain
-from release.queries.limits import input_limits
+from release.queries.limits import InputLimits, what_can_be_faked
 from release.queries.plan import Plan
 from release.vertical.aggregate import joined_totals, plainly_joined, row_count_complaint
 
@@ -51,15 +52,15 @@ class Queries(Workload):
         plan = self.mode.settle(replace(self.given, selects=scheme.engine.multiplies), params)
         fitted = replace(self, plan=check_capacity(plan, self.mode, len(params.everyone)))
         if params.contributors:
-            fitted._check_contributions(scheme, len(params.contributors))
+            fitted._check_contributions(scheme, params)
         return fitted
 
     def resized(self, given: int, parties: int) -> Self:
-        neighbours = self.given.neighbours
-        people = tuple(me for me in range(parties) if me % given in neighbours.people)
-        return replace(
-            self, given=replace(self.given, neighbours=replace(neighbours, people=people))
-        )
+        plan, caps = self.given, dict(self.given.row_caps)
+        people = tuple(me for me in range(parties) if me % given in plan.neighbours.people)
+        row_caps = tuple((me, caps[me % given]) for me in range(parties) if me % given in caps)
+        plan = replace(plan, neighbours=replace(plan.neighbours, people=people), row_caps=row_caps)
+        return replace(self, given=plan)
 
     def prepare(
         self, source: DataSource, params: Parameters, place: Path
@@ -87,27 +88,32 @@ class Queries(Workload):
             self.plan,
             self.mode,
             field.encode(mine),
-            input_limits(self.plan),
+            self._limits,
         )
         if plan.holders:
             share = await mode.cover(engine, plan, await joined_totals(engine, plan, value), limits)
         else:
-            share = await engine.total(mode.own_noise(plan, engine.rng, value), limits)
+            share = await engine.total(mode.own_noise(plan, engine.me, engine.rng, value), limits)
         if engine.params.contributors:
-            share = field.add(share, await contributed_total(engine, plan.size, limits))
+            width = self.contribution_size(type(engine), engine.params)
+            share = field.add(share, await contributed_total(engine, plan.size, width, limits))
         released, kept = await mode.release(engine, plan, share)
         ending = await engine.finish()
         return Finished(engine.checked, ending, field.decode(released), shares=kept)
 
     async def contribute(self, engine: Engine, mine: Integers, pay: Callable[[], None]) -> Receipt:
-        limits = input_limits(self.plan)
-        mask = await fetch_mask(engine, self.plan.size, limits)
+        mask = await fetch_mask(engine, self.contribution_size(type(engine), engine.params))
         pay()
-        value = self.mode.own_noise(self.plan, engine.rng, field.encode(mine))
-        return await contribute(engine, value, limits, mask)
+        value = self.mode.own_noise(self.plan, engine.me, engine.rng, field.encode(mine))
+        return await contribute(engine, value, self._limits(engine.me), mask)
 
-    def contribution_size(self, scheme: Scheme) -> int:
-        return width_of(scheme.engine.checks_inputs, self.plan.size, input_limits(self.plan))
+    def contribution_size(self, engine: type[Engine], params: Parameters) -> int:
+        checked = self._limits.among(params.outsiders) if engine.checks_inputs else ()
+        return width_of(self.plan.size, checked)
+
+    def unchecked(self, params: Parameters) -> str:
+        faked = what_can_be_faked(self.plan, len(params.everyone))
+        return f"{faked} `blindsum check` says how far that moves each result."
 
     def spending(self, party: int | None = None) -> Spending:
         if not self.mode.private:
@@ -136,13 +142,19 @@ class Queries(Workload):
             else totals
         )
 
-    def _check_contributions(self, scheme: Scheme, contributors: int) -> None:
+    @cached_property
+    def _limits(self) -> InputLimits:
+        return InputLimits(self.plan)
+
+    def _check_contributions(self, scheme: Scheme, params: Parameters) -> None:
         if self.plan.holders or not scheme.has_shares:
             raise InputError(
                 "party, computes: contributors need a built-in protocol, and whole rows. Remove that "
                 "key, and split.committee."
             )
-        if (width := self.contribution_size(scheme)) * contributors > MAX_VALUES:
+        if (width := self.contribution_size(scheme.engine, params)) * len(
+            params.contributors
+        ) > MAX_VALUES:
             raise InputError(
                 f"party: each contribution has {width:,} values, so at most {MAX_VALUES // width:,} "
                 "contributors fit. Use fewer groups, or a lower release.max_rows."

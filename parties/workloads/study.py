@@ -46,7 +46,11 @@ class Study:
     @property
     def largest_messages(self) -> dict[int, int]:
         """The most bytes that a message from each contributor can need."""
-        size = self.workload.contribution_size(self.scheme) if self.params.contributors else 0
+        size = (
+            self.workload.contribution_size(self.scheme.engine, self.params)
+            if self.params.contributors
+            else 0
+        )
         return dict.fromkeys(self.params.outsiders, 8 * size + _ENVELOPE_BYTES)
 
     def fresh_session(self, keys: Sequence[PublicKeys]) -> Session:
@@ -56,8 +60,11 @@ class Study:
 
     def promises(self, spent: Spending | None = None) -> dict[str, str]:
         scheme, params, workload = self.scheme, self.params, self.workload
+        promise = scheme.promise(params, workload.needs)
+        if scheme.engine.checks_inputs and scheme.holds(params):
+            promise += f" {workload.unchecked(params)}"
         return {
-            "protocol": scheme.promise(params, workload.needs),
+            "protocol": promise,
             "release": workload.guarantee(scheme, params, spent or workload.spending()),
         }
 

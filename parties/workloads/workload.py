@@ -40,6 +40,8 @@ class DataSource:
     content: Any
     # Its owner's position, where parties hold different columns.
     position: int | None = None
+    # The most rows of this table, if it has a limit of its own.
+    max_rows: int | None = None
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,8 @@ class Finished:
     spent: Spending | None = None
     # Whether it may rest on random draws, so that no one answer is the right one.
     random: bool = False
+    # What only running it could show.
+    warnings: Sequence[str] = ()
     # Shares of ours that only a simulator may look at.
     shares: tuple[Elements, ...] = ()
     # On the release, in a real study.
@@ -124,8 +128,12 @@ class Workload(ABC):
         """Play a contributor, which pays once the members have answered."""
         raise NotImplementedError
 
-    def contribution_size(self, scheme: Scheme) -> int:
+    def contribution_size(self, engine: type[Engine], params: Parameters) -> int:
         return 0
+
+    def unchecked(self, params: Parameters) -> str:
+        """Say what a liar can enter even where inputs are checked."""
+        return "A party can still enter any input."
 
     def spending(self, party: int | None = None) -> Spending:
         """Return what a run costs, or what it costs this party, as far as is known beforehand."""

@@ -8,14 +8,14 @@
 Where members may lie, so may contributors, and x comes with a proof of its range.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
 
-from protocol.circuits.claims import digit_count, range_claims, with_digits
+from protocol.circuits.claims import proof_size, range_claims, with_digits
 from protocol.core import field
 from protocol.core.channel import ASK, INPUT, OUTSIDE_ROUNDS
 from protocol.core.engine import Engine, Limits
@@ -45,17 +45,19 @@ class Receipt:
     signatures: Mapping[int, bytes]
 
 
-def width_of(checked: bool, size: int, limits: Limits) -> int:
-    """Return how many values a contribution has: the input, and any digits, their mask and its product."""
-    return size + (2 * digit_count(limits) + 1) * checked
+def width_of(size: int, limits: Iterable[Limits]) -> int:
+    """Return how many values every contribution has, given the limits that any are checked against.
+
+    They are the input, its hints and digits, a mask for each product, one more product, and zeros.
+    """
+    return size + max((sum(proof_size(it)) + 1 for it in limits), default=0)
 
 
 def signed_receipt(keys: Verifier, member: int, signature: bytes, party: int, of: bytes) -> bool:
     return keys.verify(member, signature, "receipt", pack_numbers([party]), of)
 
 
-async def fetch_mask(engine: Engine, size: int, limits: Limits) -> Elements:
-    width = width_of(engine.checks_inputs, size, limits)
+async def fetch_mask(engine: Engine, width: int) -> Elements:
     engine.net.send(OUTSIDE_ROUNDS, ASK, dict.fromkeys(engine.members, ()))
 
     def mask(heard: Mapping[int, Message]) -> Elements:
@@ -75,7 +77,8 @@ async def contribute(engine: Engine, value: Elements, limits: Limits, mask: Elem
         cross = (
             field.inner(hiding, claims.y).reshape(1) if claims.hold() else engine.rng.elements(1)
         )
-        value = np.concatenate([value, hiding, cross])
+        padding = field.zeros(mask.size - value.size - hiding.size - 1)
+        value = np.concatenate([value, hiding, cross, padding])
     masked = field.sub(value, mask)
     said = digest(pack(masked))
     message = (masked, keys.sign("statement", ROUND_ID, said))

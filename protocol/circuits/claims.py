@@ -24,6 +24,11 @@ class Claims:
     def hold(self) -> bool:
         return np.array_equal(field.mul(self.x, self.y), self.z) and not self.zeros.any()
 
+    def verdict(self, weights: Elements, cross: Elements, u: Elements) -> Elements:
+        """Return <r, z> + <s, zeros> + <m, y> - <u, y>, where the weights are r and then s."""
+        weighted = field.inner(weights, np.concatenate([self.z, self.zeros], axis=-1))
+        return field.sub(field.add(cross, weighted), field.inner(u, self.y))
+
 
 def no_claims() -> Claims:
     nothing = field.zeros(0)
@@ -36,38 +41,40 @@ def triple_claims(dealt: Elements) -> Claims:
 
 
 def with_digits(value: Elements, limits: Limits) -> Elements:
-    """Return the input followed by the binary digits of each of its slacks."""
-    weights, slacks = _weights(limits), limits.slacks(value)
+    """Return the input followed by its hints, and by the binary digits of each slack."""
+    hinted = np.concatenate([value, limits.hints(value)]) if limits.hints else value
+    weights, slacks = _weights(limits), limits.slacks(hinted)
     digits = field.zeros(weights.shape)
     for place in reversed(range(weights.shape[1])):
         # Greedy from the top: take a weight when the lower ones cannot make up the rest.
         taken = slacks >= np.uint64(1 << place)
         digits[:, place] = taken
         slacks = slacks - taken * weights[:, place]
-    return np.concatenate([value, digits[weights > 0]])
+    return np.concatenate([hinted, digits[weights > 0]])
 
 
-def digit_count(limits: Limits) -> int:
-    return int(np.count_nonzero(_weights(limits)))
+def is_within(value: Elements, limits: Limits) -> bool:
+    return range_claims(with_digits(value, limits), limits).hold()
+
+
+def proof_size(limits: Limits) -> tuple[int, int]:
+    """Return how many values follow the input, and how many products are claimed."""
+    digits = int(np.count_nonzero(_weights(limits)))
+    return limits.hint_count + digits, limits.products.shape[1] + digits
 
 
 def range_claims(dealt: Elements, limits: Limits) -> Claims:
-    """Every digit is its own square, so 0 or 1, and the digits of each slack add up to it."""
+    """Every digit is its own square, so 0 or 1, and the digits of each slack add up to it.
+
+    `dealt` may have a row for each of many dealers.
+    """
     weights = _weights(limits)
     used = weights > 0
-    value, digits = np.split(dealt, [dealt.size - np.count_nonzero(used)])
-    weights[used] = field.mul(digits, weights[used])
-    return Claims(digits, digits, digits, field.sub(limits.slacks(value), field.total(weights, 1)))
-
-
-def folded_ranges(limits: Limits, size: int, weights: Elements) -> tuple[Elements, Elements]:
-    """Return a and c such that <weights, zeros> = <a, dealt> + c, for any input of this size."""
-    blank = field.inner(weights, limits.slacks(field.zeros(size)))
-    units = ((np.arange(size) == place).astype(np.uint64) for place in range(size))
-    on_values = np.array([field.inner(weights, limits.slacks(unit)) for unit in units])
-    digits = _weights(limits)
-    on_digits = field.mul(digits, field.sub(field.element(0), weights)[:, None])[digits > 0]
-    return np.concatenate([field.sub(on_values, blank), on_digits]), blank
+    hinted, digits = np.split(dealt, [dealt.shape[-1] - np.count_nonzero(used)], axis=-1)
+    weighted = field.zeros(dealt.shape[:-1] + used.shape)
+    weighted[..., used] = field.mul(digits, weights[used])
+    x, y, z = (np.concatenate([digits, hinted[..., places]], axis=-1) for places in limits.products)
+    return Claims(x, y, z, field.sub(limits.slacks(hinted), field.total(weighted, -1)))
 
 
 def _weights(limits: Limits) -> Elements:

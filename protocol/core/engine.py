@@ -31,13 +31,22 @@ MAX_ELEMENTS = 100_000_000
 
 @dataclass(frozen=True)
 class Limits:
-    """What a valid input looks like: every slack lies between 0 and its `most`.
+    """What a valid input looks like: every slack lies between 0 and its `most`, and products hold.
 
-    `slacks` is an affine map of the flat input, so it applies to shares as it does to values.
+    Both are about the flat input followed by any hints, which its owner works out from it.
+    `slacks` is an affine map along the last axis, so it applies to shares as it does to values.
     """
 
     slacks: Callable[[Elements], Elements]
     most: NDArray[np.int64]
+    # Three rows of positions x, y and z, for x * y = z.
+    products: NDArray[np.int64] = field(default_factory=lambda: np.zeros((3, 0), np.int64))
+    hints: Callable[[Elements], Elements] | None = None
+    hint_count: int = 0
+
+
+# Given a party and the size of its input.
+LimitsOf = Callable[[int, int], Limits]
 
 
 @dataclass(frozen=True)
@@ -114,7 +123,7 @@ class Engine(ABC):
         """Return our share of a value that everyone knows."""
 
     @abstractmethod
-    async def total(self, value: Elements, limits: Limits | None = None) -> Elements:
+    async def total(self, value: Elements, limits: LimitsOf | None = None) -> Elements:
         """Share every party's flat `value`, and return our share of the included ones' sum."""
 
     @abstractmethod
@@ -123,9 +132,9 @@ class Engine(ABC):
         value: Elements | None,
         senders: Sequence[int],
         shape: Shape | None = None,
-        limits: Callable[[int], Limits] | None = None,
+        limits: LimitsOf | None = None,
     ) -> dict[int, Elements]:
-        """Return our share of each included sender's array. `limits` is given its size."""
+        """Return our share of each included sender's array."""
 
     @abstractmethod
     async def open(self, x: Elements, to: Collection[int] | None = None) -> Elements | None:
@@ -175,6 +184,10 @@ class Engine(ABC):
         self, party: int, round_id: bytes, said: bytes, signature: bytes
     ) -> None:
         """Note that a contributor signed an input that failed its check, if we keep evidence."""
+
+    def start_over(self, without: Collection[int]) -> None:
+        """Forget all inputs, and take none again from these parties or from any that missed one."""
+        raise NotImplementedError
 
     async def confirm_end(self) -> None:
         """Show the others that we have ended, unless `finish` will."""

@@ -16,6 +16,10 @@ class PeersLeft(Abort):
     """We stop only because others did, so their reason is the one to report."""
 
 
+class InputMissed(Abort):
+    """A party whose earlier input counts gave no later one. Every honest member knows that."""
+
+
 class Disagreement(Abort):
     """The parties are not running the same step on the same shapes."""
 

@@ -52,6 +52,10 @@ class Parameters:
         """The curator's position, where there is one: after the parties."""
         return len(self.everyone)
 
+    def inputs_needed(self, senders: int) -> int:
+        """How many of a step's senders must count. Contributors come later, and may make up the rest."""
+        return min(max(self.min_parties - len(self.contributors), 1), senders)
+
     def name(self, *parties: int) -> str:
         """List parties for a sentence: "ana, bo and cy"."""
         return briefly(

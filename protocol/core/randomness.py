@@ -43,6 +43,9 @@ class Randomness:
         """Every private input passes here, so that a replay can put another in its place."""
         return value
 
+    def forget_inputs(self) -> None:
+        """The inputs that follow are those before, entered again."""
+
     def perturb(
         self, value: Elements, mechanism: "Callable[[Randomness, Elements], Elements]"
     ) -> Elements:

@@ -1,13 +1,13 @@
 """Sums by additive masking: private against any passive coalition, and trusting of everyone."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import pairwise, starmap
 from typing import ClassVar
 
 import numpy as np
 
 from protocol.core import field
-from protocol.core.engine import Ending, Engine, Limits, Opened, Shape, as_shape
+from protocol.core.engine import Ending, Engine, LimitsOf, Opened, Shape, as_shape
 from protocol.core.errors import Abort
 from protocol.core.field import Elements
 from protocol.core.messages import Message, as_bytes, as_elements, as_parts, pack_numbers
@@ -32,7 +32,7 @@ class Additive(Engine):
     def constant(self, public: Elements) -> Elements:
         return public if self.me == 0 else field.zeros(public.shape)
 
-    async def total(self, value: Elements, limits: Limits | None = None) -> Elements:
+    async def total(self, value: Elements, limits: LimitsOf | None = None) -> Elements:
         """Return X_i = S_i - sum_j R_ij + sum_j R_ji. The X_i of all parties add up to the total."""
         sent, received = await self._swap_seeds(value, self.members)
         return self._masked(value, sent.values(), [seed for _, seed in received.values()])
@@ -42,7 +42,7 @@ class Additive(Engine):
         value: Elements | None,
         senders: Sequence[int],
         shape: Shape | None = None,
-        limits: Callable[[int], Limits] | None = None,
+        limits: LimitsOf | None = None,
     ) -> dict[int, Elements]:
         """Party j's share of S_i is R_ij, and party i keeps S_i - sum_j R_ij."""
         sent, received = await self._swap_seeds(value, senders)

@@ -1,15 +1,15 @@
 """What the two honest-majority protocols have in common: degree-t shares, and products."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import reduce
 from typing import ClassVar
 
 from protocol.broadcast.agreement import Agreement
 from protocol.core import field
 from protocol.core.decoding import fit
-from protocol.core.engine import Ending, Engine, Limits, Shape
-from protocol.core.errors import Abort
+from protocol.core.engine import Ending, Engine, LimitsOf, Shape
+from protocol.core.errors import Abort, InputMissed
 from protocol.core.field import Elements
 from protocol.core.messages import Part, as_elements, as_parts
 from protocol.core.parameters import Parameters, PartyContext
@@ -42,9 +42,8 @@ class HonestMajority(Engine):
         """A polynomial of degree 0 has the same value everywhere."""
         return public
 
-    async def total(self, value: Elements, limits: Limits | None = None) -> Elements:
-        limits_for = None if limits is None else lambda _: limits
-        shares = await self.share(value, range(self.params.n), value.shape, limits_for)
+    async def total(self, value: Elements, limits: LimitsOf | None = None) -> Elements:
+        shares = await self.share(value, range(self.params.n), value.shape, limits)
         return reduce(field.add, shares.values())
 
     async def share(
@@ -52,7 +51,7 @@ class HonestMajority(Engine):
         value: Elements | None,
         senders: Sequence[int],
         shape: Shape | None = None,
-        limits: Callable[[int], Limits] | None = None,
+        limits: LimitsOf | None = None,
     ) -> dict[int, Elements]:
         dealt = await self.deal_inputs(value, senders, shape, limits)
         return {sender: dealt[sender] for sender in self.admit(senders, dealt.keys())}
@@ -100,13 +99,11 @@ class HonestMajority(Engine):
         admitted = [sender for sender in senders if sender not in self.left_out]
         missing = self.left_out.keys() & senders
         if lost := missing & self.included - self.proven_cheaters():
-            raise Abort(
+            raise InputMissed(
                 f"{name(*lost)} gave one input but not a later one. Going on over a smaller set "
                 "could reveal the difference."
             )
-        # Contributors come later, and may make up the number.
-        floor = max(self.params.min_parties - len(self.params.contributors), 1)
-        if len(admitted) < (needed := min(floor, len(senders))):
+        if len(admitted) < (needed := self.params.inputs_needed(len(senders))):
             rule = " (protocol.min_parties)" if needed == self.params.min_parties else ""
             raise Abort(
                 f"Without {name(*missing)}, there are {len(admitted)} of {len(senders)} inputs, and "
@@ -114,6 +111,11 @@ class HonestMajority(Engine):
             )
         self.included.update(admitted)
         return admitted
+
+    def start_over(self, without: Collection[int]) -> None:
+        self.left_out = dict.fromkeys([*self.left_out, *without], 0)
+        self.input_steps, self.included = 0, set()
+        self.rng.forget_inputs()
 
     def proven_cheaters(self) -> set[int]:
         return set()
@@ -130,7 +132,7 @@ class HonestMajority(Engine):
         value: Elements | None,
         senders: Sequence[int],
         shape: Shape | None,
-        limits: Callable[[int], Limits] | None,
+        limits: LimitsOf | None,
     ) -> dict[int, Elements]:
         """Return our share of each array that every member agrees was dealt."""
 

@@ -1,12 +1,12 @@
 """Sums and products on Shamir shares: private against t < n/2 passive parties, and t may stop."""
 
 import math
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import ClassVar
 
 from protocol.core import field
 from protocol.core.decoding import fit
-from protocol.core.engine import Ending, Limits, Opened, Shape, as_shape
+from protocol.core.engine import Ending, LimitsOf, Opened, Shape, as_shape
 from protocol.core.errors import Abort
 from protocol.core.field import Elements
 from protocol.core.messages import Message, Part, as_parts, pack_numbers, unpack_numbers
@@ -35,7 +35,7 @@ class Shamir(HonestMajority):
         value: Elements | None,
         senders: Sequence[int],
         shape: Shape | None,
-        limits: Callable[[int], Limits] | None,
+        limits: LimitsOf | None,
     ) -> dict[int, Elements]:
         held = await self._deal("input", value, senders, shape)
         return {dealer: held[dealer] for dealer in await self.held_by_all(held)}

@@ -5,7 +5,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 from protocol.core import field
-from protocol.core.engine import Engine, Limits
+from protocol.core.engine import Engine, LimitsOf
 from protocol.core.errors import InputError
 from protocol.core.field import Elements
 from protocol.core.parameters import Parameters
@@ -40,7 +40,7 @@ class Distributed(Mode):
             )
         return replace(plan, sharers=sharers, selects=False)
 
-    def own_noise(self, plan: Plan, rng: Randomness, vector: Elements) -> Elements:
+    def own_noise(self, plan: Plan, party: int, rng: Randomness, vector: Elements) -> Elements:
         def with_share(own: Randomness, exact: Elements) -> Elements:
             shares = (
                 plan.noise.share(own, it.scale, plan.sharers, it.size) for it in plan.noisy_blocks
@@ -50,10 +50,10 @@ class Distributed(Mode):
         return rng.perturb(vector, with_share)
 
     async def cover(
-        self, engine: Engine, plan: Plan, secret: Elements, limits: Limits | None = None
+        self, engine: Engine, plan: Plan, secret: Elements, limits: LimitsOf | None = None
     ) -> Elements:
         """Added straight to our share, the noise would show up between two releases of one secret."""
-        ours = self.own_noise(plan, engine.rng, field.zeros(plan.size))
+        ours = self.own_noise(plan, engine.me, engine.rng, field.zeros(plan.size))
         return field.add(secret, await engine.total(ours, limits))
 
     def draws(self, plan: Plan, included: int, rows: int) -> float:

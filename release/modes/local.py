@@ -16,7 +16,7 @@ from protocol.schemes.scheme import Scheme
 from release.modes.mode import Mode
 from release.noise.noise import Noise
 from release.noise.response import DRAWS_AT_ONCE
-from release.queries.limits import local_range
+from release.queries.limits import total_range
 from release.queries.plan import Plan
 
 # A row takes a draw in each noisy cell, and for each try at an answer. This is under half of what
@@ -48,8 +48,8 @@ class Local(Mode):
                 f"{math.ceil(draws / _DRAWS_A_SECOND)} or more, or use fewer groups or another mode."
             )
 
-    def own_noise(self, plan: Plan, rng: Randomness, vector: Elements) -> Elements:
-        return rng.perturb(vector, partial(_randomised, plan))
+    def own_noise(self, plan: Plan, party: int, rng: Randomness, vector: Elements) -> Elements:
+        return rng.perturb(vector, partial(_randomised, plan, party))
 
     def draws(self, plan: Plan, included: int, rows: int) -> float:
         return rows
@@ -70,7 +70,7 @@ class Local(Mode):
 LOCAL = Local()
 
 
-def _randomised(plan: Plan, rng: Randomness, vector: Elements) -> Elements:
+def _randomised(plan: Plan, party: int, rng: Randomness, vector: Elements) -> Elements:
     rows = int(vector[-1])
     draws = (on_each_row(plan.noise, rng, it.scale, rows, it.size) for it in plan.noisy_blocks)
     noisy = field.decode(plan.with_noise(vector, map(field.encode, draws)))
@@ -78,7 +78,9 @@ def _randomised(plan: Plan, rng: Randomness, vector: Elements) -> Elements:
         for block in it.blocks:
             answered = it.respond(rng, noisy[block.cells], rows)
             # So that not even freak noise makes an honest party fail its range check.
-            noisy[block.cells] = np.clip(answered, *local_range(plan, it, block))
+            noisy[block.cells] = np.clip(
+                answered, *total_range(plan, it, block, plan.rows_at(party))
+            )
     return field.encode(noisy)
 
 

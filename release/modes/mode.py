@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from protocol.core import field
-from protocol.core.engine import Engine, Limits
+from protocol.core.engine import Engine, LimitsOf
 from protocol.core.errors import InputError
 from protocol.core.field import Elements, Integers
 from protocol.core.parameters import Parameters
@@ -79,12 +79,12 @@ class Mode(ABC):
     def check_input(self, plan: Plan, party: str, vector: Integers, timeout: float) -> None:
         """Refuse, before anything is spent, an input that it could not handle in time."""
 
-    def own_noise(self, plan: Plan, rng: Randomness, vector: Elements) -> Elements:
+    def own_noise(self, plan: Plan, party: int, rng: Randomness, vector: Elements) -> Elements:
         """Return a party's input with the noise that it adds by itself."""
         return vector
 
     async def cover(
-        self, engine: Engine, plan: Plan, secret: Elements, limits: Limits | None = None
+        self, engine: Engine, plan: Plan, secret: Elements, limits: LimitsOf | None = None
     ) -> Elements:
         """Do the work of `own_noise` for totals that were never any one party's input."""
         return secret

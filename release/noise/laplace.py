@@ -51,6 +51,8 @@ class Laplace(Noise):
         return math.ceil(scale * Fraction(7, 10) * (41 + draws.bit_length()))
 
     def sum_tail_bound(self, scale: Fraction, terms: int, sums: int) -> int:
+        if terms == 1:
+            return self.tail_bound(scale, sums)
         # A draw's moment generating function is at most 1 / (1 - scale^2 t^2); Chernoff does the rest.
         log_odds = 0.7 * (41 + sums.bit_length())
         return math.ceil(scale * math.ceil(math.sqrt(8 * terms * log_odds) + 3 * log_odds))

@@ -1,5 +1,6 @@
-"""Which vectors a party could have made from a valid table, as limits that a protocol can check."""
+"""Which vectors each party may enter, as limits that a protocol can check."""
 
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
@@ -8,61 +9,107 @@ from protocol.core import field
 from protocol.core.engine import Limits
 from protocol.core.field import Elements
 from release.queries.measurement import Block, Measurement
-from release.queries.plan import Plan
+from release.queries.one_row import one_row_limits
+from release.queries.plan import ONE_PERSON, Plan
 from release.statistics.statistic import COUNT
 
-
-def input_limits(plan: Plan) -> Limits:
-    """Counts are not negative and add up to at most max_rows, and each total fits its own count."""
-    most = [np.full(slack.size, most) for slack, most in _conditions(plan, field.zeros(plan.size))]
-    return Limits(partial(_slacks, plan), np.concatenate(most))
+# The fewest and the most rows of a party.
+RowRange = tuple[int, int]
 
 
-def local_range(plan: Plan, measurement: Measurement, block: Block) -> tuple[int, int]:
+class InputLimits:
+    """Gives each party its own limits. Parties that are alike get the same object."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan, self._made = plan, dict[RowRange, Limits]()
+        self._among: dict[range, list[Limits]] = {}
+
+    def __call__(self, party: int, size: int = 0) -> Limits:
+        plan, rows = self._plan, self._plan.rows_at(party)
+        if rows not in self._made:
+            is_plain_row = rows == ONE_PERSON and not plan.counts_rows
+            self._made[rows] = one_row_limits(plan) if is_plain_row else _table_limits(plan, rows)
+        return self._made[rows]
+
+    def among(self, parties: range) -> list[Limits]:
+        """Return the different limits that these parties have. Every contributor asks."""
+        if parties not in self._among:
+            self._among[parties] = list({id(it): it for it in map(self, parties)}.values())
+        return self._among[parties]
+
+
+def total_range(
+    plan: Plan, measurement: Measurement, block: Block, rows: RowRange
+) -> tuple[int, int]:
     """Return the range of one of a party's totals, widened for any local noise."""
-    component, most, noise = block.component, plan.max_rows, 0
+    it, noise = block.component, 0
     if plan.counts_rows and measurement.noisy:
-        bound = partial(measurement.noise.sum_tail_bound, terms=most, sums=2 * plan.size)
+        bound = partial(measurement.noise.sum_tail_bound, terms=rows[1], sums=2 * plan.size)
         noise = measurement.noise_bound(block, bound)
-    return min(component.low * most, 0) - noise, max(component.high * most, 0) + noise
+    # Its rows may all be in other cells, or give other answers.
+    elsewhere = measurement.query.cell_count > 1 or measurement.one_answer
+    counts = (0, rows[1]) if elsewhere else rows
+    ends = [count * end for count in counts for end in (it.low, it.high)]
+    return min(ends) - noise, max(ends) + noise
 
 
-def _slacks(plan: Plan, vector: Elements) -> Elements:
-    return np.concatenate([slack for slack, _ in _conditions(plan, vector)])
-
-
-def _conditions(plan: Plan, vector: Elements) -> list[tuple[Elements, int]]:
-    """List quantities that must not be negative, each with the most that it can be."""
-    most, fewest = plan.max_rows, plan.min_rows
-    conditions: list[tuple[Elements, int]] = []
-
-    def within(low: int, value: Elements, high: int) -> None:
-        conditions.append((field.sub(value, field.element(low)), high - low))
-
+def what_can_be_faked(plan: Plan, parties: int) -> str:
+    """Say what these limits leave to a party that lies."""
+    if plan.holders:
+        return "A holder can still give each row any terms within their bounds, even ones that disagree."
     if plan.counts_rows:
-        rows = vector[-1:]
-        within(fewest, rows, most)
-        for it in plan.layout:
-            for block in it.blocks:
-                low, high = local_range(plan, it, block)
-                within(low, vector[block.cells], high)
-                if it.one_answer:
-                    within(0, field.sub(rows, field.total(vector[block.cells])), most)
-        return conditions
+        return "A party can still pass off as noise any total that noise could reach, far past the bounds."
+    people = len(plan.neighbours.people)
+    person = ["A person can still enter any one row within the bounds."] if people else []
+    table = [
+        "A table can still enter any totals that each fit its max_rows, even ones that no real rows give."
+    ]
+    return " ".join(person if people == parties else person + table)
 
+
+def _table_limits(plan: Plan, rows: RowRange) -> Limits:
+    conditions = partial(_noisy_conditions if plan.counts_rows else _conditions, plan, rows)
+    most = [np.full(slack.size, most) for slack, most in conditions(field.zeros(plan.size))]
+    return Limits(partial(_slacks, conditions), np.concatenate(most))
+
+
+# A quantity that must not be negative, with the most that it can be.
+_Condition = tuple[Elements, int]
+
+
+def _slacks(conditions: Callable[[Elements], Iterator[_Condition]], vector: Elements) -> Elements:
+    return np.concatenate([slack for slack, _ in conditions(vector)], axis=-1)
+
+
+def _conditions(plan: Plan, rows: RowRange, vector: Elements) -> Iterator[_Condition]:
+    """Counts are not negative and add up to at most the rows, and each total fits its own count."""
+    most = rows[1]
     for it in plan.layout:
-        query, blocks = it.query, it.blocks
-        counted = blocks[0].component == COUNT
-        counts = vector[blocks[0].cells]
-        for block in blocks:
-            low, high, totals = block.component.low, block.component.high, vector[block.cells]
-            if counted and block is not blocks[0]:
+        counts = vector[..., it.blocks[0].cells]
+        for block in it.blocks:
+            low, high, totals = block.component.low, block.component.high, vector[..., block.cells]
+            if it.blocks[0].component == COUNT and block is not it.blocks[0]:
                 floor, ceiling = (field.mul(counts, field.element(end)) for end in (low, high))
-                span = (high - low) * most
-                conditions += [(field.sub(totals, floor), span), (field.sub(ceiling, totals), span)]
+                yield field.sub(totals, floor), (high - low) * most
+                yield field.sub(ceiling, totals), (high - low) * most
                 continue
-            if query.cell_count > 1:
-                within(min(low * most, 0), totals, max(high * most, 0))
-            overall = field.total(totals).reshape(1)
-            within(min(low * most, low * fewest), overall, max(high * most, high * fewest))
-    return conditions
+            if it.query.cell_count > 1:
+                yield _within(totals, *total_range(plan, it, block, rows))
+            yield _within(field.total(totals, -1)[..., None], *total_range(plan, it, block, rows))
+
+
+def _noisy_conditions(plan: Plan, rows: RowRange, vector: Elements) -> Iterator[_Condition]:
+    """Each row gives one answer where it answers, and any other total is one that noise could reach."""
+    counted = vector[..., -1:]
+    yield _within(counted, *rows)
+    for it in plan.layout:
+        for block in it.blocks:
+            totals = vector[..., block.cells]
+            yield _within(totals, *total_range(plan, it, block, rows))
+            if it.one_answer:
+                missing = field.sub(counted, field.total(totals, -1)[..., None])
+                yield missing, 0 if plan.neighbours.complete else rows[1]
+
+
+def _within(value: Elements, low: int, high: int) -> _Condition:
+    return field.sub(value, field.element(low)), high - low

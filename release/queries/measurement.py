@@ -12,7 +12,14 @@ from protocol.core.randomness import Randomness
 from release.noise.distribution import NoiseDistribution
 from release.noise.noise import Noise
 from release.queries.query import Query
-from release.statistics.statistic import Component, Estimate, Totals, exact_amount, families_of
+from release.statistics.statistic import (
+    Amount,
+    Component,
+    Estimate,
+    Totals,
+    exact_amount,
+    families_of,
+)
 
 
 @dataclass(frozen=True)
@@ -89,6 +96,12 @@ class Measurement:
 
     def expected_error(self, draws: float, rows: int) -> tuple[float, bool]:
         return self.query.statistic.expected_error(self.distribution(draws, rows))
+
+    def reach(self, span: int, share: float | None) -> Amount | None:
+        """Return how far one party moves an estimate, if it moves the first total by `span` steps."""
+        return self.query.statistic.reach(
+            exact_amount(span, self.blocks[0].component.decimals), share
+        )
 
     def described(self, added: str, picked: str) -> tuple[list[str], str]:
         """Say what is opened for each group, and how, given a mode's words for its methods."""

@@ -23,6 +23,9 @@ from release.statistics.columns import Column, Rows
 from release.statistics.sensitivity import Neighbours
 from release.statistics.statistic import COUNT, Component, families_of
 
+# The fewest and the most rows of a party that is one person.
+ONE_PERSON = 1, 1
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -34,6 +37,8 @@ class Plan:
     max_rows: int = 0
     min_rows: int = 0
     noise: Noise = LAPLACE
+    # Some tables' positions, each with a lower limit of its own.
+    row_caps: tuple[tuple[int, int], ...] = ()
     # Where parties hold different columns about the same people: the names that each party holds.
     holders: tuple[tuple[str, ...], ...] = ()
 
@@ -84,6 +89,10 @@ class Plan:
             start, next_pick = it.blocks[-1].cells.stop, next_pick + len(it.picks)
         return tuple(layout)
 
+    def rows_at(self, party: int) -> tuple[int, int]:
+        """Return the fewest and the most rows that a party may hold."""
+        return self._own_rows.get(party, (0, self.max_rows))
+
     def cost(self, *, exposed: bool = False) -> PrivacyCost:
         """Return what the noise costs a person who may be absent, or else one who is exposed."""
         cost = self.noise.cost(self.epsilon) if self.epsilon else PrivacyCost()
@@ -125,6 +134,11 @@ class Plan:
         for it in self.selections:
             released[it.blocks[0].cells] = 0
         return released
+
+    @cached_property
+    def _own_rows(self) -> dict[int, tuple[int, int]]:
+        tables = {party: (0, most) for party, most in self.row_caps}
+        return tables | dict.fromkeys(self.neighbours.people, ONE_PERSON)
 
     def _measurement(self, query: Query, part: Fraction, start: int, next_pick: int) -> Measurement:
         blocks, exact = self._noisy_totals(query, part, start), self.epsilon is None

@@ -12,7 +12,7 @@ from protocol.core.randomness import Randomness
 from release.noise.distribution import Floats, NoiseDistribution
 from release.noise.response import randomized_response, response_odds, response_tries
 from release.queries.measurement import Block, Measurement
-from release.statistics.statistic import Estimate
+from release.statistics.statistic import Amount, Estimate
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +41,10 @@ class Responses(Measurement):
 
     def distribution(self, draws: float, rows: int) -> NoiseDistribution:
         return self._about(np.array([rows / self.query.cell_count]), rows)
+
+    def reach(self, span: int, share: float | None) -> Amount | None:
+        """The estimate undoes the noise, and so magnifies a false answer."""
+        return self.query.statistic.reach(span / self._odds[0], share)
 
     def described(self, added: str, picked: str) -> tuple[list[str], str]:
         return self.query.statistic.opened(), "by randomized response"

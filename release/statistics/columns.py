@@ -61,6 +61,12 @@ class Category:
     name: str
     labels: tuple[str, ...]
 
+    low = 0
+
+    @property
+    def high(self) -> int:
+        return len(self.labels) - 1
+
     def group_of(self, values: Integers) -> Integers:
         return values
 
@@ -75,6 +81,37 @@ class Rows:
     count: int
     values: Mapping[str, Integers]
     present: Mapping[str, NDArray[np.bool_]]
+
+
+@dataclass(frozen=True)
+class Factor:
+    """A number less its centre, or whether a category has the label at position `label`."""
+
+    column: Number | Category
+    label: int = 0
+
+    @property
+    def name(self) -> str:
+        it = self.column
+        return it.name if isinstance(it, Number) else f"{it.name}={it.labels[self.label]}"
+
+    @property
+    def radius(self) -> int:
+        return self.column.radius if isinstance(self.column, Number) else 1
+
+    @property
+    def centre(self) -> int:
+        return self.column.centre if isinstance(self.column, Number) else 0
+
+    @property
+    def decimals(self) -> int:
+        return self.column.decimals if isinstance(self.column, Number) else 0
+
+    def of(self, rows: Rows) -> Integers:
+        values = rows.values[self.column.name]
+        if isinstance(self.column, Number):
+            return np.asarray(values - self.centre)
+        return np.asarray(values == self.label, dtype=np.int64)
 
 
 def fold(text: str) -> str:

@@ -12,7 +12,15 @@ from release.noise.distribution import Floats, NoiseDistribution
 from release.statistics.arguments import Arguments
 from release.statistics.columns import Column, Number, Rows
 from release.statistics.intervals import ratio_interval
-from release.statistics.statistic import COUNT, Component, Estimate, Statistic, Totals, centred_sum
+from release.statistics.statistic import (
+    COUNT,
+    Amount,
+    Component,
+    Estimate,
+    Statistic,
+    Totals,
+    centred_sum,
+)
 
 
 @dataclass(frozen=True)
@@ -69,6 +77,9 @@ class Mean(Statistic):
         """Return the size at which the margin falls to a tenth of the column's range."""
         margin: float = self.expected_error(noise)[0] * 10**self.column.decimals
         return math.ceil(10 * margin / (self.column.high - self.column.low))
+
+    def reach(self, span: Amount, share: float | None) -> Amount | None:
+        return share and share * (self.column.high - self.column.low) / 10**self.column.decimals
 
     def expected_error(self, noise: NoiseDistribution) -> tuple[float, bool]:
         worst = self._margin(np.array([float(self.column.high - self.centre)]), noise)

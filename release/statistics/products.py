@@ -1,47 +1,15 @@
 """Squares and cross-products of a row's values, on a grid coarse enough for their totals to fit."""
 
-from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
 
 from protocol.core.field import HALF, Integers
-from release.statistics.columns import Category, Number, Rows
+from release.statistics.columns import Category, Factor, Rows
 from release.statistics.statistic import Component
 
 # Noise needs room too: with only a few rows, it is far larger than their total.
 _FEWEST_ROWS_ASSUMED = 10**5
-
-
-@dataclass(frozen=True)
-class Factor:
-    """A number less its centre, or whether a category has the label at position `label`."""
-
-    column: Number | Category
-    label: int = 0
-
-    @property
-    def name(self) -> str:
-        it = self.column
-        return it.name if isinstance(it, Number) else f"{it.name}={it.labels[self.label]}"
-
-    @property
-    def radius(self) -> int:
-        return self.column.radius if isinstance(self.column, Number) else 1
-
-    @property
-    def centre(self) -> int:
-        return self.column.centre if isinstance(self.column, Number) else 0
-
-    @property
-    def decimals(self) -> int:
-        return self.column.decimals if isinstance(self.column, Number) else 0
-
-    def of(self, rows: Rows) -> Integers:
-        values = rows.values[self.column.name]
-        if isinstance(self.column, Number):
-            return np.asarray(values - self.centre)
-        return np.asarray(values == self.label, dtype=np.int64)
 
 
 def product_component(
@@ -55,11 +23,15 @@ def product_component(
     dummies = [isinstance(factor.column, Category) for factor in (a, b)]
     if a == b and not any(dummies):
         name = f"sum of squares of {a.name}"
-        return Component(name, 0, high, decimals, high // 2, weight=weight, grid=grid)
+        return Component(
+            name, 0, high, decimals, high // 2, factors=(a, b), weight=weight, grid=grid
+        )
     name = f"count of {a.name}" if a == b else f"sum of {a.name} × {b.name}"
     family = repr((a.column.name, b.column.name)) if any(dummies) else None
     low = 0 if all(dummies) else -high
-    return Component(name, low, high, decimals, weight=weight, family=family, grid=grid)
+    return Component(
+        name, low, high, decimals, factors=(a, b), weight=weight, family=family, grid=grid
+    )
 
 
 def product_terms(a: Factor, b: Factor, grid: int, rows: Rows) -> Integers:

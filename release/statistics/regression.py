@@ -17,9 +17,9 @@ import numpy as np
 from protocol.core.field import Integers
 from release.noise.distribution import Floats, NoiseDistribution
 from release.statistics.arguments import Arguments
-from release.statistics.columns import Category, Column, Number, Rows, refuse_repeats
+from release.statistics.columns import Category, Column, Factor, Number, Rows, refuse_repeats
 from release.statistics.intervals import fieller
-from release.statistics.products import Factor, product_component, product_terms
+from release.statistics.products import product_component, product_terms
 from release.statistics.statistic import (
     COUNT,
     Component,

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from protocol.core.field import Elements, Integers
 from release.noise.distribution import MISS, Floats, NoiseDistribution
 from release.statistics.arguments import Arguments
-from release.statistics.columns import Column, Number, Rows
+from release.statistics.columns import Column, Factor, Number, Rows
 from release.statistics.sensitivity import Neighbours
 
 Amount = int | float | Decimal
@@ -34,6 +34,8 @@ class Component:
     centre: int = 0
     # The column, if a row adds just its value.
     column: str | None = None
+    # Or the two factors, if it adds their product. With neither, it adds 1.
+    factors: tuple[Factor, ...] = ()
     # Its part of the query's ε, against the other components' weights.
     weight: Fraction = Fraction(1)
     # A row adds to only one component of a family, so they share their ε as groups do.
@@ -126,6 +128,14 @@ class Statistic(ABC):
         """Name what is opened for each group."""
         return [f"a {component.name}" for component in self.components]
 
+    def reach(self, span: Amount, share: float | None) -> Amount | None:
+        """Return how far one party can move an estimate, or None if no bound is known.
+
+        It can move the first total by `span`, and holds this share of the group's rows. Local noise
+        lets it pass for more rows than it has, and then there is no `share`.
+        """
+        return None
+
     def smallest_useful_group(self, noise: NoiseDistribution) -> int:
         return 0
 
@@ -170,6 +180,9 @@ class Choice(Statistic):
 
     def opened(self) -> list[str]:
         return [f"a histogram of {self.candidates}"]
+
+    def reach(self, span: Amount, share: float | None) -> Amount | None:
+        return None if share is None else span
 
     def caution(self, scale: Fraction) -> str:
         """Say what the reader of a noisy pick should be warned of, if anything."""
@@ -223,7 +236,7 @@ def families_of(components: Sequence[Component]) -> list[str | int]:
 
 def centred_sum(name: str, column: Number, weight: Fraction = Fraction(1)) -> Component:
     return Component(
-        name, column.low, column.high, column.decimals, column.centre, column.name, weight
+        name, column.low, column.high, column.decimals, column.centre, column.name, weight=weight
     )
 
 

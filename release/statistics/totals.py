@@ -10,7 +10,15 @@ from protocol.core.field import Integers
 from release.noise.distribution import NoiseDistribution
 from release.statistics.arguments import Arguments
 from release.statistics.columns import Column, Number, Rows
-from release.statistics.statistic import COUNT, Component, Estimate, Statistic, Totals, exact_amount
+from release.statistics.statistic import (
+    COUNT,
+    Amount,
+    Component,
+    Estimate,
+    Statistic,
+    Totals,
+    exact_amount,
+)
 
 
 @dataclass(frozen=True)
@@ -38,6 +46,9 @@ class Count(Statistic):
             replace(it, too_small=bool(it.interval) and _reaches_zero(*it.interval or ()))
             for it in _plain_totals(totals[0], noise, decimals=0)
         ]
+
+    def reach(self, span: Amount, share: float | None) -> Amount | None:
+        return span
 
     def expected_error(self, noise: NoiseDistribution) -> tuple[float, bool]:
         return float(noise.whole_margin(0)[0]), False
@@ -68,6 +79,9 @@ class Sum(Statistic):
 
     def estimate(self, totals: Totals, noise: NoiseDistribution | None) -> list[Estimate]:
         return _plain_totals(totals[0], noise, self.column.decimals)
+
+    def reach(self, span: Amount, share: float | None) -> Amount | None:
+        return span
 
     def expected_error(self, noise: NoiseDistribution) -> tuple[float, bool]:
         return float(noise.whole_margin(0)[0]) / 10**self.column.decimals, False

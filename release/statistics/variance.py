@@ -10,11 +10,12 @@ import numpy as np
 from protocol.core.field import Integers
 from release.noise.distribution import Floats, NoiseDistribution
 from release.statistics.arguments import Arguments
-from release.statistics.columns import Column, Number, Rows
+from release.statistics.columns import Column, Factor, Number, Rows
 from release.statistics.intervals import ratio_interval
-from release.statistics.products import Factor, product_component, product_terms
+from release.statistics.products import product_component, product_terms
 from release.statistics.statistic import (
     COUNT,
+    Amount,
     Component,
     Estimate,
     Statistic,
@@ -81,6 +82,10 @@ class Variance(Statistic):
             )
             for n, value, low, high in np.stack([count, values, lows, highs], axis=1).tolist()
         ]
+
+    def reach(self, span: Amount, share: float | None) -> Amount | None:
+        """The mean square moves by share * radius^2, and the squared mean by four times that."""
+        return share and min(5 * share, 1) * self.column.radius**2 / 100**self.column.decimals
 
     def expected_error(self, noise: NoiseDistribution) -> tuple[float, bool]:
         margin = self._margin(np.array([self.column.radius / 2]), np.zeros(1), noise)

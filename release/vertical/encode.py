@@ -100,7 +100,7 @@ def split_parts(parts: Sequence[HolderPart], lines: Elements) -> dict[HolderPart
     }
 
 
-def row_limits(parts: Sequence[HolderPart], size: int) -> Limits:
+def row_limits(parts: Sequence[HolderPart], _holder: int, size: int) -> Limits:
     """Each row is at one place at most, and its terms there are within their bounds.
 
     It adds to one member of a family at most. Otherwise it would weigh more than the noise allows for,

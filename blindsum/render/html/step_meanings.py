@@ -6,7 +6,8 @@ _IN_ROUNDS = {
     "budget first": "The first party says whether its ledger allows the run. The rest just say yes.",
     "budget": "The other parties say whether their ledgers allow the run.",
     "contributions": "Each member lists the contributions that it holds.",
-    "passed on": "The members pass on the masked contributions that some of them lack.",
+    "missing": "Each member is sent the masked contributions that it lacks, and no others.",
+    "passed on": "The members agree on the masked contributions that only a few of them hold.",
     "cross-check": "The parties compare the curator's signatures, to see that all got one result.",
     "sign": "The parties swap their signatures on the result, so that anyone can check it.",
 }

@@ -25,21 +25,25 @@ class RobustScheme(MajorityScheme):
         "coin": "The parties open a shared random value, which picks the weights of a check.",
         "verdicts": "The parties open one value for each dealer, which is zero if its claims hold.",
         "handed over": "Each party tells the others that its share has gone to the curator.",
+        "start over": "The program failed on an odd shape, and the parties agree to run it again.",
         "finish": "The parties pool their evidence of cheating, so that all blame alike.",
     }
 
     def guarantee(self, params: Parameters, needs: Needs) -> str:
         n, t = params.n, params.threshold
         finishing = f"honest messages take under a third of the {params.timeout:g} s timeout"
-        if needs.free_inputs:
-            finishing += ", and no cheater holds back or misshapes an input that the program needs"
-        elif params.min_parties > n - t:
+        if params.min_parties > n - t:
             finishing += f", and {params.min_parties} parties give sound inputs"
+        if needs.free_inputs:
+            finishing += (
+                ", and the program takes every input before its first opening, declares each shape, "
+                f"and can spare {t} of each step's senders"
+            )
         promise = (
             f"Whatever up to {t} of the {n} parties do, no such coalition {LEARNS_NOTHING}, the honest "
             f"parties get the right result over {self.floor(params, needs)} or none, and no honest "
             f"party is blamed; {t + 1} together learn every input. The run finishes if {finishing}. "
-            "A party can still enter false data that fits the bounds, or veto a run under a ledger."
+            "Any party can veto a run under a ledger."
         )
         if needs.every_holder:
             promise += " A holder of columns that stops or cheats before its rows are shared aborts the run."

@@ -1,23 +1,17 @@
 """Sums and products that come out right whatever t < n/3 parties do, and name those who cheat."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 import numpy as np
 
 from protocol.broadcast.evidence import Finding, finding_evidence, sign_shares, wrong_share_evidence
 from protocol.broadcast.statements import Statement
-from protocol.circuits.claims import (
-    digit_count,
-    no_claims,
-    range_claims,
-    triple_claims,
-    with_digits,
-)
+from protocol.circuits.claims import no_claims, proof_size, range_claims, triple_claims, with_digits
 from protocol.core import field
 from protocol.core.decoding import decode
-from protocol.core.engine import Ending, Limits, Opened, Shape
+from protocol.core.engine import Ending, LimitsOf, Opened, Shape
 from protocol.core.errors import Abort
 from protocol.core.field import Elements
 from protocol.core.messages import (
@@ -91,7 +85,7 @@ class Robust(VerifiableSharing):
         value: Elements | None,
         senders: Sequence[int],
         shape: Shape | None,
-        limits: Callable[[int], Limits] | None,
+        limits: LimitsOf | None,
     ) -> dict[int, Elements]:
         def size_of(dealer: int, its_shape: Shape) -> int:
             if dealer in senders and shape not in (None, its_shape):
@@ -102,8 +96,8 @@ class Robust(VerifiableSharing):
             size = size_of(dealer, its_shape)
             if limits is None or dealer not in senders:
                 return Duty(size, 0, lambda _: no_claims())
-            digits = digit_count(its_limits := limits(size))
-            return Duty(size + digits, digits, partial(range_claims, limits=its_limits))
+            more, products = proof_size(its_limits := limits(dealer, size))
+            return Duty(size + more, products, partial(range_claims, limits=its_limits))
 
         flat, our_shape = (
             (field.zeros(0), ()) if value is None else (value.reshape(-1), value.shape)
@@ -111,7 +105,7 @@ class Robust(VerifiableSharing):
         if limits is None:
             dealt = await self.deal_verifiably("input", flat, our_shape, size_of)
         else:
-            flat = flat if value is None else with_digits(flat, limits(flat.size))
+            flat = flat if value is None else with_digits(flat, limits(self.me, flat.size))
             dealt = await deal_and_prove(
                 self, "input", flat, our_shape, duty_of, Finding.OUT_OF_RANGE
             )

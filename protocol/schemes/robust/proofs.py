@@ -70,15 +70,12 @@ async def deal_and_prove(
         crosses.append(cross)
     opened = await engine.reveal("masked", np.concatenate(masked))
     pieces = np.split(opened, np.cumsum([piece.size for piece in masked[:-1]], dtype=np.int64))
-    verdicts = [_verdict(*parts) for parts in zip(claims, weights, crosses, pieces, strict=True)]
+    verdicts = [
+        Claims.verdict(*parts) for parts in zip(claims, weights, crosses, pieces, strict=True)
+    ]
 
     failed = await engine.reveal("verdicts", np.concatenate(verdicts))
     engine.expel(
         {dealer: failure for dealer, verdict in zip(dealt, failed, strict=True) if verdict}
     )
     return {dealer: dealing for dealer, dealing in kept.items() if dealer not in engine.findings}
-
-
-def _verdict(claims: Claims, weights: Elements, cross: Elements, u: Elements) -> Elements:
-    weighted = field.inner(weights, np.concatenate([claims.z, claims.zeros]))
-    return field.sub(field.add(cross, weighted), field.inner(u, claims.y))
