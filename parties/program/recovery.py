@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from parties.program.steps import Steps
+from parties.program.steps import RECIPE_MARK, Steps
 from protocol.core.engine import Engine, Shape
 from protocol.core.errors import Abort, InputMissed
 
@@ -74,7 +74,7 @@ class Recovery:
     async def _all_failed(self) -> bool:
         """A member that did not fail might go on to open a total that still holds the misfits."""
         others = set(self._engine.members) - self._misfits
-        self._engine.net.context = ""
+        self._engine.net.context = f"start over{RECIPE_MARK}"
         with suppress(Abort):
             return others <= (await self._engine.pool("start over", b"")).keys()
         return False

@@ -131,9 +131,8 @@ def show_comparison(out: Terminal, runs: Sequence[Mapping[str, Any]]) -> None:
 def show_participants(out: Terminal, result: Outcome, study: Study) -> None:
     entries = {"included": briefly(result.included)}
     if result.dropped:
-        entries["dropped"] = (
-            f"{briefly(result.dropped)}, for silence, which is no proof of cheating"
-        )
+        why = "silence" if study.workload.publishes else "silence or an input that did not fit"
+        entries["dropped"] = f"{briefly(result.dropped)}, for {why}, which is no proof of cheating"
     if result.evidence is not None:
         offences = "; ".join(f"{it['party']} {it['offence']}" for it in result.evidence["proofs"])
         entries["blamed"] = (
