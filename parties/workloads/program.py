@@ -58,7 +58,8 @@ class UsersCode(Workload):
         return (
             f"The program opened nothing but releases with {self.plan.noise.title} noise, at ε = "
             f"{float(spent.cost.epsilon):g}{delta} in all. That holds only if each sensitivity that it "
-            f"stated is right, which no one has checked. {trust}"
+            f"stated is right, and no shape or constant depends on a person, which no one has "
+            f"checked. {trust}"
         )
 
 

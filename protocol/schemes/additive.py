@@ -123,7 +123,7 @@ class AdditiveScheme(Scheme):
         return "random masks" if params.has_curator else "random masks, the others' masked inputs"
 
     def curator_sees(self) -> str:
-        return "each party's masked input, and so the exact totals; no single input"
+        return "each party's masked input, and so the exact totals; no single input beyond what those imply"
 
 
 def slices_of(size: int, recipients: Collection[int]) -> dict[int, slice]:

@@ -156,7 +156,10 @@ class MajorityScheme(Scheme):
         return "random shares"
 
     def curator_sees(self) -> str:
-        return "each party's share of the totals, and so the exact totals; no single input"
+        return (
+            "each party's share of the totals, and so the exact totals; no single input beyond what "
+            "those imply"
+        )
 
     def floor(self, params: Parameters, needs: Needs) -> str:
         """Say which inputs a result is sure to hold."""

@@ -40,7 +40,15 @@ class Curated(Mode):
         return replace(plan, selects=True)
 
     def trust(self, scheme: Scheme, params: Parameters, sharers: int) -> str:
-        return "The curator is trusted to add the noise and to keep the exact totals to itself."
+        more = (
+            f"{params.threshold + 1} or more parties together, nor against "
+            if scheme.survives_dropouts
+            else ""
+        )
+        return (
+            "The curator is trusted to add the noise and to keep the exact totals to itself: ε does not "
+            f"hold against {more}the curator."
+        )
 
     async def release(self, engine: Engine, plan: Plan, share: Elements) -> Release:
         """Send our share of the totals to the curator alone, and return the noisy totals."""

@@ -137,3 +137,11 @@ def test_check_gives_the_move_that_a_party_can_really_make(scenario):
     assert "move a result by up to 10,000 (cy: up to 50 rows)" in command("check", file).prose
     unchecked = command("check", file, "--set", "protocol.name=shamir").prose
     assert "shamir checks no input" in unchecked
+
+
+@pytest.mark.parametrize(
+    ("protocol", "also"), [("additive", ""), ("shamir", "2 or more parties together, nor against ")]
+)
+def test_a_curators_epsilon_is_not_promised_against_those_who_can_read_the_inputs(protocol, also):
+    promise = command("check", "salaries", "--set", f"protocol.name={protocol}").prose
+    assert f"ε does not hold against {also}the curator." in promise
