@@ -118,7 +118,7 @@ async def _settled(engine: Engine, held: Held, width: int) -> Held:
         said = {j: table[at * DIGEST_BYTES : (at + 1) * DIGEST_BYTES] for j, table in tables}
         counts = Counter(it for it in said.values() if it != ABSENT and len(it) == DIGEST_BYTES)
         # Of two that a contributor signed, all members take the same.
-        chosen, holders = max(counts.items(), key=lambda it: it[::-1], default=(ABSENT, 0))
+        [(chosen, holders)] = counts.most_common(1) or [(ABSENT, 0)]
         if holders <= faults:
             scarce.update([party] if holders else [])
             continue

@@ -64,7 +64,7 @@ def test_one_refusal_charges_no_one_and_moves_no_data(
     settings = {"protocol.name": protocol, "release.mode": mode}
     with monkeypatch.context() as patch:
         # Every party calls this as it deals its input.
-        patch.delattr(queries, "input_limits")
+        patch.setattr(queries.Queries, "run", None)
         result = blindsum.run(study, broker="memory", overrides=settings, ledger=folder)
     assert (result.status, result.results) == ("refused", [])
     assert f"{poor} has ε = 0.1 left" in result.reason

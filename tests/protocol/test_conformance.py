@@ -10,7 +10,7 @@ from engines import Killed, parameters_for, run_engines
 from fit import fits
 from linear_attack import LENGTH, combinations_learned
 from protocol.aggregation.committee import contributed_total
-from protocol.aggregation.contributor import contribute, fetch_mask, signed_receipt
+from protocol.aggregation.contributor import contribute, fetch_mask, signed_receipt, width_of
 from protocol.broadcast.evidence import verdict
 from protocol.circuits.bits import random_bits
 from protocol.circuits.comparison import is_zero, less_than
@@ -77,6 +77,10 @@ def fewest(scheme, t=1, **keys):
     return parameters_for(scheme, max(scheme.parties_per_fault * t + 1, t + 2), t=t, **keys)
 
 
+def width_in(engine, size, limits):
+    return width_of(size, [limits] if engine.checks_inputs else [])
+
+
 def input_of(party):
     return field.encode([party, 7 * party + 1, MOST - party])
 
@@ -122,7 +126,7 @@ async def opened(engine, x, to=None):
 
 
 async def summing(engine):
-    return await opened(engine, await engine.total(input_of(engine.me), LIMITS))
+    return await opened(engine, await engine.total(input_of(engine.me), lambda *_: LIMITS))
 
 
 async def shared_by(engine, dealer, values):
@@ -247,9 +251,12 @@ def with_contributors(value_of):
     async def program(engine):
         mine = value_of(engine.me)
         if engine.me in engine.params.outsiders:
-            return await contribute(engine, mine, LIMITS, await fetch_mask(engine, 3, LIMITS))
-        total = await engine.total(mine, LIMITS)
-        return await opened(engine, field.add(total, await contributed_total(engine, 3, LIMITS)))
+            return await contribute(
+                engine, mine, LIMITS, await fetch_mask(engine, width_in(engine, 3, LIMITS))
+            )
+        total = await engine.total(mine, lambda *_: LIMITS)
+        more = await contributed_total(engine, 3, width_in(engine, 3, LIMITS), lambda *_: LIMITS)
+        return await opened(engine, field.add(total, more))
 
     return program
 
@@ -416,7 +423,7 @@ async def test_an_input_counts_once_it_is_dealt(scheme):
 async def on_honest_inputs(engine):
     """A cheater may choose its own input, so the result leaves out those of the first t."""
     n = engine.params.n
-    shares = await engine.share(input_of(engine.me), range(n), (3,), lambda _: LIMITS)
+    shares = await engine.share(input_of(engine.me), range(n), (3,), lambda *_: LIMITS)
     x = reduce(field.add, (shares[party] for party in range(engine.t, n)))
     return await opened(engine, await engine.multiply(x, x) if engine.multiplies else x)
 
@@ -535,13 +542,15 @@ async def test_t_parties_learn_nothing_from_what_is_not_opened_to_them(scheme):
 
 @secure
 async def test_t_members_learn_nothing_of_a_contribution(scheme):
-    params, limits = fewest(scheme, contributors=1), Limits(lambda x: x[:0], np.zeros(0, int))
+    params, limits = fewest(scheme, contributors=1), Limits(lambda x: x[..., :0], np.zeros(0, int))
 
     async def program(engine):
         if engine.me < params.n:
             await engine.total(SECRETS[engine.me])
-            return await contributed_total(engine, LENGTH, limits)
-        mask = await fetch_mask(engine, LENGTH, limits)
+            return await contributed_total(
+                engine, LENGTH, width_in(engine, LENGTH, limits), lambda *_: limits
+            )
+        mask = await fetch_mask(engine, width_in(engine, LENGTH, limits))
         return await contribute(engine, SECRETS[engine.me], limits, mask)
 
     done = await run(scheme, params, program)

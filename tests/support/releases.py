@@ -63,7 +63,8 @@ def rows_of(columns):
 
 async def released(plan, mode, vectors, rng):
     mode = MODES[mode]
-    total = reduce(field.add, (mode.own_noise(plan, rng, field.encode(it)) for it in vectors))
+    dealt = (mode.own_noise(plan, me, rng, field.encode(it)) for me, it in enumerate(vectors))
+    total = reduce(field.add, dealt)
     if mode.has_curator:
         return field.decode(curated_release(plan, rng, total))
     opened, _ = await mode.release(Clear(rng), plan, total)

@@ -13,7 +13,7 @@ from protocol.core.decoding import fit
 from protocol.core.engine import Engine
 from protocol.core.messages import digest, pack, pack_numbers, unpack, unpack_numbers
 from protocol.core.signing import Verifier
-from protocol.schemes.robust import closing, dealing, proofs
+from protocol.schemes.robust import closing, dealing
 from protocol.schemes.robust import engine as robust
 from protocol.schemes.robust.verifiable import VerifiableSharing
 from trials import Trial, adversary_of, params_of
@@ -31,7 +31,7 @@ def survived(trial):
 
 
 def pass_every_claim(monkeypatch):
-    monkeypatch.setattr(proofs, "_verdict", lambda *_: field.zeros(1))
+    monkeypatch.setattr(Claims, "verdict", lambda *_: field.zeros(1))
 
 
 def test_without_the_dealing_check_a_bad_dealer_frames_its_victim(monkeypatch):
