@@ -48,7 +48,6 @@ def forecast(
     modes = every_mode(study, scenario.plan_as_given) if plan.epsilon else {}
     queries = [_query(study, rows, k, modes) for k in range(len(plan.queries))]
     report |= {"assumed_rows": rows, "opened": study.workload.opened(), "queries": queries}
-    report["inputs_checked"] = study.scheme.engine.checks_inputs
     if error is not None:
         needs = [_epsilon_for(study, rows, k, error) for k in range(len(queries))]
         for query, need in zip(queries, needs, strict=True):
@@ -86,7 +85,9 @@ def _query(study: Study, rows: int, k: int, modes: dict[str, Plan | str]) -> dic
         "epsilon": None,
         "error": None,
         "totals": [_total(study, it, block) for block in it.blocks],
-        "reach": list(_reach(study, it, rows)),
+        # None where inputs are not checked, and so there is no limit.
+        "reach": list(_reach(study, it, rows)) if study.scheme.engine.checks_inputs else None,
+        "compared": bool(it.query.reference),
         "reach_unit": it.query.statistic.error_unit,
     }
     if plan.epsilon is not None:
@@ -129,16 +130,23 @@ def _total(study: Study, it: Measurement, block: Block) -> dict[str, Any]:
 
 def _reach(study: Study, it: Measurement, assumed: int) -> Iterator[dict[str, Any]]:
     """Say how far each kind of party can move one of a query's results, within its limits."""
-    plan, parties = study.plan, len(study.params.everyone)
-    # A holder has a say in every row.
-    others = 0 if plan.holders else assumed * (1 - 1 / parties) / it.query.group_count
-    for rows, who in _alike(study).items():
-        share = None if plan.counts_rows else rows[1] / (rows[1] + others)
-        span = _span(plan, it, it.blocks[0], rows)
+    plan, alike, parties = study.plan, _alike(study), len(study.params.everyone)
+    in_all = sum(most * len(who) for (_, most), who in alike.items())
+    for (_, most), who in alike.items():
+        # A holder has a say in every row, and any party can stay out.
+        others = 0 if plan.holders else min(assumed * (parties - 1) // parties, in_all - most)
+        span, others = _span(plan, it, it.blocks[0], (0, most)), others // it.query.group_count
+        among, alone = (
+            it.reach(span, None if plan.counts_rows else most / (most + rows))
+            for rows in (others, 0)
+        )
+        names = briefly([study.roles[at] for at in who], 6)
         yield {
-            "parties": briefly([study.roles[at] for at in who], 6),
-            "max_rows": rows[1],
-            "result": it.reach(span, share),
+            "parties": names,
+            "max_rows": most,
+            "other_rows": others,
+            "result": among,
+            "alone": alone,
         }
 
 

@@ -49,6 +49,7 @@ class ByValue:
     def __init__(self, value: Any, what: str) -> None:
         self.load: Callable[[], Any] = lambda: value
         self.what = what
+        self.was_copied = True
 
     def own_copy(self) -> Any:
         """In memory, a program that changes its input must not change the caller's, or a peer's."""
@@ -56,6 +57,7 @@ class ByValue:
             return copy.deepcopy(self.load())
         except TypeError:
             # An open file or a connection, which has no copy.
+            self.was_copied = False
             return self.load()
 
 

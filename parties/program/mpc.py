@@ -114,7 +114,7 @@ class Mpc:
         recipients = None if to is None else sorted(self._positions(to, "to"))
         whom = f" to {self._engine.params.name(*recipients)}" if recipients else ""
         async with self._step(f"open {x.shape}{whom}", x):
-            self._recovery.opened = True
+            await self._recovery.before_opening()
             self._spent.append(Spending())
             opened = await self._engine.open(x._shares.reshape(-1), recipients)
         return None if opened is None else field.decode(opened).reshape(x.shape)[()]
@@ -127,7 +127,7 @@ class Mpc:
         x, (moved, cost) = lifted(self._engine, x), checked_terms(sensitivity, epsilon)
         self._drew_bits = True
         async with self._step(f"release {x.shape} at {moved}/({cost})", x):
-            self._recovery.opened = True
+            await self._recovery.before_opening()
             opened, spending = await release_array(
                 self._engine, x._shares.reshape(-1), x._bounds, moved, cost
             )

@@ -23,10 +23,17 @@ _NO_SHAPE = (
 )
 
 
+_FAILED = b"failed"
+
+
+class _OthersFailed(Abort):
+    """The members have agreed to start over."""
+
+
 class Recovery:
     def __init__(self, engine: Engine) -> None:
         self._engine, self._params = engine, engine.params
-        self.opened = False
+        self._opened = False
         # The few senders whose arrays were not of the shape that the rest agreed on.
         self._misfits: set[int] = set()
         self._warnings: dict[str, None] = {}
@@ -39,8 +46,13 @@ class Recovery:
     def note_input(self, senders: Sequence[int], shapes: Mapping[int, Shape] | None = None) -> None:
         """`shapes` are those that were dealt, if the program declared none."""
         params = self._params
-        if self.opened:
+        if self._opened:
             self._warn(_AFTER_OPENING)
+        if expelled := self._engine.included.intersection(senders).difference(self._engine.members):
+            self._warn(
+                f"{params.name(*expelled)} was expelled between two inputs. Its earlier ones count, and "
+                "zeros stand for its later ones, whatever their bounds."
+            )
         if len(senders) - params.liars < params.inputs_needed(len(senders)):
             self._warn(
                 f"This program needs an input from {params.inputs_needed(len(senders))} of "
@@ -49,35 +61,49 @@ class Recovery:
         if shapes:
             self._warn(_NO_SHAPE)
             [(usual, count)] = Counter(shapes.values()).most_common(1)
-            if count > params.liars >= len(shapes) - count:
+            if count > params.liars >= len(shapes) - count > 0:
                 self._misfits.update(party for party, shape in shapes.items() if shape != usual)
+
+    async def before_opening(self) -> None:
+        """Others may have failed on a misfit, and must not start over once a share of ours is out."""
+        if self._misfits and not self._opened and await self._most_failed(b""):
+            raise _OthersFailed("The program failed at other parties, on the shape of an input.")
+        self._opened = True
 
     async def starts_over(self, error: BaseException, steps: Steps, place: str) -> bool:
         """After the program has raised `error`, return whether to run it again."""
         engine, misfits = self._engine, self._misfits
-        if self.opened or not self._params.liars:
+        if self._opened:
             return False
         if isinstance(error, InputMissed):
-            misfits = set()
-        elif misfits and isinstance(error, Exception) and steps.stop() and await self._all_failed():
+            misfits, why = set(), "a party gave one input but not a later one"
+        elif isinstance(error, _OthersFailed) or (
+            misfits and isinstance(error, Exception) and steps.stop() and await self._we_failed()
+        ):
             # The error itself may quote a private value.
-            self._warn(
-                f"The program failed ({place}) on the shape that {self._params.name(*misfits)} shared, "
-                "unlike the others', so it ran again without that input."
-            )
+            why = f"it failed ({place}) on the shape that {self._params.name(*misfits)} shared"
         else:
             return False
+        self._warn(
+            f"The program started again without a party, since {why}. Anything that it keeps outside "
+            "its own variables was changed twice."
+        )
         engine.start_over(misfits)
         self._misfits = set()
         return True
 
-    async def _all_failed(self) -> bool:
-        """A member that did not fail might go on to open a total that still holds the misfits."""
-        others = set(self._engine.members) - self._misfits
-        self._engine.net.context = f"start over{RECIPE_MARK}"
+    async def _we_failed(self) -> bool:
         with suppress(Abort):
-            return others <= (await self._engine.pool("start over", b"")).keys()
+            return await self._most_failed(_FAILED)
         return False
+
+    async def _most_failed(self, ours: bytes) -> bool:
+        """Agree on whether the program failed at more parties than could lie about that."""
+        net = self._engine.net
+        context, net.context = net.context, f"start over{RECIPE_MARK}"
+        said = await self._engine.pool("start over", ours)
+        net.context = context
+        return list(said.values()).count(_FAILED) > self._params.liars
 
     def _warn(self, warning: str) -> None:
         self._warnings[warning] = None

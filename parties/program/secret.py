@@ -23,10 +23,20 @@ class Secret:
     def __init__(
         self, engine: Engine, shares: Elements, bounds: Bounds | None, recipe: bytes
     ) -> None:
-        self._engine, self._shares, self._bounds = engine, np.asarray(shares), bounds
+        self._engine, self._bounds = engine, bounds
+        self._held, self._restarts = np.asarray(shares), engine.restarts
         # A hash of the local steps that made this array. Parties compare it, so one that used a
         # different constant or index is stopped before it computes nonsense.
         self._recipe = recipe
+
+    @property
+    def _shares(self) -> Elements:
+        if self._restarts != self._engine.restarts:
+            raise InputError(
+                "This secret is from before the program started again without a party, and may hold that "
+                "party's input. Keep secrets in the program's own variables."
+            )
+        return self._held
 
     @property
     def shape(self) -> Shape:

@@ -48,7 +48,7 @@ class UsersCode(Workload):
         return "whatever the program opens to it"
 
     def unchecked(self, params: Parameters) -> str:
-        return "A party can still enter any value within the declared bounds, and any at all without them."
+        return "A party can still give no input, any within the declared bounds, or any at all without them."
 
     def guarantee(self, scheme: Scheme, params: Parameters, spent: Spending) -> str:
         if spent.cost is None:
@@ -91,7 +91,11 @@ class Program(UsersCode):
                     raise
                 error, context = mpc._steps.abort or _first(caught), engine.net.context
                 place = located(error, source_file(function))
-            if await mpc._recovery.starts_over(error, mpc._steps, place):
+            if (
+                engine.params.liars
+                and own.was_copied
+                and await mpc._recovery.starts_over(error, mpc._steps, place)
+            ):
                 mpc = Mpc(engine, mpc)
             elif isinstance(error, Abort):
                 error.add_note(f"{context}\n{place}")

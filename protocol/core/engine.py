@@ -92,6 +92,8 @@ class Engine(ABC):
         self.me, self.t = context.net.me, context.params.threshold
         self.included: set[int] = set()
         self.checked = True
+        # How often it has started over. Shares from before must not be used again.
+        self.restarts = 0
 
     @classmethod
     @abstractmethod

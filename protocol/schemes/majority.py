@@ -114,7 +114,7 @@ class HonestMajority(Engine):
 
     def start_over(self, without: Collection[int]) -> None:
         self.left_out = dict.fromkeys([*self.left_out, *without], 0)
-        self.input_steps, self.included = 0, set()
+        self.input_steps, self.included, self.restarts = 0, set(), self.restarts + 1
         self.rng.forget_inputs()
 
     def proven_cheaters(self) -> set[int]:
@@ -165,4 +165,5 @@ class MajorityScheme(Scheme):
         """Say which inputs a result is sure to hold."""
         if needs.every_holder:
             return "every holder's columns"
-        return f"at least {params.min_parties} inputs"
+        fewer = " (or all the senders of a step that names fewer)" if needs.free_inputs else ""
+        return f"at least {params.min_parties} inputs{fewer}"

@@ -40,11 +40,9 @@ class Curated(Mode):
         return replace(plan, selects=True)
 
     def trust(self, scheme: Scheme, params: Parameters, sharers: int) -> str:
-        more = (
-            f"{params.threshold + 1} or more parties together, nor against "
-            if scheme.survives_dropouts
-            else ""
-        )
+        more = "the whole committee, nor against " if params.contributors else ""
+        if scheme.survives_dropouts:
+            more = f"{params.threshold + 1} or more parties together, nor against "
         return (
             "The curator is trusted to add the noise and to keep the exact totals to itself: ε does not "
             f"hold against {more}the curator."

@@ -60,7 +60,7 @@ def what_can_be_faked(plan: Plan, parties: int) -> str:
     if plan.counts_rows:
         return "A party can still pass off as noise any total that noise could reach, far past the bounds."
     people = len(plan.neighbours.people)
-    person = ["A person can still enter any one row within the bounds."] if people else []
+    person = ["A person can still enter any one row within the bounds, or none."] if people else []
     table = [
         "A table can still enter any totals that each fit its max_rows, even ones that no real rows give."
     ]

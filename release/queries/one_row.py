@@ -14,9 +14,9 @@ import numpy as np
 
 from protocol.core import field
 from protocol.core.engine import Limits
-from protocol.core.field import Elements, Integers
+from protocol.core.field import Elements, Integers, P
 from release.queries.plan import Plan
-from release.statistics.columns import Category, Factor
+from release.statistics.columns import Category, Column, Factor
 from release.statistics.statistic import Axis, Component
 
 # Two factors are cut down until their product is under this, and so cannot wrap.
@@ -81,8 +81,23 @@ class _Circuit:
             widest = max(stop - start for start, stop in spans) - 1
             self.ranges.append((dict.fromkeys(bits, 1), 1, 1))
             self.ranges += [({at: 1, **above}, 0, widest), ({at: -1, **below}, 0, widest)]
+            if widest + axis.column.high - axis.column.low >= P:
+                self._keep_from_wrapping(axis.column, bits, spans)
             self._indicators[axis] = bits
         return self._indicators[axis]
+
+    def _keep_from_wrapping(
+        self, column: Column, bits: list[int], spans: list[tuple[int, int]]
+    ) -> None:
+        """Far enough outside a very wide place is inside it again, but not when counted in fours."""
+        at, most = self._row[column.name], (column.high - column.low) // 4
+        fours = self._bounded((self.values[at] - column.low) // 4, 0, most)
+        self.ranges.append(({at: 1, fours: -4}, column.low, column.low + 3))
+        for sign, ends in zip((1, -1), zip(*spans, strict=True), strict=True):
+            edges = {
+                bit: -sign * ((end - column.low) // 4) for bit, end in zip(bits, ends, strict=True)
+            }
+            self.ranges.append(({fours: sign, **edges}, 0, most + 1))
 
     def _term(self, component: Component) -> int:
         if not component.factors:

@@ -12,7 +12,7 @@ from release.noise.distribution import NoiseDistribution
 from release.statistics.arguments import Arguments
 from release.statistics.columns import Column
 from release.statistics.sensitivity import Neighbours
-from release.statistics.statistic import Axis, Choice, Estimate, Totals
+from release.statistics.statistic import Amount, Axis, Choice, Estimate, Totals
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,10 @@ class Commonest(Choice):
     def expected_error(self, noise: NoiseDistribution) -> tuple[float, bool]:
         variance = noise.deviations[0][:1] ** 2
         return float(noise.margin_of(2 * variance, 2 * variance**2)[0]), False
+
+    def reach(self, span: Amount, share: float | None) -> Amount | None:
+        """What it takes from one label it can give to another."""
+        return None if share is None else 2 * span
 
     def caution(self, scale: Fraction) -> str:
         return (

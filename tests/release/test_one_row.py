@@ -125,3 +125,19 @@ def test_many_dealers_at_once_make_the_claims_that_each_makes_alone():
     together = vars(range_claims(dealt, limits))
     for row, alone in enumerate(vars(range_claims(it, limits)) for it in dealt):
         assert all(np.array_equal(together[name][row], alone[name]) for name in alone)
+
+
+@pytest.mark.parametrize("guarded", [True, False])
+def test_a_value_cannot_wrap_round_into_a_bin(guarded, monkeypatch):
+    x = Number("x", -9 * 10**17, 9 * 10**17, bins=(-9 * 10**17, 8 * 10**17, 9 * 10**17))
+    plan = Plan((Query("", Count(), (x,)),))
+    if not guarded:
+        monkeypatch.setattr(_Circuit, "_keep_from_wrapping", lambda *_: None)
+    limits = one_row_limits(plan)
+    for value in (x.low, -1, 8 * 10**17 - 1, 8 * 10**17, x.high):
+        assert is_within(field.encode(vector_of(plan, [value])), limits)
+    # After the two counts come the hints: 1, the value, and a bit for each bin.
+    forged = _Circuit(plan, {"x": -1}).values
+    forged[:2] = forged[4:6] = 0, 1
+    passes = (limits.slacks(field.encode(forged)) <= limits.most.astype(np.uint64)).all()
+    assert passes != guarded

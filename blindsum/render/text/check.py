@@ -26,15 +26,12 @@ def show_forecast(out: Terminal, forecast: Mapping[str, Any]) -> None:
     for query in forecast["queries"]:
         _show_query(out, query)
     if forecast["queries"]:
-        unchecked = f" {protocol.name} checks no input, so a party that lies can move anything by any amount."
-        unchecked = "" if forecast["inputs_checked"] else unchecked
         out.line()
         out.paragraph(
             "Sensitivity is how far one person can move a total, after centring. Reach is how far "
-            "one party can move it with false data that still fits the bounds and its max_rows. The "
-            f"moves of results assume {forecast['assumed_rows']:,} rows, spread evenly (--rows)."
-            + unchecked
-            + _PICKS * any(query["totals"][0]["name"] == "pick" for query in forecast["queries"])
+            "one party can move it with false data that still fits the bounds and its max_rows."
+            + _PICKS
+            * any(query["totals"][0]["name"] == "pick" for query in forecast["queries"])
         )
     if forecast["queries"] and privacy.epsilon is not None:
         _show_modes(out, forecast)
@@ -74,15 +71,26 @@ def _show_query(out: Terminal, query: Mapping[str, Any]) -> None:
 
 
 def _show_reach(out: Terminal, query: Mapping[str, Any]) -> None:
+    if query["reach"] is None:
+        out.line(
+            " A party that lies can move a result by any amount: this protocol checks no input."
+        )
+        return
     for it in query["reach"]:
         far = "by an amount for which no bound is known"
         if it["result"] is not None:
             far = f"by up to {margin_figure(it['result'])} {query['reach_unit'] or ''}".rstrip()
+        if it["alone"] != it["result"]:
+            far += (
+                f" if the others have {it['other_rows']:,} rows in its group, and "
+                f"{margin_figure(it['alone'])} if they have none"
+            )
         rows = "one row" if it["max_rows"] == 1 else f"up to {it['max_rows']:,} rows"
         out.paragraph(
-            f"With false data, one party can move a result {far} ({it['parties']}: {rows})",
-            indent=1,
+            f"One party that lies can move a result {far} ({it['parties']}: {rows}).", indent=1
         )
+    if query["compared"]:
+        out.line(" A difference can move twice as far, and a ratio without bound.")
 
 
 def _show_modes(out: Terminal, forecast: Mapping[str, Any]) -> None:

@@ -25,7 +25,7 @@ class RobustScheme(MajorityScheme):
         "coin": "The parties open a shared random value, which picks the weights of a check.",
         "verdicts": "The parties open one value for each dealer, which is zero if its claims hold.",
         "handed over": "Each party tells the others that its share has gone to the curator.",
-        "start over": "The program failed on an odd shape, and the parties agree to run it again.",
+        "start over": "An input had an odd shape, so the parties agree on whether the program failed on it.",
         "finish": "The parties pool their evidence of cheating, so that all blame alike.",
     }
 
@@ -36,8 +36,8 @@ class RobustScheme(MajorityScheme):
             finishing += f", and {params.min_parties} parties give sound inputs"
         if needs.free_inputs:
             finishing += (
-                ", and the program takes every input before its first opening, declares each shape, "
-                f"and can spare {t} of each step's senders"
+                ", and on every path the program takes its inputs before it opens anything, declares their "
+                f"shapes, can spare {t} of each step's senders, and raises on no value that it opens"
             )
         promise = (
             f"Whatever up to {t} of the {n} parties do, no such coalition {LEARNS_NOTHING}, the honest "

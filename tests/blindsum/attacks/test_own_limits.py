@@ -135,8 +135,12 @@ def test_check_gives_the_move_that_a_party_can_really_make(scenario):
     )
     assert said == pytest.approx(np.subtract(high, low))
     assert "move a result by up to 10,000 (cy: up to 50 rows)" in command("check", file).prose
+    assert (
+        "if the others have 250 rows in its group, and 200 if they have none"
+        in command("check", file, "--rows", 300).prose
+    )
     unchecked = command("check", file, "--set", "protocol.name=shamir").prose
-    assert "shamir checks no input" in unchecked
+    assert "by any amount: this protocol checks no input" in unchecked
 
 
 @pytest.mark.parametrize(
@@ -145,3 +149,13 @@ def test_check_gives_the_move_that_a_party_can_really_make(scenario):
 def test_a_curators_epsilon_is_not_promised_against_those_who_can_read_the_inputs(protocol, also):
     promise = command("check", "salaries", "--set", f"protocol.name={protocol}").prose
     assert f"ε does not hold against {also}the curator." in promise
+
+
+def test_check_assumes_no_more_rows_than_the_others_may_hold(scenario):
+    caps = [word for it in MEMBERS for word in ("--set", f"party.{it}.max_rows=10")]
+    report = command(
+        "check", scenario(['statistic = "mean"\ncolumn = "pay"']), *caps, "--json"
+    ).json
+    tables, people = report["queries"][0]["reach"]
+    assert (tables["other_rows"], people["other_rows"]) == (32, 41)
+    assert float(tables["result"]) == pytest.approx(200 * 10 / 42)

@@ -1,12 +1,14 @@
 """One cheater tries to stop a robust program, by missing an input or by the shape of one."""
 
 import asyncio
+from contextlib import suppress
 
 import numpy as np
 import pytest
 
 import blindsum
 from parties.program.recovery import Recovery
+from protocol.schemes.robust.engine import Robust
 
 INPUTS = {name: np.array([1, 2]) * 10**k for k, name in enumerate(["ana", "bo", "cy", "dee"])}
 
@@ -53,7 +55,8 @@ async def stacked(mpc, mine):
 def test_a_party_that_misses_a_later_input_is_left_out_of_all_of_them(program, broker):
     result = simulate(program, MissesTheSecondInput, broker=broker, timeout=2)
     assert result.outputs == {name: [111**2, 222] for name in ("ana", "bo", "cy")}
-    assert (result.included, result.dropped, result.warnings) == (["ana", "bo", "cy"], ["dee"], [])
+    assert (result.included, result.dropped) == (["ana", "bo", "cy"], ["dee"])
+    assert "started again" in result.warnings[0]
     assert result.simulation.outcome == "correct"
 
 
@@ -98,25 +101,58 @@ def test_a_fault_at_one_party_alone_is_reported_and_opens_no_second_total():
         simulate(fails_at_bo, inputs=INPUTS | {"dee": [5, 6, 7]})
 
 
-def test_no_one_starts_over_while_another_goes_on(monkeypatch):
-    async def fails_but_at_ana(mpc, mine):
-        total = mpc.concatenate(await mpc.share(mine)).sum()
-        attempts.append(mpc.included)
-        return await mpc.open(total * (1 // (mpc.name == "ana" or "dee" not in mpc.included)))
+def test_without_agreeing_first_a_party_that_did_not_fail_opens_a_second_total(monkeypatch):
+    """Honest cy has three values, which only its own reshape can take."""
 
-    attempts, ragged = [], INPUTS | {"dee": [5, 6, 7]}
-    with pytest.raises(blindsum.InputError):
-        simulate(fails_but_at_ana, inputs=ragged, min_parties=2)
-    assert all("dee" in included for included in attempts)
+    async def reshaped(mpc, mine):
+        total = mpc.concatenate(await mpc.share(mine)).reshape(-1, len(mine)).sum()
+        return await mpc.open(total)
 
-    async def any_quorum(self, real=Recovery._all_failed):
-        await real(self)
-        return True
+    def noted(self, step, x, real=Robust.reveal):
+        opened_over.update([frozenset(self.included)] if step == "open" else [])
+        return real(self, step, x)
 
-    monkeypatch.setattr(Recovery, "_all_failed", any_quorum)
-    with pytest.raises(blindsum.InputError, match="disagree"):
-        simulate(fails_but_at_ana, inputs=ragged, min_parties=2)
-    assert ("bo", "cy") in attempts
+    opened_over, ragged = set(), INPUTS | {"cy": [100, 200, 4000]}
+    monkeypatch.setattr(Robust, "reveal", noted)
+    with suppress(blindsum.InputError):
+        simulate(reshaped, "observe", ragged)
+    assert opened_over == {frozenset({0, 1, 3})}
+    monkeypatch.setattr(Recovery, "before_opening", lambda _: asyncio.sleep(0))
+    with suppress(blindsum.InputError):
+        simulate(reshaped, "observe", ragged)
+    assert frozenset({0, 1, 2, 3}) in opened_over
+
+
+def test_a_secret_from_before_the_new_start_is_refused():
+    kept = {}
+
+    async def remembers(mpc, mine):
+        kept.setdefault(mpc.name, await mpc.sum(mine[0]))
+        return await mpc.open(await mpc.sum(mine[1]) + kept[mpc.name])
+
+    with pytest.raises(blindsum.InputError, match="from before the program started again"):
+        simulate(remembers, MissesTheSecondInput)
+
+
+def test_an_input_that_is_used_up_does_not_start_again():
+    async def streams(mpc, mine):
+        return await mpc.open(await mpc.sum(sum(mine)) + await mpc.sum(1))
+
+    inputs = {name: (it for it in values) for name, values in INPUTS.items()}
+    assert simulate(streams, MissesTheSecondInput, inputs).status == "aborted"
+
+
+def test_a_cheater_that_counts_in_one_input_and_not_the_next_is_named():
+    class SecondOutOfBounds(blindsum.Strategy):
+        def input(self, value, limits):
+            return value * np.uint64(7 if value[0] == 1 else 1)
+
+    async def mean(mpc, mine):
+        total = await mpc.sum(100, bounds=(0, 100))
+        return await mpc.open(mpc.stack([total, await mpc.sum(1, bounds=(1, 1))]))
+
+    [warning] = simulate(mean, SecondOutOfBounds).warnings
+    assert "dee was expelled between two inputs" in warning
 
 
 def test_a_program_that_needs_certain_senders_says_who_can_stop_it():
