@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from blindsum.api import Result, run, simulate
     from blindsum.attacks.strategy import Strategy
+    from blindsum.results.records import Seed
     from blindsum.simulator.roles import Crash
     from parties.program.mpc import Mpc
     from parties.program.network import Network
@@ -19,6 +20,7 @@ __all__ = [
     "Network",
     "Result",
     "Secret",
+    "Seed",
     "Strategy",
     "run",
     "simulate",
@@ -31,6 +33,7 @@ _HOMES = {
     "Mpc": "parties.program.mpc",
     "Network": "parties.program.network",
     "Secret": "parties.program.secret",
+    "Seed": "blindsum.results.records",
     "Strategy": "blindsum.attacks.strategy",
     "Crash": "blindsum.simulator.roles",
     "Result": "blindsum.api",

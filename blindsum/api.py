@@ -60,13 +60,14 @@ def run(
 
     `data` maps a party's name, or "split", to a pandas or polars frame that stands in for its file.
     `overrides` maps dotted keys to values, as --set does. Bad input raises InputError. An abort
-    does not raise: the result has `status == "aborted"` and a `reason`.
+    does not raise: the result has `status == "aborted"` and a `reason`. With an adversary,
+    `simulation.view` holds what the coalition saw.
     """
     loaded, folder = (
         load_scenario(scenario, overrides, data),
         None if ledger is None else Path(ledger),
     )
-    return Result(**vars(run_scenario(loaded, broker, seed, explain, folder)))
+    return Result(**vars(run_scenario(loaded, broker, seed, explain, folder, keep_view=True)))
 
 
 def simulate(
@@ -86,7 +87,8 @@ def simulate(
 
     The keywords are those of a scenario's [protocol], and `adversary` holds those of [adversary].
     `outputs` in the result has what each honest party returned. A program that raises, or whose
-    parties disagree, raises InputError. An abort does not raise.
+    parties disagree, raises InputError. An abort does not raise. With an adversary,
+    `simulation.view` holds what the coalition saw.
     """
     if not isinstance(inputs, Mapping) or not all(isinstance(name, str) for name in inputs):
         raise InputError('inputs: map each party\'s name to its input, as in {"ana": 1, "bo": 2}.')
@@ -111,5 +113,6 @@ def simulate(
         getattr(program, "__name__", "program"),
         [ByValue(it, "An input") for it in inputs.values()],
     )
-    result = Experiment(title, study, own, attack, broker, seed).run(rerun=attack is not None)
+    experiment = Experiment(title, study, own, attack, broker, seed)
+    result = experiment.run(rerun=attack is not None, keep_view=True)
     return Result(**vars(result))

@@ -32,7 +32,7 @@ def sweep(
     ] = "",
     settings: Settings = None,
     seed: Seed = None,
-    csv: Annotated[Path | None, typer.Option(help="Also write a row for each run here.")] = None,
+    csv: Annotated[Path | None, typer.Option(help="Also write a row for each cell here.")] = None,
     picture: Annotated[
         Path | None, typer.Option(help="Also draw the map, as .png, .svg or .pdf.")
     ] = None,
@@ -44,12 +44,16 @@ def sweep(
         raise InputError(f"--picture {picture}: end the name in .png, .svg or .pdf.")
     with progress("Attacking") as advance:
         from blindsum.lab import sweep as lab
+        from blindsum.lab.repeat_command import Invocation
         from blindsum.render.export.spreadsheet import write_csv
         from blindsum.render.text.sweep import show_sweep, sweep_table
 
         chosen, counts = loaded(scenario, settings), lab.party_counts(parties)
         check_outputs(chosen.files, report, csv, picture)
-        found = lab.sweep(chosen, counts, _names(protocols), _names(strategies), seed, advance)
+        typed = Invocation(scenario, settings or ())
+        found = lab.sweep(
+            chosen, typed, counts, _names(protocols), _names(strategies), seed, advance
+        )
     tell(found, as_json, show_sweep)
     if csv is not None:
         write_csv(csv, sweep_table(found))

@@ -40,6 +40,13 @@ def run(
     ledger: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Charge the run to the ledgers here.")
     ] = None,
+    parties: Annotated[
+        int | None,
+        typer.Option(min=2, max=200, help="Run among this many, repeating inputs as a sweep does."),
+    ] = None,
+    quick: Annotated[
+        bool, typer.Option("--quick", help="Analyse the coalition's view as a sweep does.")
+    ] = False,
     report: ReportFile = None,
     as_json: AsJson = False,
 ) -> None:
@@ -48,14 +55,21 @@ def run(
         expect_children()
     with stages("Starting") as doing:
         from blindsum.lab.experiment import run_scenario
+        from blindsum.lab.resizing import load_resized
         from blindsum.render.export.spreadsheet import result_table, write_csv
         from blindsum.render.text.run import show_run
+        from blindsum.scenario.overrides import parse_settings
         from blindsum.simulator.progress import Progress
 
-        chosen = loaded(scenario, settings)
+        if parties is None:
+            chosen, given = loaded(scenario, settings), None
+        else:
+            chosen, given = load_resized(scenario, parse_settings(settings or []), parties)
         check_outputs(chosen.files, report, csv)
         progress = Progress(doing, traced=report is not None)
-        result = run_scenario(chosen, broker, seed, explain, ledger, progress)
+        result = run_scenario(
+            chosen, broker, seed, explain, ledger, progress, given=given, quick=quick
+        )
 
     errors = Terminal(stderr=True)
     for warning in result.simulation.warnings + result.warnings * as_json:

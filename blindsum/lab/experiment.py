@@ -6,7 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from blindsum.attacks.building import adversary_in
+from blindsum.lab.coalition_view import coalition_view
 from blindsum.lab.facts import with_collusion
+from blindsum.lab.quick_analysis import QuickAnalysis, check_quick
+from blindsum.lab.resizing import repeated, resizing_notes
 from blindsum.results.budgets import balances, open_accounts
 from blindsum.results.json_text import to_json
 from blindsum.results.records import SimulatedOutcome
@@ -30,8 +33,20 @@ def run_scenario(
     explained: bool = False,
     ledger: Path | None = None,
     progress: Progress = QUIET,
+    *,
+    given: Scenario | None = None,
+    quick: bool = False,
+    keep_view: bool = False,
 ) -> SimulatedOutcome:
+    """`given` is the scenario that this one was resized from. `quick` analyses as a sweep does."""
     study, adversary = scenario.study, adversary_in(scenario, seed)
+    if quick:
+        check_quick(study, adversary)
+    if ledger and given:
+        raise InputError(
+            "--ledger: --parties changes whose data is used, so no ledger can vouch for it. "
+            "Run it without one."
+        )
     if ledger and (scenario.compared or not study.workload.publishes):
         what = (
             "release.compare repeats the release"
@@ -45,10 +60,12 @@ def run_scenario(
             if study.plan.queries
             else "--explain: it follows the totals of queries or an adversary, and this scenario has neither."
         )
-    inputs, owner_warnings = read_inputs(scenario, progress)
+    inputs, owner_warnings = read_inputs(given or scenario, progress)
     accounts, notes = open_accounts(ledger, scenario, seed is not None) if ledger else ([], [])
+    if given:
+        inputs, notes = repeated(inputs, study.params.n), resizing_notes(given, study.params.n)
     trial = Experiment(scenario.title, study, inputs, adversary, broker, seed, progress)
-    result = trial.run(accounts, explained=explained)
+    result = trial.run(accounts, explained=explained, quick=quick, keep_view=keep_view)
     try:
         to_json(result.outputs)
     except (TypeError, ValueError) as error:
@@ -91,10 +108,16 @@ class Experiment:
     progress: Progress = QUIET
 
     def run(
-        self, accounts: Sequence[Account] = (), *, explained: bool = False, rerun: bool = True
+        self,
+        accounts: Sequence[Account] = (),
+        *,
+        explained: bool = False,
+        rerun: bool = True,
+        quick: bool = False,
+        keep_view: bool = False,
     ) -> SimulatedOutcome:
         study, inputs, adversary, progress = self.study, self.inputs, self.adversary, self.progress
-        record = explained or bool(adversary and adversary.effort)
+        record = explained or bool(adversary and (adversary.effort or keep_view))
         roles = assign_roles(
             roles_for(study, inputs, accounts), adversary, self.seed, record, progress.traced
         )
@@ -103,7 +126,12 @@ class Experiment:
         progress.doing("Judging the attack" if adversary else "Working out the result")
         result = judge(self.title, inputs, roles, run_record, rerun=rerun)
         simulation = result.simulation
-        if adversary and result.status != "refused":
+        if adversary and keep_view:
+            simulation = replace(simulation, view=coalition_view(study, run_record, adversary))
+        if adversary and result.status != "refused" and quick:
+            analysis = QuickAnalysis(study, inputs, self.seed, adversary.effort)
+            simulation = analysis.added_to(simulation, run_record, adversary)
+        elif adversary and result.status != "refused":
             simulation = with_collusion(
                 simulation, blank_roles(study, inputs), run_record, adversary, explained
             )

@@ -1,61 +1,79 @@
 """Attacks one scenario under every protocol, number of parties, coalition size and strategy."""
 
 import gc
+import math
 import re
+import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import count, cycle, islice
+from itertools import product
 from typing import Any
 
-from blindsum.attacks.building import build_adversary
+from blindsum.attacks.building import adversary_in, build_adversary
 from blindsum.attacks.catalogue import STRATEGIES
 from blindsum.lab.allowance import runs_in
-from blindsum.lab.collusion import Laboratory, examine
+from blindsum.lab.coalitions import Coalition, coalitions
+from blindsum.lab.collusion import investigate
+from blindsum.lab.harms import Run, worst_of
+from blindsum.lab.quick_analysis import QuickAnalysis
+from blindsum.lab.repeat_command import Invocation, repeat_command
+from blindsum.lab.resizing import check_resizable, party_names, repeated, resized_study
 from blindsum.results.records import FORMAT
-from blindsum.scenario.parameters import build_parameters, build_study, find_scheme
+from blindsum.scenario.parameters import build_parameters, find_scheme
 from blindsum.scenario.schema import AdversaryKeys
 from blindsum.scenario.workloads import Scenario
 from blindsum.simulator.execution import execute
 from blindsum.simulator.inputs import read_inputs
 from blindsum.simulator.judge import judge
 from blindsum.simulator.pool import on_all_cores
-from blindsum.simulator.roles import (
-    Adversary,
-    assign_roles,
-    blank_roles,
-    roles_for,
-)
-from parties.table import fold
+from blindsum.simulator.roles import Adversary, assign_roles, blank_roles, roles_for
 from parties.workloads.study import Study
 from protocol.core.errors import InputError
 from protocol.schemes import SCHEMES
 from protocol.schemes.scheme import Scheme
 
 _USUAL_STRATEGIES = ("observe", "crash", "tamper")
-# For the optional stages of each analysis. `run` gives them more.
-_SPARE_SECONDS = 0.4
+# For the coalitions of one strategy and number of parties, shared among the protocols.
+_COALITION_SECONDS = 3
 _MOST_SWEPT = 31
+_NO_VERDICT = {"outcome": None, "leak": None, "acted": False, "blamed": 0}
 
 Cell = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class _Setting:
-    """One study, and the attacks to run on it. They share a model of its honest run."""
+class _Campaign:
+    """What is the same in every cell."""
 
-    study: Study
+    scenario: Scenario
+    typed: Invocation
     inputs: Sequence[Any]
+    # One for each strategy, with the coalition still to be chosen.
     adversaries: Sequence[Adversary]
-    seed: int | None
+    # The scenario's own.
+    own: Adversary | None
+    seed: int
+    # Turned into a count of runs by an estimate from traffic, and never read from a clock.
+    seconds: float
+
+
+@dataclass(frozen=True)
+class _Setting:
+    """One study, and the sizes of coalition to set on it. They share a model of its honest run."""
+
+    campaign: _Campaign
+    study: Study
+    sizes: Sequence[int]
+
+    @property
+    def inputs(self) -> list[Any]:
+        return repeated(self.campaign.inputs, self.study.params.n)
 
     @property
     def weight(self) -> float:
-        params = self.study.params
-        return float(
-            (params.n**2 * self.study.scheme.parties_per_fault**2)
-            * (len(self.adversaries) + params.n)
-        )
+        n, cells = self.study.params.n, len(self.sizes) * len(self.campaign.adversaries)
+        return float(n**2 * self.study.scheme.parties_per_fault**2 * (cells + n))
 
 
 def party_counts(text: str) -> list[int]:
@@ -68,6 +86,7 @@ def party_counts(text: str) -> list[int]:
 
 def sweep(
     scenario: Scenario,
+    typed: Invocation,
     counts: Sequence[int],
     protocols: Sequence[str] = (),
     strategies: Sequence[str] = (),
@@ -76,24 +95,19 @@ def sweep(
 ) -> dict[str, Any]:
     name = scenario.study.scheme.name
     protocols = protocols or (list(SCHEMES) if name in SCHEMES else [name])
-    if scenario.study.workload.needs.every_holder:
-        raise InputError(
-            f"{scenario.path}: a sweep varies the parties, and here each holds its own columns. Use "
-            "`run` with an [adversary]."
-        )
-    if scenario.study.params.contributors:
-        raise InputError(
-            f"{scenario.path}: a sweep varies the parties that compute, and here some only contribute. "
-            "Remove split.committee and `computes`, or use `run` with an [adversary]."
-        )
+    check_resizable(scenario)
+    seed = secrets.randbelow(10**9) if seed is None else seed
     inputs, _ = read_inputs(scenario)
-    adversaries = _adversaries(scenario, strategies, seed)
+    adversaries, own = _adversaries(scenario, strategies, seed), adversary_in(scenario, seed)
+    campaign = _Campaign(
+        scenario, typed, inputs, adversaries, own, seed, _COALITION_SECONDS / len(protocols)
+    )
     settings, skipped = [], []
     for protocol in protocols:
         scheme = find_scheme(protocol, scenario.path.parent)
         for n in counts:
             try:
-                settings += _settings(scenario, scheme, n, inputs, adversaries, seed)
+                settings += _settings(campaign, scheme, n)
             except InputError as refusal:
                 skipped.append({"protocol": protocol, "parties": n, "reason": str(refusal)})
 
@@ -115,7 +129,16 @@ def sweep(
         "mode": scenario.study.mode.name,
         "cells": cells,
         "skipped": skipped,
+        "left_out": _left_out(scenario.study, own),
     }
+
+
+def _left_out(study: Study, own: Adversary | None) -> list[str]:
+    """Return those of the scenario's coalition that are no parties, and so in none of a sweep's."""
+    if own is None:
+        return []
+    others = [study.roles[me] for me in own.corrupt if me >= study.params.n]
+    return [*others, "broker"] if own.broker else others
 
 
 def _adversaries(
@@ -138,24 +161,13 @@ def _adversaries(
     return [adversary for adversary in adversaries if adversary]
 
 
-def _settings(
-    scenario: Scenario,
-    scheme: Scheme,
-    n: int,
-    inputs: Sequence[Any],
-    adversaries: Sequence[Adversary],
-    seed: int | None,
-) -> list[_Setting]:
-    """Further parties repeat the scenario's inputs. The first parties are the corrupt ones."""
-    given = scenario.study.params.names
-    spare = (f"p{k}" for k in count(len(given) + 1) if f"p{k}" not in map(fold, given))
-    names = [*given[:n], *islice(spare, max(n - len(given), 0))]
-    workload = scenario.study.workload.resized(len(given), n)
+def _settings(campaign: _Campaign, scheme: Scheme, n: int) -> list[_Setting]:
+    scenario = campaign.scenario
     # A threshold or a floor that was set for one number of parties means nothing for another.
     keys = scenario.keys.protocol.model_copy(
         update={"name": scheme.name, "threshold": None, "min_parties": None}
     )
-    usual = build_parameters(scheme, keys, names).threshold
+    usual = build_parameters(scheme, keys, party_names(scenario, n)).threshold
     sizes: dict[int, list[int]] = {}
     for size in range(1, n):
         # With allow_unsafe, each run tries the obvious cure: a threshold as large as the coalition.
@@ -163,21 +175,9 @@ def _settings(
         sizes.setdefault(max(usual, size) if raised else usual, []).append(size)
     return [
         _Setting(
-            build_study(
-                keys.model_copy(update={"threshold": threshold}),
-                scenario.path.parent,
-                workload,
-                names,
-            ),
-            list(islice(cycle(inputs), n)),
-            [
-                replace(adversary, corrupt=tuple(range(size)))
-                for adversary in adversaries
-                for size in its_sizes
-            ],
-            seed,
+            campaign, resized_study(scenario, keys.model_copy(update={"threshold": t}), n), its
         )
-        for threshold, its_sizes in sizes.items()
+        for t, its in sizes.items()
     ]
 
 
@@ -185,29 +185,86 @@ def _cells(setting: _Setting) -> list[Cell] | str:
     """Return why not, if the work cannot run under this protocol even with no adversary."""
     # This process is only a worker. At its usual pace, the collector keeps rescanning the views.
     gc.set_threshold(200_000)
-    study, params = setting.study, setting.study.params
-    plain, blank = roles_for(study, setting.inputs), blank_roles(study, setting.inputs)
+    campaign, n = setting.campaign, setting.study.params.n
     try:
-        honest = execute(assign_roles(plain, None, setting.seed, record=True), "memory")
+        analysis = QuickAnalysis(
+            setting.study, setting.inputs, campaign.seed, campaign.adversaries[0].effort
+        )
     except InputError as refusal:
         return str(refusal)
-    lab, cells = Laboratory(blank, range(len(blank)), runs_in(_SPARE_SECONDS, honest)), []
-    for adversary in setting.adversaries:
-        roles = assign_roles(plain, adversary, setting.seed, record=True)
-        run_record = execute(roles, "memory")
-        result = judge("", setting.inputs, roles, run_record)
-        attack = result.simulation.attack
-        cells.append(
-            {
-                "protocol": params.protocol,
-                "parties": params.n,
-                "threshold": params.threshold,
-                "corrupt": len(adversary.corrupt),
-                "strategy": adversary.name,
-                "outcome": result.simulation.outcome,
-                "leak": examine(lab, run_record, adversary).leak,
-                "acted": attack is not None and attack.acted,
-                "blamed": len(result.blamed),
-            }
-        )
-    return cells
+    runs = runs_in(campaign.seconds, analysis.honest)
+    parties = range(campaign.scenario.study.params.n)
+    own = [me for me in campaign.own.corrupt if me in parties] if campaign.own else []
+    return [
+        _cell(setting, analysis, adversary, coalitions(n, size, own, runs, campaign.seed))
+        for adversary, size in product(campaign.adversaries, setting.sizes)
+    ]
+
+
+def _cell(
+    setting: _Setting, analysis: QuickAnalysis, adversary: Adversary, tried: Sequence[Coalition]
+) -> Cell:
+    params, size = setting.study.params, len(tried[0])
+    runs, errors = [], []
+    for coalition in tried:
+        attack = replace(adversary, corrupt=coalition)
+        try:
+            runs.append(_attack(setting, analysis, attack))
+        except InputError as error:
+            # The user's code may trip over one coalition's doings. That run has no verdict.
+            errors.append(error)
+            runs.append(_NO_VERDICT | _origin(setting, attack, quick=True))
+    if len(errors) == len(tried):
+        raise errors[0]
+    worst, also = worst_of(runs)
+    return {
+        "protocol": params.protocol,
+        "parties": params.n,
+        "threshold": params.threshold,
+        "corrupt": size,
+        "strategy": adversary.name,
+        **worst,
+        "seed": setting.campaign.seed,
+        "tried": len(tried),
+        "possible": math.comb(params.n, size),
+        "also": also,
+    }
+
+
+def _attack(setting: _Setting, analysis: QuickAnalysis, adversary: Adversary) -> Run:
+    study, inputs = setting.study, setting.inputs
+    roles = assign_roles(roles_for(study, inputs), adversary, setting.campaign.seed, record=True)
+    run_record = execute(roles, "memory")
+    result = judge("", inputs, roles, run_record)
+    full = None
+    if _is_own(setting, adversary):
+        # So that a sweep misses nothing that a plain run of the scenario shows.
+        full = investigate(blank_roles(study, inputs), run_record, adversary)
+    attack = result.simulation.attack
+    return {
+        "outcome": result.simulation.outcome,
+        "leak": analysis.leak(run_record, adversary) if full is None else full.leak,
+        "acted": attack is not None and attack.acted,
+        "blamed": len(result.blamed),
+        **_origin(setting, adversary, quick=full is None),
+    }
+
+
+def _is_own(setting: _Setting, adversary: Adversary) -> bool:
+    own, params = setting.campaign.own, setting.study.params
+    given = setting.campaign.scenario.study.params
+    return (
+        own is not None
+        and (own.name, own.corrupt) == (adversary.name, adversary.corrupt)
+        and (given.protocol, given.n) == (params.protocol, params.n)
+    )
+
+
+def _origin(setting: _Setting, adversary: Adversary, *, quick: bool) -> dict[str, Any]:
+    campaign, params = setting.campaign, setting.study.params
+    return {
+        "coalition": [params.names[me] for me in adversary.corrupt],
+        "command": repeat_command(
+            campaign.typed, campaign.scenario, params, adversary, campaign.seed, quick=quick
+        ),
+    }

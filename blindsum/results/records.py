@@ -6,7 +6,10 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal, NoReturn
 
 from parties.transport.traffic import TraceEntry
+from protocol.core.field import Elements, Integers
+from protocol.core.messages import Part
 from protocol.core.parameters import listed
+from protocol.core.randomness import Randomness
 from release.statistics.statistic import Amount
 
 FORMAT = 1
@@ -112,6 +115,48 @@ class Collusion(_Keyed):
     steps: list[Mapping[str, Any]] | None = field(metadata=_OPTIONAL)
 
 
+class Seed(bytes):
+    """Bytes that stand for a stream of uniform field elements."""
+
+    def expand(self, shape: int | tuple[int, ...]) -> Elements:
+        """Return the elements that everyone who holds this seed derives from it."""
+        return Randomness(self).elements(shape)
+
+
+@dataclass(frozen=True, eq=False)
+class SeenMessage:
+    round: int
+    step: str
+    sender: str
+    recipient: str
+    values: tuple[Part, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class SealedMessage:
+    sender: str
+    recipient: str
+    payload: bytes
+
+
+@dataclass(frozen=True, eq=False)
+class Draw:
+    kind: str
+    value: Elements | Integers | Seed
+
+
+@dataclass(frozen=True, eq=False)
+class CoalitionView:
+    """What the corrupt roles sent, were sent, entered and drew."""
+
+    coalition: list[str]
+    messages: list[SeenMessage] = field(repr=False)
+    inputs: dict[str, list[Integers]] = field(repr=False)
+    draws: dict[str, list[Draw]] = field(repr=False)
+    # All that a corrupt broker carried.
+    sealed: list[SealedMessage] = field(repr=False)
+
+
 @dataclass(frozen=True, eq=False)
 class Simulation(_Keyed):
     """The judge's view. It is private: no real party could compute it."""
@@ -127,6 +172,7 @@ class Simulation(_Keyed):
     collusion: Collusion | None = field(default=None, metadata=_OPTIONAL)
     comparison: list[dict[str, Any]] | None = field(default=None, metadata=_OPTIONAL)
     explanation: list[dict[str, Any]] | None = field(default=None, metadata=_OPTIONAL)
+    view: CoalitionView | None = field(default=None, repr=False, metadata=_INTERNAL)
     # For a report: what each role sent, by its position.
     traces: Mapping[int, Sequence[TraceEntry]] = field(
         default_factory=dict, repr=False, metadata=_INTERNAL

@@ -1,13 +1,16 @@
 """What every drawing of a sweep has in common."""
 
 COLOURS = {
-    ".": "#cfe8dc",
+    ".": "#8fd0b0",
+    "~": "#dcefe4",
+    "-": "#ececec",
+    "?": "#b4b4b4",
     "o": "#f5e9a8",
     "A": "#a9cdec",
-    "L": "#f2b45c",
     "W": "#e98a6b",
-    "X": "#c98bb0",
-    "-": "#ececec",
+    "L": "#f2b45c",
+    "Y": "#b9a6e0",
+    "X": "#d9668f",
 }
 LINES = {"n/2": 2, "n/3": 3}
 

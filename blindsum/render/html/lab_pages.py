@@ -9,7 +9,7 @@ from blindsum.render.html.error_curves import error_curves
 from blindsum.render.html.page import page
 from blindsum.render.text import audit as audit_text
 from blindsum.render.text import reconstruct as reconstruct_text
-from blindsum.render.text.sweep import MARKS, grouped, mark, show_sweep
+from blindsum.render.text.sweep import MARKS, grouped, mark, show_grids
 from blindsum.render.text.transcript import transcript
 from blindsum.results.figures import figure
 from blindsum.scenario.workloads import Scenario
@@ -28,7 +28,7 @@ def sweep_page(report: Mapping[str, Any], scenario: Scenario) -> str:
         colours=sweep_map.COLOURS,
         lines=sweep_map.LINES,
         line_height=sweep_map.line_height,
-        tables=transcript(show_sweep, report)[1:],
+        tables=transcript(show_grids, report)[1:],
         curves=error_curves(scenario),
     )
 

@@ -1,36 +1,51 @@
 """A sweep as a grid, and the coalition sizes at which it shows each protocol giving way."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import json
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from blindsum.lab.harms import run_that_did
 from blindsum.render.text.terminal import Terminal
 from protocol.core.parameters import listed
 
 Cell = Mapping[str, Any]
 
 MARKS = {
-    ".": "held",
+    ".": "held: no leak in the whole view",
+    "~": "correct, and no leak was found",
+    "-": "the strategy found nothing to attack",
+    "?": "no verdict on the leak or the result",
     "o": "the result itself gives an input away",
     "A": "aborted",
-    "L": "the protocol leaks",
     "W": "wrong result",
-    "X": "leaks, and aborted or wrong",
-    "-": "the strategy found nothing to attack",
+    "L": "the protocol leaks",
+    "Y": "leaks, and aborted",
+    "X": "leaks, and wrong result",
 }
-_COLUMNS = ("protocol", "parties", "threshold", "corrupt", "strategy", "outcome", "leak")
-_BREAKS: dict[str, Callable[[Cell], bool]] = {
-    "leaks": lambda cell: cell["leak"] == "protocol",
-    "aborts": lambda cell: cell["outcome"] == "aborted",
-    "is wrong": lambda cell: cell["outcome"] == "wrong",
+_COLUMNS = (
+    *("protocol", "parties", "threshold", "corrupt", "strategy", "outcome", "leak", "acted"),
+    *("blamed", "coalition", "seed", "tried", "possible", "also", "command"),
+)
+# Each heading's harm, and the missing verdict that could hide it.
+_BREAKS = {
+    "leaks": ("leak", "leak-unknown"),
+    "aborts": ("aborted", None),
+    "is wrong": ("wrong", "outcome-unknown"),
 }
 
 
 def mark(cell: Cell) -> str:
-    spoiled = {"wrong": "W", "aborted": "A"}.get(cell["outcome"])
     if cell["leak"] == "protocol":
-        return "X" if spoiled else "L"
-    idle = cell["strategy"] != "observe" and not cell["acted"]
-    return spoiled or ("o" if cell["leak"] == "output" else "-" if idle else ".")
+        return {"wrong": "X", "aborted": "Y"}.get(cell["outcome"], "L")
+    if spoiled := {"wrong": "W", "aborted": "A"}.get(cell["outcome"]):
+        return spoiled
+    if cell["leak"] == "output":
+        return "o"
+    if cell["leak"] is None or cell["outcome"] is None:
+        return "?"
+    if cell["strategy"] != "observe" and not cell["acted"]:
+        return "-"
+    return "." if cell["leak"] == "none" else "~"
 
 
 def grouped(cells: Iterable[Cell], key: str) -> dict[Any, list[Cell]]:
@@ -40,25 +55,64 @@ def grouped(cells: Iterable[Cell], key: str) -> dict[Any, list[Cell]]:
     return groups
 
 
+def total(cells: Iterable[Cell], key: str) -> int:
+    return sum(cell[key] for cell in cells)
+
+
 def sweep_table(report: Mapping[str, Any]) -> list[Sequence[object]]:
-    columns = (*_COLUMNS, "acted", "blamed")
-    return [columns, *([cell[key] for key in columns] for cell in report["cells"])]
+    cells = (
+        {**cell, "coalition": _names(cell["coalition"]), "also": " ".join(cell["also"])}
+        for cell in report["cells"]
+    )
+    return [_COLUMNS, *([cell[key] for key in _COLUMNS] for cell in cells)]
+
+
+def _names(coalition: Sequence[str]) -> str:
+    """A JSON list, with no semicolon after which the CSV writer would have to add a quote."""
+    return json.dumps(coalition, ensure_ascii=False).replace(";", "\\u003b")
 
 
 def show_sweep(out: Terminal, report: Mapping[str, Any]) -> None:
+    show_grids(out, report)
+    out.heading("To repeat a run")
+    out.paragraph(
+        "Here is one of each harm. --json, --csv and --report give a command for each cell."
+    )
+    for protocol, cells in grouped(report["cells"], "protocol").items():
+        ordered = sorted(cells, key=lambda cell: (cell["corrupt"], cell["parties"]))
+        for heading, (harm, _) in _BREAKS.items():
+            for cell in ordered:
+                if run := run_that_did(harm, cell):
+                    who = f"{listed(run['coalition'])} of {cell['parties']}, {cell['strategy']}"
+                    out.line(f"  {protocol} {heading}: {who}")
+                    out.line(f"    {run['command']}", "dim")
+                    break
+
+
+def show_grids(out: Terminal, report: Mapping[str, Any]) -> None:
     out.line(report["title"], "bold")
     out.paragraph(
-        f"{len(report['cells']):,} runs in mode {report['mode']}. Under each strategy, the k-th mark "
-        "is for a coalition of k. On the right is the smallest coalition that was seen to do each harm."
+        f"{total(report['cells'], 'tried'):,} runs in mode {report['mode']}, with seed "
+        f"{report['cells'][0]['seed']}. Under each strategy, the k-th mark is for the worst coalition "
+        "of k among those tried. On the right is the smallest coalition that was seen to do each harm."
     )
     for protocol, cells in grouped(report["cells"], "protocol").items():
         strategies = list(grouped(cells, "strategy"))
         out.heading(protocol)
         rows = (_row(n, its) for n, its in grouped(cells, "parties").items())
-        out.table(["n", "t", *strategies, *_BREAKS], rows, labels=2 + len(strategies))
+        out.table(
+            ["n", "t", *strategies, "coalitions tried", *_BREAKS], rows, labels=2 + len(strategies)
+        )
     out.line()
     used = {mark(cell) for cell in report["cells"]}
     out.entries({sign: meaning for sign, meaning in MARKS.items() if sign in used})
+    if report["left_out"]:
+        out.line()
+        out.paragraph(
+            f"Not tried: a corrupt {listed(report['left_out'])}, as in the scenario's own coalition. A "
+            "sweep corrupts only parties: use `run` for that one.",
+            "yellow",
+        )
     for protocol, skipped in grouped(report["skipped"], "protocol").items():
         sizes = listed(map(str, sorted(grouped(skipped, "parties"))))
         out.line()
@@ -67,14 +121,18 @@ def show_sweep(out: Terminal, report: Mapping[str, Any]) -> None:
 
 def _row(n: int, cells: Sequence[Cell]) -> list[str]:
     thresholds = sorted(grouped(cells, "threshold"))
-    marks = [" ".join(map(mark, its)) for its in grouped(cells, "strategy").values()]
-    firsts = [
-        min((cell["corrupt"] for cell in cells if broke(cell)), default=None)
-        for broke in _BREAKS.values()
-    ]
+    strategies = list(grouped(cells, "strategy").values())
     return [
         str(n),
         "..".join(map(str, dict.fromkeys([thresholds[0], thresholds[-1]]))),
-        *marks,
-        *("never" if first is None else f"{first} of {n}" for first in firsts),
+        *(" ".join(map(mark, its)) for its in strategies),
+        f"{total(strategies[0], 'tried'):,} of {total(strategies[0], 'possible'):,}",
+        *(_smallest(cells, *harms) for harms in _BREAKS.values()),
     ]
+
+
+def _smallest(cells: Sequence[Cell], harm: str, unknown: str | None) -> str:
+    if sizes := [cell["corrupt"] for cell in cells if run_that_did(harm, cell)]:
+        return f"{min(sizes)} of {cells[0]['parties']}"
+    hidden = unknown and any(run_that_did(unknown, cell) for cell in cells)
+    return "unknown" if hidden else "not seen"

@@ -1,0 +1,74 @@
+"""A scenario among more or fewer parties than it has. Further parties repeat its inputs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import count, cycle, islice
+from typing import Any
+
+from blindsum.scenario.errors import validated
+from blindsum.scenario.load import load_scenario
+from blindsum.scenario.parameters import build_study
+from blindsum.scenario.schema import ProtocolKeys
+from blindsum.scenario.workloads import Scenario
+from parties.table import fold
+from parties.workloads.study import Study
+from protocol.core.errors import InputError
+
+# What was set for one number of parties means nothing for another. These values suit any.
+SIZED_KEYS = {
+    "protocol.threshold": None,
+    "protocol.min_parties": None,
+    "protocol.allow_unsafe": True,
+}
+
+
+def check_resizable(scenario: Scenario) -> None:
+    if scenario.study.workload.needs.every_holder:
+        raise InputError(
+            f"{scenario.path}: a sweep varies the parties, and here each holds its own columns. Use "
+            "a plain `run` with an [adversary]."
+        )
+    if scenario.study.params.contributors:
+        raise InputError(
+            f"{scenario.path}: a sweep varies the parties that compute, and here some only contribute. "
+            "Remove split.committee and `computes`, or use a plain `run` with an [adversary]."
+        )
+
+
+def party_names(scenario: Scenario, n: int) -> list[str]:
+    given = scenario.study.params.names
+    spare = (f"p{k}" for k in count(len(given) + 1) if f"p{k}" not in map(fold, given))
+    return [*given[:n], *islice(spare, max(n - len(given), 0))]
+
+
+def resized_study(scenario: Scenario, keys: ProtocolKeys, n: int) -> Study:
+    workload = scenario.study.workload.resized(scenario.study.params.n, n)
+    return build_study(keys, scenario.path.parent, workload, party_names(scenario, n))
+
+
+def repeated(inputs: Sequence[Any], n: int) -> list[Any]:
+    return list(islice(cycle(inputs), n))
+
+
+def load_resized(name: str, overrides: Mapping[str, object], n: int) -> tuple[Scenario, Scenario]:
+    """Return the scenario among n parties, and as it is given, which is how its data is read."""
+    others = {key: value for key, value in overrides.items() if key not in SIZED_KEYS}
+    given = load_scenario(name, others | SIZED_KEYS)
+    check_resizable(given)
+    if given.compared:
+        raise InputError("--parties: it runs one mode. Add --set 'release.compare=[]'.")
+    protocol = given.keys.protocol.model_dump(exclude={_field(key) for key in SIZED_KEYS})
+    protocol |= {_field(key): overrides[key] for key in SIZED_KEYS if key in overrides}
+    keys = given.keys.model_copy(update={"protocol": validated(ProtocolKeys, protocol)})
+    return replace(given, keys=keys, study=resized_study(given, keys.protocol, n)), given
+
+
+def resizing_notes(given: Scenario, n: int) -> list[str]:
+    if (has := given.study.params.n) == n:
+        return []
+    change = "further ones repeat their inputs" if n > has else f"only the first {n} take part"
+    return [f"The scenario has {has} parties, and {change}. This is not the result of its data."]
+
+
+def _field(key: str) -> str:
+    return key.removeprefix("protocol.")
