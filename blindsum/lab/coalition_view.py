@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 
-from blindsum.results.records import CoalitionView, Draw, SealedMessage, Seed, SeenMessage
+from blindsum.results.records import CoalitionView, OwnDraw, SealedMessage, Seed, SeenMessage
 from blindsum.simulator.roles import Adversary, Report, RunRecord
 from blindsum.simulator.tap import Record
 from parties.workloads.study import Study
@@ -52,12 +52,12 @@ def coalition_view(study: Study, run_record: RunRecord, adversary: Adversary) ->
     for me in adversary.corrupt:
         for (kind, _), value in reports[me].journal.items():
             if isinstance(value, bytes):
-                view.draws[names[me]].append(Draw(kind, Seed(value)))
+                view.draws[names[me]].append(OwnDraw(kind, Seed(value)))
             elif kind == "input":
                 view.inputs[names[me]].append(field.decode(value))
             elif kind != "dealt":
                 view.draws[names[me]].append(
-                    Draw(kind, field.decode(value) if kind == "noise" else value)
+                    OwnDraw(kind, field.decode(value) if kind == "noise" else value)
                 )
     return view
 

@@ -140,7 +140,7 @@ class SealedMessage:
 
 
 @dataclass(frozen=True, eq=False)
-class Draw:
+class OwnDraw:
     kind: str
     value: Elements | Integers | Seed
 
@@ -152,7 +152,7 @@ class CoalitionView:
     coalition: list[str]
     messages: list[SeenMessage] = field(repr=False)
     inputs: dict[str, list[Integers]] = field(repr=False)
-    draws: dict[str, list[Draw]] = field(repr=False)
+    draws: dict[str, list[OwnDraw]] = field(repr=False)
     # All that a corrupt broker carried.
     sealed: list[SealedMessage] = field(repr=False)
 
