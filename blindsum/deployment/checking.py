@@ -39,15 +39,9 @@ def verify_signed(path: Path, study: Path) -> dict[str, Any]:
             )
         if signed["format"] > SIGNED_FORMAT:
             raise InputError(f"{path}: its signatures are of a later format. Upgrade blindsum.")
-        # Results from before estimators had versions are of the first.
-        estimator = 1 if "contribution" in signed else saved.setdefault("estimator", 1)
-        if (
-            not isinstance(label := signed["label"], str)
-            or type(estimator) is not int
-            or estimator < 1
-        ):
+        if not isinstance(label := signed["label"], str):
             raise TypeError
-        if estimator not in ESTIMATORS:
+        if _estimator(saved) not in ESTIMATORS:
             raise InputError(f"{path}: its estimates are of a later version. Upgrade blindsum.")
     shared = load_study(study, label)
     params, kind = shared.study.params, "receipt" if "contribution" in signed else "result"
@@ -68,6 +62,14 @@ def verify_signed(path: Path, study: Path) -> dict[str, Any]:
             report["blamed"] = offences_in(saved, shared.session) if kind == "result" else []
     proven = not problems and all(entry["offence"] for entry in report["blamed"])
     return {"proven": proven, "problems": problems, **report}
+
+
+def _estimator(saved: Mapping[str, Any]) -> int:
+    """Results from before estimators had versions are of the first."""
+    versions = [it.get("estimator", 1) for it in saved.get("opened") or ()] or [1]
+    if any(type(it) is not int or it < 1 or it != versions[0] for it in versions):
+        raise ValueError
+    return int(versions[0])
 
 
 def _check(
@@ -122,7 +124,7 @@ def _result(shared: SharedStudy, saved: Mapping[str, Any]) -> _Rebuilt:
     return (
         lambda member, signature: has_signed(keys, member, signature, said),
         lambda: released_outcome(
-            shared, Finished(False, ending, totals), Cost(0, 0, 0), saved["estimator"]
+            shared, Finished(False, ending, totals), Cost(0, 0, 0), _estimator(saved)
         ),
     )
 

@@ -73,9 +73,9 @@ def build_outcome(
         for query, group, it in readouts
     ]
     remarks = list(remarks_for(study.plan, readouts)) or None
-    return replace(
-        result, results=rows, estimator=estimator, remarks=remarks, opened=workload.opened()
-    )
+    # The first release's `verify` refuses a new key anywhere else.
+    opened = [it | {"estimator": estimator} for it in workload.opened()]
+    return replace(result, results=rows, remarks=remarks, opened=opened)
 
 
 def true_answers(readouts: Iterable[Readout]) -> list[Answer]:

@@ -188,8 +188,6 @@ class Outcome(_Keyed):
     status: Literal["released", "aborted", "refused"]
     reason: str | None = field(default=None, metadata=_OPTIONAL)
     results: list[Row] = field(default_factory=list)
-    # The version of the estimators that made the results from the release.
-    estimator: int | None = field(default=None, metadata=_OPTIONAL)
     # For a program: what it returned at each honest party.
     outputs: dict[str, Any] | None = field(default=None, metadata=_OPTIONAL)
     # For each query: which totals or picks were opened, and how they were protected.

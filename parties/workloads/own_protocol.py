@@ -25,7 +25,7 @@ class OwnEngine(Engine):
     source: ClassVar[InFile]
 
     async def play(self, value: Elements | None) -> Elements | None:
-        function, self.checked = self.source.load(), False
+        function = self.source.load()
         if not inspect.iscoroutinefunction(function):
             raise InputError(f"{self.source.path}: write it as `async def protocol(net, mine)`.")
         self.included.update(self.members)

@@ -49,7 +49,14 @@ class Queries(Workload):
                 "for that, add some that hold no data."
             )
         self.mode.check(scheme)
-        plan = self.mode.settle(replace(self.given, selects=scheme.engine.multiplies), params)
+        if self.given.holders and self.mode.private and not self.mode.takes_secrets:
+            raise InputError(
+                f'release.mode: {self.mode.name} noise needs a whole row at one party. Use mode "joint" '
+                'or "curator".'
+            )
+        epsilon = self.given.epsilon if self.mode.private else None
+        plan = replace(self.given, epsilon=epsilon, selects=scheme.engine.multiplies)
+        plan = self.mode.settle(plan, params)
         fitted = replace(self, plan=check_capacity(plan, self.mode, len(params.everyone)))
         if params.contributors:
             fitted._check_contributions(scheme, params)

@@ -90,6 +90,7 @@ class Workload(ABC):
 
     def fitted(self, scheme: Scheme, params: Parameters) -> Self:
         """Return it as it would run among these parties, or raise InputError."""
+        self.mode.check(scheme)
         if params.contributors:
             raise InputError("party, computes: this work takes no contributors. Remove that key.")
         return self

@@ -91,7 +91,8 @@ class Engine(ABC):
         )
         self.me, self.t = context.net.me, context.params.threshold
         self.included: set[int] = set()
-        self.checked = True
+        # Whether spare shares have confirmed every opening.
+        self.checked = False
         # How often it has started over. Shares from before must not be used again.
         self.restarts = 0
 

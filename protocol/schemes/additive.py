@@ -53,7 +53,6 @@ class Additive(Engine):
 
     async def open(self, x: Elements, to: Collection[int] | None = None) -> Elements | None:
         """Each recipient adds up the shares of a short array, or of its own slice of a long one."""
-        self.checked = False
         slices = slices_of(x.size, self.members if to is None else to)
         total = await self._add_up({j: x[its] for j, its in slices.items()})
         if x.size < SLICED_FROM:

@@ -23,7 +23,7 @@ class HonestMajority(Engine):
     def __init__(self, context: PartyContext) -> None:
         super().__init__(context)
         self.agreement = Agreement(context)
-        self.input_steps = 0
+        self.checked, self.input_steps = True, 0
         self.left_out: dict[int, int] = {}
 
     @classmethod

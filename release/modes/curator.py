@@ -32,7 +32,7 @@ from release.queries.plan import Plan
 
 class Curated(Mode):
     name = "curator"
-    has_curator = needs_shares = True
+    private = takes_secrets = has_curator = needs_shares = True
     added = "with the curator's {} noise"
     picked = "picked by the curator with the exponential mechanism"
 

@@ -18,6 +18,7 @@ from release.queries.plan import Plan
 
 class Distributed(Mode):
     name = "distributed"
+    private = takes_secrets = True
     added = "with {} noise that the parties added in shares"
     explained = "Each S_i already holds its party's share of the noise."
 

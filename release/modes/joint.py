@@ -20,6 +20,7 @@ from release.queries.plan import Plan
 
 class Joint(Mode):
     name = "joint"
+    private = takes_secrets = True
     needs_shares, products_for = True, "joint noise"
     # The precision grows with ε, and long before this the noise protects no one.
     max_epsilon = 100

@@ -26,15 +26,12 @@ _DRAWS_A_SECOND = 1_000_000
 
 class Local(Mode):
     name = "local"
-    needs_secrecy = False
+    private, needs_secrecy = True, False
     added = "with {} noise on each row"
     explained = "Each S_i already holds the noise of its party's rows."
 
     def settle(self, plan: Plan, params: Parameters) -> Plan:
-        if plan.holders:
-            raise InputError(
-                'release.mode: local noise needs a whole row at one party. Use mode "joint" or "curator".'
-            )
+
         neighbours = replace(plan.neighbours, replace=True)
         return replace(plan, neighbours=neighbours, selects=False, counts_rows=True)
 

@@ -1,7 +1,6 @@
 """A way to release: its roles, where the noise enters, and whom it trusts."""
 
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -39,11 +38,12 @@ class Hindsight:
     secrets: Sequence[Elements | None]
 
 
-class Mode(ABC):
-    """By default each party adds its own noise to its input, and the total is opened."""
+class Mode:
+    """By default the total is opened with no noise, and no privacy is claimed."""
 
     name: str
-    private = True
+    # Whether it adds noise, and whether it can to totals that were never any one party's input.
+    private = takes_secrets = False
     has_curator = False
     # Whether the total must stay shared, what it needs products for, and whether ε holds only
     # while the scheme hides the inputs.
@@ -72,9 +72,9 @@ class Mode(ABC):
                 '"distributed".'
             )
 
-    @abstractmethod
     def settle(self, plan: Plan, params: Parameters) -> Plan:
         """Return the plan in this mode, or refuse it. It `selects` if the scheme could pick."""
+        return plan
 
     def check_input(self, plan: Plan, party: str, vector: Integers, timeout: float) -> None:
         """Refuse, before anything is spent, an input that it could not handle in time."""
@@ -114,9 +114,9 @@ class Mode(ABC):
         """Return the size of the largest coalition that it claims to stand against."""
         return params.threshold
 
-    @abstractmethod
     def trust(self, scheme: Scheme, params: Parameters, sharers: int) -> str:
         """Say whom ε rests on, under a scheme that claims some security."""
+        return "No one has said against whom that holds."
 
     def is_correct(self, plan: Plan, plain: Elements, run: Hindsight) -> bool | None:
         """Judge a release, noise aside. Return None if a process died with what that takes."""

@@ -17,7 +17,10 @@ _SLOW_ON_SHARES = 1000
 
 def release_guarantee(plan: Plan, mode: Mode, scheme: Scheme, params: Parameters) -> str:
     if not mode.private:
-        return mode.trust(scheme, params, plan.sharers)
+        return (
+            "No noise is added, so there is no differential privacy: anyone who knows all inputs "
+            "but one can learn about the last from the result."
+        )
     cost, rows = plan.cost() + mode.overhead, plan.neighbours.rows_per_person
     change = "'s values being replaced" if plan.neighbours.replace else " being added or removed"
     chance = f", but for a chance of δ = {_chance(cost.delta)}" if cost.delta else ""
@@ -110,8 +113,10 @@ def _wrapping(plan: Plan, mode: Mode, scheme: Scheme) -> list[str]:
 def exposure(plan: Plan, params: Parameters) -> list[str]:
     if not (plan.epsilon and plan.neighbours.exposed):
         return []
-    theirs, usual = (float(plan.cost(exposed=it).epsilon) for it in (True, False))
+    theirs, usual = plan.cost(exposed=True), plan.cost()
+    delta = f", and the noise's δ is {_chance(theirs.delta)}" if theirs.delta else ""
     return [
-        f"For {params.name(*plan.neighbours.exposed)}, ε is {theirs:g}, not {usual:g}: a party that is "
-        "one person is known to take part, and a change in its values is a removal and an addition."
+        f"For {params.name(*plan.neighbours.exposed)}, ε is {float(theirs.epsilon):g}, not "
+        f"{float(usual.epsilon):g}{delta}: a party that is one person is known to take part, and a change in "
+        "its values is a removal and an addition."
     ]

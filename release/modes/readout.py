@@ -30,6 +30,7 @@ def read_release(plan: Plan, mode: Mode, released: Integers, included: int) -> I
 
 # A result carries its version, and `verify` works its estimates out again by that one. So to change
 # any estimate or interval, add a version, and leave what the earlier ones give as it is.
+# Raise the signed result's format with it, so that an older `verify` asks to be upgraded.
 ESTIMATORS = {1: read_release}
 
 

@@ -35,6 +35,10 @@ class JointLaw:
     offset: int = 0
     sign: AliasTable | None = None
 
+    def __post_init__(self) -> None:
+        if len(self.tables) >= _ERRORS_PER_DRAW:
+            raise ValueError("the δ that is charged does not cover so many tables")
+
     @property
     def tables(self) -> Sequence[AliasTable]:
         return [*self.terms, self.sign] if self.sign else self.terms

@@ -78,7 +78,12 @@ class Measurement:
 
     def extent(self, block: Block, noise: int) -> tuple[int, int, int]:
         """Return how far one row moves what is computed, how far this noise does, and the room."""
-        return max(abs(block.component.low), abs(block.component.high)), noise, HALF
+        if (choice := self.query.statistic.choice) is None:
+            return max(abs(block.component.low), abs(block.component.high)), noise, HALF
+        # Losses are compared by their differences, and those must fit too.
+        per_row = choice.largest_loss(1, Fraction(0))
+        noise += choice.largest_loss(0, block.scale)
+        return per_row, noise * choice.cells_per_group * per_row, HALF // 2
 
     def respond(self, rng: Randomness, totals: Integers, rows: int) -> Integers:
         """Let each of a party's rows answer for itself, if that is the method."""

@@ -11,7 +11,7 @@ import numpy as np
 from protocol.circuits.extremes import argmin, maximum
 from protocol.core import field
 from protocol.core.engine import Engine
-from protocol.core.field import HALF, Elements, Integers
+from protocol.core.field import Elements, Integers
 from protocol.core.randomness import Randomness
 from release.noise.exponential import choose
 from release.noise.joint import joint_noise
@@ -67,12 +67,6 @@ class Selection(Measurement):
                 place = await argmin(engine, np.hstack([rows[at : at + step], losses]))
                 picks.append(field.sub(place, one))
         return np.concatenate(picks)
-
-    def extent(self, block: Block, noise: int) -> tuple[int, int, int]:
-        """Losses are compared by their differences, and those must fit too."""
-        per_row = self.choice.largest_loss(1, Fraction(0))
-        noise += self.choice.largest_loss(0, self._scale)
-        return per_row, noise * self.choice.cells_per_group * per_row, HALF // 2
 
     def estimate(self, released: Integers, draws: float, rows: int) -> list[Estimate]:
         return self.choice.from_picks(released[self.picks].reshape(-1, self.query.group_count))

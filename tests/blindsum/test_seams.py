@@ -2,6 +2,7 @@
 
 import ast
 import json
+import math
 import re
 from collections import Counter
 from pathlib import Path
@@ -14,6 +15,9 @@ from commands import command, in_memory
 from protocol.schemes import SCHEMES
 from protocol.schemes.additive import Additive
 from protocol.schemes.scheme import Scheme
+from release.modes import MODES
+from release.modes.local import Local
+from release.modes.mode import Mode
 from release.noise import NOISES
 from studies import RealStudy
 from toy_noise import ToyNoise
@@ -167,3 +171,41 @@ def test_no_two_classes_share_a_name():
         it.name for tree in trees for it in ast.walk(tree) if isinstance(it, ast.ClassDef)
     )
     assert [name for name, count in names.items() if count > 1] == []
+
+
+class BareMode(Mode):
+    name, added = "bare", "as they are"
+
+
+class OwnNoiseOnly(Local):
+    name = "own"
+
+
+def test_a_mode_that_claims_nothing_is_given_no_epsilon(monkeypatch):
+    monkeypatch.setitem(MODES, "bare", BareMode())
+    assert (
+        in_memory("salaries", *setting(release_mode="bare"), "--json").json["privacy"]["epsilon"]
+        is None
+    )
+    assert (
+        "there is no differential privacy"
+        in in_memory("salaries", *setting(release_mode="bare")).prose
+    )
+
+
+def test_a_mode_is_given_joined_columns_only_if_it_can_add_noise_to_them(monkeypatch):
+    monkeypatch.setitem(MODES, "own", OwnNoiseOnly())
+    assert (
+        "own noise needs a whole row"
+        in command("check", "lending", *setting(release_mode="own")).err
+    )
+
+
+def test_a_person_among_tables_is_told_the_larger_delta_of_the_toy_noise(tmp_path):
+    (file := tmp_path / "s.toml").write_text("""
+        columns.pay.bounds = [0, 9]
+        party = [{ name = "north", data = "north.csv" }, { name = "ana", values.pay = 1 }]
+        release = { epsilon = 1, noise = "uniform" }
+        query = [{ name = "people", statistic = "count" }]
+    """)
+    assert f"the noise's δ is {(1 + math.e) / 2**21:.3g}" in command("check", file).prose

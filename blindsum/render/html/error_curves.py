@@ -82,6 +82,8 @@ def error_curves(scenario: Scenario) -> Curves | None:
 
 def _plan(given: Plan, params: Parameters, mode: Mode, epsilon: Fraction) -> Plan | None:
     """The scheme does not change the noise, so it is not asked."""
+    if given.holders and not mode.takes_secrets:
+        return None
     with suppress(InputError):
         plan = mode.settle(replace(given, epsilon=epsilon), params)
         return check_capacity(plan, mode, len(params.everyone))
