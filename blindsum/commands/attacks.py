@@ -74,6 +74,13 @@ def audit(
     noise_scale: Annotated[
         float, typer.Option(help="Scale the noise, to watch the audit catch a broken mechanism.")
     ] = 1,
+    mechanism: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE.py:FUNCTION",
+            help="Audit your own function of (data, rng) against the scenario's columns and ε.",
+        ),
+    ] = None,
     settings: Settings = None,
     seed: Seed = None,
     report: ReportFile = None,
@@ -82,11 +89,19 @@ def audit(
     """Measure a lower bound on the ε that a study really delivers. Reads no data."""
     with progress("Auditing") as advance:
         from blindsum.lab import audit as lab
+        from blindsum.lab.mechanism_audit import audit_mechanism
         from blindsum.render.text.audit import show_audit
+        from parties.program.loading import InFile
 
         chosen = loaded(scenario, settings)
         check_outputs(chosen.files, report)
-        found = lab.audit(chosen, trials, noise_scale, seed, advance)
+        if mechanism is None:
+            found = lab.audit(chosen, trials, noise_scale, seed, advance)
+        elif noise_scale != 1:
+            raise InputError("--noise-scale: your mechanism draws its own noise. Scale it there.")
+        else:
+            code = InFile.parse("--mechanism", mechanism, Path())
+            found = audit_mechanism(chosen, code, trials, seed, advance)
     tell(found, as_json, show_audit)
     if report is not None:
         from blindsum.render.html.lab_pages import audit_page

@@ -2,10 +2,11 @@
 
 import math
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -13,11 +14,27 @@ import numpy as np
 from blindsum.attacks.building import adversary_in
 from blindsum.attacks.corruption import play_corrupt
 from blindsum.lab.allowance import Allowance, TooCostly
+from blindsum.lab.audit_report import (
+    CONFIDENCE,
+    USUAL_TRIALS,
+    caveats,
+    neighbours_record,
+    verdict_record,
+)
 from blindsum.lab.collusion import examine, laboratory_for
 from blindsum.lab.deduction import Algebra
-from blindsum.lab.lower_bound import Bound, laplace_ratio, lower_bound
-from blindsum.lab.neighbouring import cell_weights, centred, least_vector, neighbours
+from blindsum.lab.lower_bound import lower_bound, screening_score
+from blindsum.lab.neighbouring import Pair, Table
 from blindsum.lab.repeated import Repeated
+from blindsum.lab.scores import Learner, Scores, Trials, laplace_ratio, numeric_scores
+from blindsum.lab.study_pairs import (
+    MOST_PAIRS,
+    cell_weights,
+    centred,
+    least_vector,
+    shortlist,
+    vector_of,
+)
 from blindsum.lab.views import pooled_view
 from blindsum.results.records import FORMAT
 from blindsum.scenario.workloads import Scenario
@@ -38,19 +55,16 @@ from protocol.core import field
 from protocol.core.errors import Abort, InputError
 from protocol.core.field import Integers
 from release.modes.capacity import check_capacity
-from release.noise.distribution import Floats
 from release.queries.plan import Plan
-from release.statistics.statistic import plain_number
 
-CONFIDENCE = 0.99
-FEWEST_TRIALS, _USUAL_TRIALS = 200, 60_000
+FEWEST_TRIALS, _FEWEST_SCREENED = 200, 50
 # The traffic that an audit may cause unless more trials are asked for, and that one run may.
 _USUAL_BYTES, _BATCH_BYTES = 1.5e9, 6e7
 # Randomized response takes about as long for one trial at one party as this much traffic.
 _RESPONSE_BYTES = 2e4
 _PILOT_COPIES, _MOST_COPIES = 8, 5000
 _SINGLE_RUNS = 100
-_FEW_TRIALS, _MANY_TOTALS = 5000, 5
+_MANY_TOTALS = 5
 
 
 @dataclass(frozen=True)
@@ -70,14 +84,14 @@ class _Audit:
     def parties(self) -> int:
         return len(self.study.params.everyone)
 
-    def vectors(self, side: int) -> list[Integers]:
+    def vectors(self, table: Table) -> list[Integers]:
         vectors = [least_vector(self.plan, party) for party in range(self.parties)]
-        vectors[self.target] = neighbours(self.plan, self.target)[side]
+        vectors[self.target] = vector_of(self.plan, table)
         return vectors
 
-    def roles(self, plan: Repeated | None, side: int, batch: int) -> list[Role]:
+    def roles(self, plan: Repeated | None, table: Table, run: int) -> list[Role]:
         """Set up a run of the real protocol on one neighbour: once, or in all the copies of `plan`."""
-        vectors = self.vectors(side)
+        vectors = self.vectors(table)
         if plan is None:
             roles = roles_for(self.study, vectors)
         else:
@@ -85,11 +99,10 @@ class _Audit:
                 replace(self.study, workload=replace(self.workload, plan=plan)),
                 list(map(plan.repeat, vectors)),
             )
-        seed = (self.seed << 32) + 2 * batch + side
-        return assign_roles(roles, self.adversary, seed, record=plan is None)
+        return assign_roles(roles, self.adversary, (self.seed << 32) + run, record=plan is None)
 
-    def perform_once(self, side: int, run: int) -> RunRecord:
-        return execute(self.roles(None, side, run), "memory")
+    def perform_once(self, table: Table, run: int) -> RunRecord:
+        return execute(self.roles(None, table, run), "memory")
 
     def fitting(self, copies: int) -> int:
         """Return as many of these copies as one run has room for."""
@@ -103,10 +116,10 @@ class _Audit:
             return self.fitting(copies // 2)
         return copies
 
-    def observe(self, copies: int, side: int, batch: int) -> tuple[Integers | str, int]:
+    def observe(self, copies: int, table: Table, run: int) -> tuple[Integers | str, int]:
         """Return the releases less the coalition's own noise, or why there are none, and the bytes."""
         plan = Repeated.of(self.plan, copies, self.noise_scale)
-        roles = self.roles(plan, side, batch)
+        roles = self.roles(plan, table, run)
         run_record = execute(roles, "memory")
         reports, corrupt = run_record.reports, self.adversary.corrupt
         traffic = sum(report.bytes_sent for report in reports.values())
@@ -134,20 +147,29 @@ def audit(
     study, plan, adversary = experiment.study, experiment.plan, experiment.adversary
     claim = study.workload.spending(experiment.target).cost
     delta = float(claim.delta) if claim else 0.0
+    epsilon = claim.epsilon if claim else None
+    # No two runs share a seed, so the trials that choose a pair say nothing of those that measure it.
+    runs = count()
 
-    samples = _releases(experiment, trials, advance)
-    # The attacker is granted every input but the one person's.
-    means = [centred(plan, np.sum(experiment.vectors(side), axis=0)) for side in (0, 1)]
-    leak, from_messages = _messages(experiment)
+    listed = shortlist(plan, experiment.target)
+    pairs = listed[:MOST_PAIRS]
+    usual, copies = _affordable(experiment, pairs[0][0], runs)
+    trials = trials or usual
+    release = partial(_releases, experiment, copies, runs, lambda part: advance(part / 2))
+    pair = _screened(experiment, pairs, release, trials, float(epsilon or 0), delta)
+    samples, learner = _compared(experiment, pair, release(pair, trials))
+
+    leak, from_messages = _messages(experiment, pair, runs)
     miss = (1 - CONFIDENCE) / (1 + bool(from_messages))
-    bounds = {"release": _bound_from_releases(plan, samples, means, delta, miss)}
+    bounds = {"release": lower_bound(samples, delta, miss, learner)}
     if from_messages:
         bounds["messages"] = lower_bound(from_messages, delta, miss)
     source, bound = max(bounds.items(), key=lambda entry: entry[1].epsilon)
-    claimed = plain_number(claim.epsilon) if claim else None
+    weaknesses = _weaknesses(experiment, leak, source == "messages", len(listed) - len(pairs))
     return {
         "format": FORMAT,
         "title": scenario.title,
+        "mechanism": None,
         "protocol": study.params.protocol,
         "mode": study.mode.name,
         "coalition": [
@@ -157,37 +179,45 @@ def audit(
         "strategy": adversary.name,
         "target": study.roles[experiment.target],
         "noise_scale": noise_scale,
-        "epsilon_claimed": claimed,
-        "epsilon_lower_bound": math.floor(bound.epsilon * 1000) / 1000,
-        "confidence": CONFIDENCE,
-        "bayes_factor_claimed": None if claimed is None or claimed > 700 else math.exp(claimed),
-        "bayes_factor_lower_bound": math.floor(math.exp(bound.epsilon) * 1000) / 1000,
-        "violated": claimed is not None and bound.epsilon > claimed,
-        "caveats": _caveats(plan, len(samples[0]), leak),
+        **verdict_record(epsilon, bound, source),
+        "caveats": caveats(weaknesses, epsilon, trials),
         "leak": leak,
-        "trials": len(samples[0]),
-        "test": {
-            "on": source,
-            "trials": bound.trials,
-            "hits": bound.hits,
-            "false_alarms": bound.false_alarms,
-        },
+        "trials": trials,
+        "neighbours": neighbours_record(plan.columns, len(pairs), pair),
     }
 
 
-def _caveats(plan: Plan, trials: int, leak: str | None) -> list[str]:
-    """Say why a broken study might pass this audit."""
-    unread, picks = leak is None, bool(plan.selections)
-    reasons = {
-        "The messages were not audited: that needs a smaller study, or more adversary.effort.": unread,
-        "These datasets are not the worst for a quantile or a mode, so the test is weak for those.": picks,
-        "One person moves many totals a little here, which is hard to detect.": sum(
-            bool(block.scale) for block in plan.blocks
-        )
-        > _MANY_TOTALS,
-        "So few trials give a loose bound. Raise --trials for a closer one.": trials < _FEW_TRIALS,
+def _weaknesses(
+    experiment: _Audit, leak: str | None, measured: bool, left_out: int
+) -> dict[str, object]:
+    """Say why a broken study might pass this audit, and whether each reason applies."""
+    plan, person = experiment.plan, is_person(experiment.plan, experiment.target)
+    tables = len(plan.neighbours.people) < experiment.parties
+    several = plan.neighbours.rows_per_person > (1 if person else plan.max_rows)
+    return {
+        "The messages were not audited: that needs a smaller study, or more adversary.effort.": (
+            leak is None
+        ),
+        "The messages could only be tested, and not shown to be safe. The bound is for the release.": (
+            leak == "none-found"
+        ),
+        "The messages leak, but the bound is for the release: `blindsum run` shows the leak.": (
+            leak == "protocol" and not measured
+        ),
+        "These datasets are not the worst for a quantile or a mode, so the test is weak for those.": (
+            plan.selections
+        ),
+        "One person moves many totals a little here, which is hard to detect.": (
+            sum(bool(block.scale) for block in plan.blocks) > _MANY_TOTALS
+        ),
+        f"Pairs of datasets that were worth trying were left out: {left_out}. Audit fewer queries.": (
+            left_out
+        ),
+        "Only a party that is one person was audited, and no person in a table.": person and tables,
+        "A person may have more rows than one party can hold, and only one party's were changed.": (
+            several
+        ),
     }
-    return [reason for reason, applies in reasons.items() if applies]
 
 
 def _audit_of(scenario: Scenario, noise_scale: float, seed: int | None) -> _Audit:
@@ -215,27 +245,37 @@ def _audit_of(scenario: Scenario, noise_scale: float, seed: int | None) -> _Audi
     return _Audit(study, workload, adversary, target, Fraction(str(noise_scale)), seed)
 
 
-def _releases(
-    experiment: _Audit, trials: int | None, advance: Callable[[float], None]
-) -> list[Integers]:
+def _affordable(experiment: _Audit, table: Table, runs: Iterator[int]) -> tuple[int, int]:
+    """Return the default number of trials, and how many copies to make in one run."""
     few = experiment.fitting(_PILOT_COPIES)
-    pilot, traffic = experiment.observe(few, 0, 0)
+    pilot, traffic = experiment.observe(few, table, next(runs))
     if isinstance(pilot, str):
         raise Abort(f"Nothing is released under this attack, so there is nothing to audit. {pilot}")
-    fixed = experiment.observe(1, 0, 0)[1]
+    fixed = experiment.observe(1, table, next(runs))[1]
     responses = sum(it.one_answer for it in experiment.plan.layout)
     each = (
         max(traffic - fixed, 0) / (few - 1) if few > 1 else traffic
     ) + 100 * experiment.plan.size
     each += _RESPONSE_BYTES * responses * experiment.parties
-    trials = trials or int(np.clip(_USUAL_BYTES / each / 2, FEWEST_TRIALS, _USUAL_TRIALS))
-    batches = math.ceil(
-        trials / experiment.fitting(int(np.clip(_BATCH_BYTES // each, 1, _MOST_COPIES)))
+    return (
+        int(np.clip(_USUAL_BYTES / each / 2, FEWEST_TRIALS, USUAL_TRIALS)),
+        experiment.fitting(int(np.clip(_BATCH_BYTES // each, 1, _MOST_COPIES))),
     )
+
+
+def _releases(
+    experiment: _Audit,
+    copies: int,
+    runs: Iterator[int],
+    advance: Callable[[float], None],
+    tables: Sequence[Table],
+    trials: int,
+) -> list[Integers]:
+    batches = math.ceil(trials / copies)
     jobs = [
-        partial(experiment.observe, math.ceil(trials / batches), side, batch + 1)
-        for side in (0, 1)
-        for batch in range(batches)
+        partial(experiment.observe, math.ceil(trials / batches), table, next(runs))
+        for table in tables
+        for _ in range(batches)
     ]
     done = {}
     for number, (observed, _) in on_all_cores(jobs):
@@ -244,26 +284,59 @@ def _releases(
         done[number] = observed
         advance(1 / len(jobs))
     return [
-        np.vstack([done[side * batches + batch] for batch in range(batches)])[:trials]
-        for side in (0, 1)
+        np.vstack([done[at * batches + batch] for batch in range(batches)])[:trials]
+        for at in range(len(tables))
     ]
 
 
-def _bound_from_releases(
-    plan: Plan, samples: Sequence[Integers], means: Sequence[Integers], delta: float, miss: float
-) -> Bound:
-    cells = np.flatnonzero(means[0] != means[1])
+def _screened(
+    experiment: _Audit,
+    pairs: Sequence[Pair],
+    release: Callable[[Sequence[Table], int], list[Integers]],
+    trials: int,
+    claim: float,
+    delta: float,
+) -> Pair:
+    """Try every pair briefly. The first is the best against sound noise, so a rival must pass the claim."""
+    if len(pairs) == 1:
+        return pairs[0]
+    tables = list(dict.fromkeys(table for pair in pairs for table in pair))
+    each = max(3 * trials // (2 * len(tables)), _FEWEST_SCREENED)
+    released, scores = dict(zip(tables, release(tables, each), strict=True)), []
+    for pair in pairs:
+        samples, learner = _compared(experiment, pair, [released[it] for it in pair])
+        scores.append(screening_score(samples, delta, learner))
+    scores[0] = max(scores[0], claim)
+    return pairs[int(np.argmax(scores))]
+
+
+def _compared(
+    experiment: _Audit, pair: Pair, releases: Sequence[Integers]
+) -> tuple[list[Trials], Learner]:
+    """Return the totals that differ and the picks, and the scores for them."""
+    plan = experiment.plan
+    # The attacker is granted every input but the one person's.
+    first, second = (centred(plan, np.sum(experiment.vectors(it), axis=0)) for it in pair)
+    cells = np.flatnonzero(first != second) if (first != second).any() else np.arange(1)
     places = [*cells, *range(plan.size, plan.released_size)]
-    seen = [centred(plan, side)[:, places].astype(np.float64) for side in samples]
-    first, second = (mean[cells].astype(np.float64) for mean in means)
-    ratio = laplace_ratio(first, second, cell_weights(plan)[cells])
-    return lower_bound(seen, delta, miss, [lambda trials: ratio(trials[:, : cells.size])])
+    means = (it[cells].astype(np.float64) for it in (first, second))
+    ratio = laplace_ratio(next(means), next(means), cell_weights(plan)[cells])
+
+    def learner(first: Trials, second: Trials) -> Scores:
+        yield "the likelihood under Laplace noise", lambda trials: ratio(trials[:, : cells.size])
+        yield from numeric_scores(first, second)
+
+    return [centred(plan, side)[:, places] for side in releases], learner
 
 
-def _messages(experiment: _Audit) -> tuple[str | None, list[Floats]]:
+def _messages(
+    experiment: _Audit, pair: Pair, runs: Iterator[int]
+) -> tuple[str | None, list[Integers]]:
     """Say whether the protocol leaks, and if so, what the view gives away over single runs."""
-    adversary, first = experiment.adversary, experiment.perform_once(0, 0)
-    lab = laboratory_for(blank_roles(experiment.study, experiment.vectors(0)), first, adversary)
+    adversary, first = experiment.adversary, experiment.perform_once(pair[0], next(runs))
+    lab = laboratory_for(
+        blank_roles(experiment.study, experiment.vectors(pair[0])), first, adversary
+    )
     if lab is None:
         return None, []
     try:
@@ -275,13 +348,13 @@ def _messages(experiment: _Audit) -> tuple[str | None, list[Floats]]:
     lab.model.replay.allowance = Allowance()
     algebra, forms = Algebra(lab.model, adversary.corrupt), [it.terms for it in findings.learned]
     forms = [it for it in forms if any(u.source.owner == experiment.target for u in it)]
+    if not forms:
+        return findings.leak, []
 
-    def observed(side: int, run: int) -> Integers:
-        equations = algebra.deduce(pooled_view(experiment.perform_once(side, run), adversary))
+    def observed(table: Table) -> Integers:
+        run_record = experiment.perform_once(table, next(runs))
+        equations = algebra.deduce(pooled_view(run_record, adversary))
         values = (next((it.value for it in equations if it.terms == form), 0) for form in forms)
         return field.decode(np.fromiter(values, np.uint64))
 
-    return findings.leak, [
-        np.array([observed(side, run) for run in range(_SINGLE_RUNS)], dtype=np.float64)
-        for side in (0, 1)
-    ]
+    return findings.leak, [np.array([observed(it) for _ in range(_SINGLE_RUNS)]) for it in pair]

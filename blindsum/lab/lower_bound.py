@@ -2,23 +2,25 @@
 
 If a test says "the second" with odds a under the second and b under the first, then privacy
 requires a <= e^ε * b + δ. A quarter of the trials teach the tests, a quarter choose among them, and
-only the untouched half measure a and b, with Clopper-Pearson limits.
+only the untouched half measure a and b, with Clopper-Pearson limits. One test is measured once, so
+the confidence does not depend on how many competed.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.special import betaincinv
 
+from blindsum.lab.scores import Learner, Score, Trials, numeric_scores
 from release.noise.distribution import Floats
 
-_BINS, _THRESHOLDS = 24, 200
+# Thresholds, as quantiles of a score: evenly spread, and then ever further into the tail.
+_CUTS = np.concatenate([np.linspace(0, 1, 100), 1 - np.geomspace(1e-2, 1e-4, 10)])
 # Stricter than the final limits, so that a lucky tail is not chosen.
 _CHOOSING_MISS = 1e-3
-
-# Gives each trial, a row of observations, a number that is larger under the second neighbour.
-Score = Callable[[Floats], Floats]
+_SCREENING_MISS = 0.05
 
 
 @dataclass(frozen=True)
@@ -28,55 +30,57 @@ class Bound:
     hits: int
     false_alarms: int
     trials: int
+    # What the test looks at.
+    test: str
+
+
+@dataclass(frozen=True)
+class _Test:
+    """It fires when sign * score reaches the cut: more often under the second, if sign is 1."""
+
+    name: str
+    score: Score
+    sign: int
+    cut: float
+
+    def fired(self, trials: Trials) -> int:
+        return int((self.sign * self.score(trials) >= self.cut).sum())
 
 
 def lower_bound(
-    samples: Sequence[Floats], delta: float, miss: float, scores: Sequence[Score] = ()
+    samples: Sequence[Trials], delta: float, miss: float, learner: Learner = numeric_scores
 ) -> Bound:
     """`miss` is the chance that the bound is too high."""
-    quarter = len(samples[0]) // 4
-    best, chosen = -np.inf, None
-    for score in [*scores, learnt_ratio(*(side[:quarter] for side in samples))]:
-        first, second = (score(side[quarter:]) for side in samples)
-        for likely, unlikely in ((second, first), (-first, -second)):
-            cuts = np.unique(np.quantile(likely[:quarter], np.linspace(0, 1, _THRESHOLDS)))
-            fired = [(it[:quarter, None] >= cuts).sum(axis=0) for it in (likely, unlikely)]
-            bounds = _epsilon(fired[0], fired[1], quarter, delta, _CHOOSING_MISS)
-            if chosen is None or bounds.max() > best:
-                best, cut = bounds.max(), cuts[bounds.argmax()]
-                chosen = [it[quarter:] >= cut for it in (likely, unlikely)]
-    assert chosen is not None
-    hits, false_alarms = (fired.sum(keepdims=True) for fired in chosen)
-    epsilon = _epsilon(hits, false_alarms, chosen[0].size, delta, miss)[0]
-    return Bound(max(float(epsilon), 0), int(hits[0]), int(false_alarms[0]), chosen[0].size)
+    half = len(samples[0]) // 4 * 2
+    _, test = _best_test([side[:half] for side in samples], delta, _CHOOSING_MISS, learner)
+    false_alarms, hits = [test.fired(side[half:]) for side in samples][:: test.sign]
+    trials = len(samples[0]) - half
+    epsilon = _epsilon(np.array(hits), np.array(false_alarms), trials, delta, miss)
+    return Bound(max(float(epsilon), 0), hits, false_alarms, trials, test.name)
 
 
-def laplace_ratio(first: Floats, second: Floats, weights: Floats) -> Score:
-    """The log-likelihood ratio under Laplace noise of scale 1/weight: no test beats it there."""
-    low, high = np.minimum(first, second), np.maximum(first, second)
-    slopes = weights * np.sign(second - first)
-    # Rounded, so that all trials past both neighbours tie exactly.
-    return lambda trials: np.round((np.clip(trials, low, high) - low) @ slopes, 9)
+def screening_score(samples: Sequence[Trials], delta: float, learner: Learner) -> float:
+    """Guess at ε, to rank pairs of neighbours. It is no bound, and these trials are then spent."""
+    return _best_test(samples, delta, _SCREENING_MISS, learner)[0]
 
 
-def learnt_ratio(first: Floats, second: Floats) -> Score:
-    """Estimate the log-likelihood ratio from histograms, for noise of any other shape."""
-    tables = []
-    for a, b in zip(first.T, second.T, strict=True):
-        pooled = np.concatenate([a, b])
-        edges = np.unique(np.quantile(pooled, np.linspace(0, 1, _BINS + 1), method="lower"))
-        counts = [np.bincount(np.searchsorted(edges, x), minlength=edges.size + 1) for x in (a, b)]
-        tables.append((edges, np.log((counts[1] + 1) / (counts[0] + 1))))
-    return lambda trials: sum(
-        (
-            ratios[np.searchsorted(edges, x)]
-            for (edges, ratios), x in zip(tables, trials.T, strict=True)
-        ),
-        np.zeros(len(trials)),
-    )
+def _best_test(
+    samples: Sequence[Trials], delta: float, miss: float, learner: Learner
+) -> tuple[float, _Test]:
+    half = len(samples[0]) // 2
+    bounds = partial(_epsilon, trials=len(samples[0]) - half, delta=delta, miss=miss)
+    tests = []
+    for name, score in learner(samples[0][:half], samples[1][:half]):
+        scored = [score(side[half:]) for side in samples]
+        for sign in (1, -1):
+            unlikely, likely = (np.sort(sign * it) for it in scored[::sign])
+            cuts = np.unique(likely[(_CUTS * (likely.size - 1)).astype(int)])
+            found = bounds(*(it.size - np.searchsorted(it, cuts) for it in (likely, unlikely)))
+            tests.append((float(found.max()), _Test(name, score, sign, cuts[found.argmax()])))
+    return max(tests, key=lambda it: it[0])
 
 
-def _epsilon(hits: Floats, false_alarms: Floats, trials: int, delta: float, miss: float) -> Floats:
+def _epsilon(hits: Trials, false_alarms: Trials, trials: int, delta: float, miss: float) -> Floats:
     least = np.nan_to_num(betaincinv(hits, trials - hits + 1, miss / 2))
     most = np.nan_to_num(betaincinv(false_alarms + 1, trials - false_alarms, 1 - miss / 2), nan=1)
     return np.asarray(np.log(np.maximum(least - delta, 1e-300) / most))

@@ -1,57 +1,77 @@
-"""Two made-up datasets that differ in one person, as far apart as the bounds allow."""
+"""Made-up rows, from the public description of the columns alone."""
 
-from collections.abc import Iterator
-from itertools import combinations, islice, product
+from collections.abc import Sequence
+from itertools import islice, product
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from parties.workloads.made_up import ends, full_rows, is_person
-from protocol.core.field import Integers
-from release.queries.plan import Plan
+from parties.workloads.made_up import ends
+from release.statistics.columns import Column, Number, Rows
 
-_MOST_CORNERS = 64
+_MOST_CORNERS, _MOST_GROUPS = 64, 8
+
+# A value for each column. None is an empty cell.
+Row = tuple[int | None, ...]
+# Rows, each with how many times it occurs.
+Table = tuple[tuple[Row, int], ...]
+# What one person holds in each of two neighbouring datasets.
+Pair = tuple[Table, Table]
 
 
-def least_vector(plan: Plan, party: int) -> Integers:
-    """A party that is one person cannot be empty, and has the lowest value in every column."""
-    return next(_corners(plan, int(is_person(plan, party))))
+def extremes(columns: Sequence[Column]) -> tuple[Row, Row]:
+    """Return the row that is lowest in every column, and the one that is highest."""
+    return tuple(ends(it)[0] for it in columns), tuple(ends(it)[1] for it in columns)
 
 
-def neighbours(plan: Plan, party: int) -> tuple[Integers, Integers]:
-    person = is_person(plan, party)
-    corners = list(
-        _corners(plan, 1 if person else min(plan.neighbours.rows_per_person, plan.max_rows))
-    )
-    if person or plan.neighbours.replace:
-        pairs = list(combinations(corners, 2)) or [(corners[0], corners[0])]
+def corners(columns: Sequence[Column]) -> list[Row]:
+    return list(islice(product(*map(ends, columns)), _MOST_CORNERS))
+
+
+def telling_rows(columns: Sequence[Column], complete: bool) -> list[Row]:
+    """Return the extremes, those with one cell changed or emptied, and the other corners."""
+    rows = [*extremes(columns)]
+    for row in extremes(columns):
+        for at, column in enumerate(columns):
+            values = [*_telling_values(column), *([] if complete else [None])]
+            rows += [(*row[:at], value, *row[at + 1 :]) for value in values]
+    if not complete:
+        rows.append((None,) * len(columns))
+    return list(dict.fromkeys([*rows, *corners(columns)]))
+
+
+def rows_of(columns: Sequence[Column], table: Table) -> Rows:
+    counts, values, present = np.array([count for _, count in table], dtype=np.int64), {}, {}
+    for at, column in enumerate(columns):
+        cells = [row[at] for row, _ in table]
+        filled = [ends(column)[0] if it is None else it for it in cells]
+        values[column.name] = np.array(filled, dtype=np.int64).repeat(counts)
+        present[column.name] = np.array([it is not None for it in cells], np.bool_).repeat(counts)
+    return Rows(int(counts.sum()), values, present)
+
+
+def in_units(column: Column, value: int | None) -> float | str | None:
+    if value is None:
+        return None
+    return float(column.amount(value)) if isinstance(column, Number) else column.labels[value]
+
+
+def table_record(columns: Sequence[Column], table: Table) -> list[dict[str, Any]]:
+    return [
+        {
+            "rows": count,
+            "values": {it.name: in_units(it, cell) for it, cell in zip(columns, row, strict=True)},
+        }
+        for row, count in table
+    ]
+
+
+def _telling_values(column: Column) -> list[int]:
+    """The ends, steps of one beside them, the middle and zero, and a value in each of a few groups."""
+    low, high = ends(column)
+    if isinstance(column, Number):
+        steps, groups = [low + 1, high - 1, column.centre, column.centre + 1, 0, 1], column.bins
     else:
-        pairs = [(least_vector(plan, party), corner) for corner in corners]
-    weights = cell_weights(plan)
-    return max(pairs, key=lambda pair: np.abs(centred(plan, pair[1] - pair[0])) @ weights)
-
-
-def centred(plan: Plan, totals: Integers) -> Integers:
-    """Return the totals as the noise is added to them, along the last axis."""
-    moved = totals.copy()
-    for blocks in (it.blocks for it in plan.layout):
-        for block in blocks:
-            moved[..., block.cells] -= block.component.centre * totals[..., blocks[0].cells]
-    return moved
-
-
-def cell_weights(plan: Plan) -> NDArray[np.float64]:
-    """Return how much ε a change of one step in each cell accounts for."""
-    weights = np.zeros(plan.size)
-    for block in plan.blocks:
-        weights[block.cells] = 1 / float(block.scale or 1)
-    return weights
-
-
-def _corners(plan: Plan, rows: int) -> Iterator[Integers]:
-    """Yield the vector of each person whose every value is at one end of its range."""
-    corners = product(*map(ends, plan.columns))
-    highest = tuple(ends(column)[1] for column in plan.columns)
-    for corner in dict.fromkeys([*islice(corners, _MOST_CORNERS), highest]):
-        values = {it.name: np.full(rows, end) for it, end in zip(plan.columns, corner, strict=True)}
-        yield plan.vector([full_rows(rows, values)])
+        steps, groups = [], tuple(range(high))
+    some = groups[:: len(groups) // _MOST_GROUPS + 1]
+    return [it for it in (low, high, *steps, *some) if low <= it <= high]

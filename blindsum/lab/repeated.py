@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from protocol.core.field import Integers
+from release.accounting.cost import PrivacyCost
 from release.queries.measurement import Block, Measurement
 from release.queries.plan import Plan
 from release.queries.query import Query
@@ -31,6 +32,8 @@ class Repeated(Plan):
         # An audit's tables hold one person at most.
         rows = min(plan.max_rows, plan.neighbours.rows_per_person) * copies
         settings |= {"queries": tuple(queries), "max_rows": rows, "min_rows": 0}
+        # A party that is one person enters a row for each copy, so it cannot be held to one.
+        settings["neighbours"] = replace(plan.neighbours, people=())
         return cls(**settings, original=plan, copies=copies, noise_scale=noise_scale)
 
     @cached_property
@@ -45,6 +48,10 @@ class Repeated(Plan):
                 one = replace(wide[0], cells=slice(start, start + size))
                 layout.append(replace(it, query=next(queries), blocks=(one,)))
         return tuple(layout)
+
+    def cost(self, *, exposed: bool = False) -> PrivacyCost:
+        """Whoever is exposed in the original still is, so that joint noise is no less precise."""
+        return self.original.cost(exposed=exposed or bool(self.original.neighbours.exposed))
 
     def repeat(self, vector: Integers) -> Integers:
         parts = [np.tile(vector[block.cells], self.copies) for block in self.original.blocks]

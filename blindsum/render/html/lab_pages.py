@@ -44,7 +44,7 @@ def audit_page(report: Mapping[str, Any], scenario: Scenario) -> str:
         text=audit_text,
         bound=Bar("ε is at least", bound, figure(bound), report["violated"]),
         rates=[Bar(side, rate, f"{rate:.3g}%") for side, rate in rates.items()],
-        curves=error_curves(scenario),
+        curves=None if report["mechanism"] else error_curves(scenario),
     )
 
 

@@ -1,6 +1,6 @@
 """An audit's bound beside the claim."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from blindsum.render.text.terminal import Terminal
@@ -13,12 +13,21 @@ def show_audit(out: Terminal, report: Mapping[str, Any]) -> None:
     out.line()
     out.table(["", "claimed: at most", "measured: at least"], audit_rows(report), labels=1)
     out.line()
+    out.paragraph(audit_neighbours(report))
+    out.line()
     out.paragraph(audit_test(report))
     out.line()
     out.paragraph(audit_verdict(report), "red" if report["violated"] else "")
+    for caveat in report["caveats"]:
+        out.paragraph(f"caveat: {caveat}", "yellow")
 
 
 def audit_setting(report: Mapping[str, Any]) -> str:
+    if report["mechanism"]:
+        return (
+            f"Mechanism {report['mechanism']}: {report['trials']:,} calls on each of two made-up "
+            "datasets that differ in one person. The observer sees only what it returns."
+        )
     scale: float = report["noise_scale"]
     return (
         f"Protocol {report['protocol']}, mode {report['mode']}: {report['trials']:,} releases on each "
@@ -34,12 +43,22 @@ def audit_rows(report: Mapping[str, Any]) -> list[list[str]]:
     ]
 
 
+def audit_neighbours(report: Mapping[str, Any]) -> str:
+    pair = report["neighbours"]
+    text = f"The person has {_rows(pair['first'])} in one dataset, and {_rows(pair['second'])} in the other."
+    if "others" in pair:
+        text += f" Everyone else has {_rows(pair['others'])}."
+    if pair["tried"] > 1:
+        text += f" This pair was chosen from {pair['tried']:,}, on separate trials."
+    return text
+
+
 def audit_test(report: Mapping[str, Any]) -> str:
     test = report["test"]
     return (
-        f"The best test, on the {test['on']}, fired in {test['hits']:,} of {test['trials']:,} fresh "
-        f"trials on one dataset, and in {test['false_alarms']:,} on the other. The bound holds with "
-        f"{report['confidence']:.0%} confidence."
+        f"The best test, on the {test['on']}, looks at {test['name']}. It fired in {test['hits']:,} of "
+        f"{test['trials']:,} fresh trials on one dataset, and in {test['false_alarms']:,} on the "
+        f"other. The bound holds with {report['confidence']:.0%} confidence."
     )
 
 
@@ -50,9 +69,26 @@ def audit_verdict(report: Mapping[str, Any]) -> str:
         report["leak"] == "protocol"
     )
     if report["violated"]:
-        return f"VIOLATED: this coalition learns more than the claimed ε allows.{leaks}"
-    verdict = f"No violation was found. An audit can refute a claim, but never prove one.{leaks}"
-    return " ".join([verdict, *report["caveats"]])
+        who = "an observer" if report["mechanism"] else "this coalition"
+        return f"VIOLATED: {who} learns more than the claimed ε allows.{leaks}"
+    return f"No violation was found. An audit can refute a claim, but never prove one.{leaks}"
+
+
+def _rows(table: Sequence[Mapping[str, Any]]) -> str:
+    if len(table) > 2:
+        return f"{sum(it['rows'] for it in table):,} varied rows, which --json lists"
+    parts = []
+    for it in table:
+        cells = ", ".join(f"{name} {_cell(value)}" for name, value in it["values"].items())
+        rows = "a row" if it["rows"] == 1 else f"{it['rows']:,} rows"
+        parts.append(f"{rows} ({cells})" if cells else rows)
+    return " and ".join(parts) or "no row"
+
+
+def _cell(value: float | str | None) -> str:
+    if value is None:
+        return "empty"
+    return value if isinstance(value, str) else f"{value:,}".removesuffix(".0")
 
 
 def _number(value: float | None) -> str:
