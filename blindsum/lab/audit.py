@@ -57,7 +57,7 @@ from protocol.core.field import Integers
 from release.modes.capacity import check_capacity
 from release.queries.plan import Plan
 
-FEWEST_TRIALS, _FEWEST_SCREENED = 200, 50
+FEWEST_TRIALS, _FEWEST_SCREENED = 200, 32
 # The traffic that an audit may cause unless more trials are asked for, and that one run may.
 _USUAL_BYTES, _BATCH_BYTES = 1.5e9, 6e7
 # Randomized response takes about as long for one trial at one party as this much traffic.

@@ -1,3 +1,5 @@
+import io
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -6,11 +8,17 @@ import pytest
 from blindsum.lab import audit as lab
 from blindsum.lab.lower_bound import lower_bound
 from blindsum.lab.repeated import Repeated
-from blindsum.render.text.audit import audit_verdict
+from blindsum.render.html.lab_pages import audit_page
+from blindsum.render.text.audit import show_audit
+from blindsum.render.text.terminal import Terminal
 from blindsum.scenario.load import load_scenario
 from commands import command
 from release.modes import capacity
+from release.modes.joint import joint_precision
 from release.noise.laplace import LAPLACE
+from release.queries.plan import Plan
+from release.statistics.sensitivity import Neighbours
+from reports import parsed
 
 
 @pytest.fixture
@@ -23,6 +31,24 @@ def audit(monkeypatch):
         return lab.audit(load_scenario(scenario, overrides), trials, seed=3)
 
     return run
+
+
+@pytest.fixture
+def tables(tmp_path):
+    """A study of tables, in which a row can be replaced by one with an empty cell."""
+    (tmp_path / "rows.csv").write_text("x,group\n1000,a\n1050,b\n1100,a\n")
+    (path := tmp_path / "tables.toml").write_text("""
+        columns = { x = { bounds = [1000, 1100] }, group = { categories = ["a", "b"] } }
+        split = { data = "rows.csv", parties = 3 }
+        release = { mode = "local", epsilon = 1 }
+        query = [{ name = "total", statistic = "sum", column = "x" }]
+    """)
+    return str(path)
+
+
+def shown(report):
+    show_audit(Terminal(file=(text := io.StringIO())), report)
+    return " ".join(text.getvalue().split())
 
 
 @pytest.mark.parametrize(
@@ -57,6 +83,103 @@ def test_a_sampler_with_half_the_scale_is_caught(audit, monkeypatch):
     assert audit("salaries")["epsilon_lower_bound"] > 1.6
 
 
+@pytest.mark.parametrize("step", [2, 3, 97, 1000])
+def test_noise_on_a_lattice_is_caught(audit, monkeypatch, step):
+    real = LAPLACE.sample
+    monkeypatch.setattr(LAPLACE, "sample", lambda rng, scale, n: real(rng, scale, n) // step * step)
+    assert audit("salaries", 1000)["epsilon_lower_bound"] > 3
+
+
+def test_noise_that_is_only_mostly_even_is_caught(audit, monkeypatch):
+    def sample(rng, scale, n, real=LAPLACE.sample):
+        return real(rng, scale, n) // 2 * 2 + (rng.below(10, n) == 0)
+
+    monkeypatch.setattr(LAPLACE, "sample", sample)
+    assert 1.5 < audit("salaries", 3000)["epsilon_lower_bound"] < 1 + np.log(9)
+
+
+@pytest.mark.parametrize("statistic", ["sum", "mean"])
+def test_a_sensitivity_that_ignores_empty_cells_is_caught(audit, tables, monkeypatch, statistic):
+    """For the mean, it leaves the count with no noise at all."""
+    query = [{"name": "it", "statistic": statistic, "column": "x"}]
+    assert 0.3 < audit(tables, 2000, query=query)["epsilon_lower_bound"] <= 1
+    monkeypatch.setattr(Neighbours, "changes", lambda _, low, high, groups: [(high - low,)])
+    report = audit(tables, 2000, query=query)
+    assert report["epsilon_lower_bound"] > 4
+    assert "(x empty)" in shown(report)
+
+
+def test_a_sensitivity_that_ignores_moves_between_groups_is_caught(audit, tables, monkeypatch):
+    monkeypatch.setattr(Neighbours, "changes", lambda _, low, high, groups: [(high,)])
+    query = [{"name": "it", "statistic": "sum", "column": "x", "by": ["group"]}]
+    assert audit(tables, 4000, query=query)["epsilon_lower_bound"] > 1.4
+
+
+def test_a_sensitivity_that_is_blind_to_the_middle_of_the_range_is_caught(audit, monkeypatch):
+    """A square about the centre is the same at both ends."""
+    real = Plan._block
+
+    def block(plan, component, *rest):
+        it = real(plan, component, *rest)
+        return replace(it, scale=Fraction(0)) if "square" in component.name else it
+
+    monkeypatch.setattr(Plan, "_block", block)
+    query = [{"name": "it", "statistic": "variance", "column": "salary"}]
+    assert audit("salaries", 1000, query=query)["epsilon_lower_bound"] > 4
+
+
+def test_a_sensitivity_that_ignores_a_persons_other_rows_is_caught(audit, tables, monkeypatch):
+    keys = {"release__mode": "curator", "release__rows_per_person": 3}
+    assert 0.6 < audit(tables, 2000, **keys)["epsilon_lower_bound"] <= 1
+    monkeypatch.setattr(LAPLACE, "scale", lambda sensitivity, *_: Fraction(sensitivity, 3))
+    report = audit(tables, 2000, **keys)
+    assert report["epsilon_lower_bound"] > 2
+    assert report["neighbours"]["second"] == [{"rows": 3, "values": {"x": 1100}}]
+
+
+def test_too_little_noise_on_one_block_is_found_whatever_the_plan_declares(audit, monkeypatch):
+    """The declared scales favour the two ends, which leave the squares where they are."""
+    query = [{"name": "it", "statistic": "variance", "column": "salary"}]
+    squares = load_scenario("salaries", {"query": query}).study.plan.blocks[-1].scale
+    real = LAPLACE.sample
+    monkeypatch.setattr(
+        LAPLACE,
+        "sample",
+        lambda rng, scale, n: real(rng, scale / (20 if scale == squares else 1), n),
+    )
+    assert audit("salaries", 2000, query=query)["epsilon_lower_bound"] > 2
+
+
+def test_no_two_runs_of_an_audit_share_a_seed(audit, monkeypatch):
+    seeds, real = [], lab.assign_roles
+
+    def assign_roles(roles, adversary, seed, **keys):
+        seeds.append(seed)
+        return real(roles, adversary, seed, **keys)
+
+    monkeypatch.setattr(lab, "assign_roles", assign_roles)
+    assert audit("salaries", 200)["neighbours"]["tried"] > 1
+    assert len(set(seeds)) == len(seeds) > 4
+
+
+def test_an_audit_says_when_the_messages_could_only_be_tested(audit, monkeypatch):
+    real = lab.examine
+    monkeypatch.setattr(lab, "examine", lambda *it: replace(real(*it), leak="none-found"))
+    assert "could only be tested" in audit("salaries", 200)["caveats"][0]
+
+
+def test_an_audit_says_when_its_trials_cannot_reach_the_claim(audit):
+    assert "no ε above 4.5" in audit("salaries", 1000, release__epsilon=8)["caveats"][-1]
+
+
+@pytest.mark.parametrize("outcome", [{}, {"violated": True}, {"epsilon_claimed": None}])
+def test_caveats_stand_beside_every_verdict(audit, outcome):
+    report = audit("salaries", 200) | outcome
+    assert "Raise --trials" in shown(report)
+    page = parsed(audit_page(report, load_scenario("salaries")))
+    assert "Raise --trials" in page.one("#bound").text
+
+
 @pytest.mark.parametrize(
     ("scenario", "keys", "on"),
     [
@@ -87,7 +210,7 @@ def test_a_study_with_many_totals_is_audited_a_few_copies_at_a_time(audit, monke
 def test_an_audit_says_where_it_is_weak(audit):
     assert audit("salaries")["caveats"] == []
     median = [{"name": "median", "statistic": "quantile", "column": "salary", "q": 0.5}]
-    verdict = audit_verdict(audit("salaries", 200, query=median))
+    verdict = shown(audit("salaries", 200, query=median))
     assert "weak for those" in verdict
     assert "Raise --trials" in verdict
 
@@ -98,6 +221,24 @@ def test_the_bound_rarely_passes_the_truth():
         samples = [shift + rng.laplace(size=(800, 1)) for shift in (0, 1)]
         over += lower_bound(samples, 0, 0.05).epsilon > 1
     assert over <= 3
+
+
+def test_the_bound_rarely_passes_the_truth_when_many_tests_compete_on_nothing():
+    rng = np.random.default_rng(0)
+    pairs = (list(rng.integers(0, 50, (2, 400, 12))) for _ in range(60))
+    assert sum(lower_bound(samples, 0, 0.05).epsilon > 0 for samples in pairs) <= 3
+
+
+def test_residues_are_read_from_totals_too_large_for_a_float():
+    noise = 2 * np.random.default_rng(0).integers(2**58, 2**59, (2, 1000, 1))
+    assert lower_bound([noise[0], noise[1] + 1], 0, 0.01).epsilon > 4
+
+
+def test_a_repeated_plan_holds_no_one_to_one_row_and_keeps_the_joint_precision():
+    plan = replace(load_scenario("payroll").study.plan, epsilon=Fraction(20))
+    plan = replace(plan, neighbours=Neighbours(people=(1,)))
+    assert Repeated.of(plan, 1).neighbours.people == ()
+    assert joint_precision(Repeated.of(plan, 1)) == joint_precision(plan)
 
 
 def test_repeating_a_plan_keeps_its_scales_and_its_cells():
