@@ -64,7 +64,7 @@ _USUAL_BYTES, _BATCH_BYTES = 1.5e9, 6e7
 _RESPONSE_BYTES = 2e4
 _PILOT_COPIES, _MOST_COPIES = 8, 5000
 _SINGLE_RUNS = 100
-_MANY_TOTALS = 5
+_MANY_TOTALS, _MOST_UNMOVED = 5, 4
 
 
 @dataclass(frozen=True)
@@ -313,14 +313,14 @@ def _screened(
 def _compared(
     experiment: _Audit, pair: Pair, releases: Sequence[Integers]
 ) -> tuple[list[Trials], Learner]:
-    """Return the totals that differ and the picks, and the scores for them."""
+    """Return the totals that differ, a few that may share their noise, and the picks; and their scores."""
     plan = experiment.plan
     # The attacker is granted every input but the one person's.
     first, second = (centred(plan, np.sum(experiment.vectors(it), axis=0)) for it in pair)
-    cells = np.flatnonzero(first != second) if (first != second).any() else np.arange(1)
-    places = [*cells, *range(plan.size, plan.released_size)]
-    means = (it[cells].astype(np.float64) for it in (first, second))
-    ratio = laplace_ratio(next(means), next(means), cell_weights(plan)[cells])
+    cells, unmoved = np.flatnonzero(first != second), np.flatnonzero(first == second)
+    places = [*cells, *unmoved[:_MOST_UNMOVED], *range(plan.size, plan.released_size)]
+    before, after = (it[cells].astype(np.float64) for it in (first, second))
+    ratio = laplace_ratio(before, after, cell_weights(plan)[cells])
 
     def learner(first: Trials, second: Trials) -> Scores:
         yield "the likelihood under Laplace noise", lambda trials: ratio(trials[:, : cells.size])

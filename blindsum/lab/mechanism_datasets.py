@@ -13,7 +13,7 @@ from parties.workloads.made_up import ends
 from release.queries.plan import Plan
 from release.statistics.columns import Column, Number
 
-_MOST_CHANGES = 100
+_MOST_CHANGES = _MOST_VARIED = 100
 # A value outside the bounds lies this many times their width away.
 _FAR = 100
 
@@ -86,8 +86,10 @@ class Population:
             for first, second in swaps[:: len(swaps) // _MOST_CHANGES + 1]
             for count in dict.fromkeys([most, 1])
         ]
-        if most > 1:
-            pairs.append((((lowest, most),) if neighbours.replace else (), self._varied(most)))
+        if (several := min(most, _MOST_VARIED)) > 1:
+            pairs.append(
+                (((lowest, several),) if neighbours.replace else (), self._varied(several))
+            )
         return pairs
 
     def _among_others(self, pairs: Sequence[Pair]) -> list[Datasets]:

@@ -76,7 +76,7 @@ def frequency_ratios(
     yield name, partial(score, np.ones(width, dtype=np.bool_))
     # Columns that do not differ only add noise, so also try those that a chi-squared test picks.
     excess = np.add.reduceat((a - b) ** 2 / np.maximum(a + b, 1) - (a + b > 0), starts)
-    if not (telling := excess >= min(excess.max(), excess.max() / 4)).all():
+    if excess.max() > 0 and not (telling := excess >= excess.max() / 4).all():
         yield name, partial(score, telling)
 
 

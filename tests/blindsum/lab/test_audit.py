@@ -150,6 +150,13 @@ def test_too_little_noise_on_one_block_is_found_whatever_the_plan_declares(audit
     assert audit("salaries", 2000, query=query)["epsilon_lower_bound"] > 2
 
 
+def test_one_draw_shared_by_two_groups_is_caught(audit, tables, monkeypatch):
+    real = LAPLACE.sample
+    monkeypatch.setattr(LAPLACE, "sample", lambda rng, scale, n: real(rng, scale, n // 2).repeat(2))
+    query = [{"name": "it", "statistic": "count", "by": ["group"]}]
+    assert audit(tables, 1000, query=query, release__mode="curator")["epsilon_lower_bound"] > 3
+
+
 def test_no_two_runs_of_an_audit_share_a_seed(audit, monkeypatch):
     seeds, real = [], lab.assign_roles
 
