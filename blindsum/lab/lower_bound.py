@@ -18,9 +18,9 @@ from release.noise.distribution import Floats
 
 # Thresholds, as quantiles of a score: evenly spread, and then ever further into the tail.
 _CUTS = np.concatenate([np.linspace(0, 1, 100), 1 - np.geomspace(1e-2, 1e-4, 10)])
-# Stricter than the final limits, so that a lucky tail is not chosen.
-_CHOOSING_MISS = 1e-3
-_SCREENING_MISS = 0.05
+# The limits that tests are ranked by: for the first score, which is the best for sound noise, and for
+# its many rivals. In choosing they are stricter than the final ones, so that no lucky tail wins.
+_CHOOSING_MISSES, _SCREENING_MISSES = (1e-3, 1e-5), (0.05, 0.05)
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def lower_bound(
 ) -> Bound:
     """`miss` is the chance that the bound is too high."""
     half = len(samples[0]) // 4 * 2
-    _, test = _best_test([side[:half] for side in samples], delta, _CHOOSING_MISS, learner)
+    _, test = _best_test([side[:half] for side in samples], delta, _CHOOSING_MISSES, learner)
     false_alarms, hits = [test.fired(side[half:]) for side in samples][:: test.sign]
     trials = len(samples[0]) - half
     epsilon = _epsilon(np.array(hits), np.array(false_alarms), trials, delta, miss)
@@ -61,21 +61,22 @@ def lower_bound(
 
 def screening_score(samples: Sequence[Trials], delta: float, learner: Learner) -> float:
     """Guess at ε, to rank pairs of neighbours. It is no bound, and these trials are then spent."""
-    return _best_test(samples, delta, _SCREENING_MISS, learner)[0]
+    return _best_test(samples, delta, _SCREENING_MISSES, learner)[0]
 
 
 def _best_test(
-    samples: Sequence[Trials], delta: float, miss: float, learner: Learner
+    samples: Sequence[Trials], delta: float, misses: tuple[float, float], learner: Learner
 ) -> tuple[float, _Test]:
     half = len(samples[0]) // 2
-    bounds = partial(_epsilon, trials=len(samples[0]) - half, delta=delta, miss=miss)
-    tests = []
+    bounds = partial(_epsilon, trials=len(samples[0]) - half, delta=delta)
+    tests: list[tuple[float, _Test]] = []
     for name, score in learner(samples[0][:half], samples[1][:half]):
-        scored = [score(side[half:]) for side in samples]
+        scored, miss = [score(side[half:]) for side in samples], misses[bool(tests)]
         for sign in (1, -1):
             unlikely, likely = (np.sort(sign * it) for it in scored[::sign])
             cuts = np.unique(likely[(_CUTS * (likely.size - 1)).astype(int)])
-            found = bounds(*(it.size - np.searchsorted(it, cuts) for it in (likely, unlikely)))
+            hits, false_alarms = (it.size - np.searchsorted(it, cuts) for it in (likely, unlikely))
+            found = bounds(hits, false_alarms, miss=miss)
             tests.append((float(found.max()), _Test(name, score, sign, cuts[found.argmax()])))
     return max(tests, key=lambda it: it[0])
 
