@@ -193,7 +193,7 @@ def _weaknesses(
     """Say why a broken study might pass this audit, and whether each reason applies."""
     plan, person = experiment.plan, is_person(experiment.plan, experiment.target)
     tables = len(plan.neighbours.people) < experiment.parties
-    several = plan.neighbours.rows_per_person > (1 if person else plan.max_rows)
+    several = plan.neighbours.rows_per_person > plan.rows_at(experiment.target)[1]
     return {
         "The messages were not audited: that needs a smaller study, or more adversary.effort.": (
             leak is None

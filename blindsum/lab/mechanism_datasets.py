@@ -67,9 +67,8 @@ class Population:
 
     @property
     def _most_rows(self) -> int:
-        people = len(self.plan.neighbours.people)
-        tables = 1 if self.plan.holders else self.parties - people
-        return people + tables * self.plan.max_rows
+        tables = 1 if self.plan.holders else self.parties
+        return sum(self.plan.rows_at(party)[1] for party in range(tables))
 
     def _changes(self, rows: Sequence[Row]) -> list[Pair]:
         neighbours, (lowest, highest) = self.plan.neighbours, extremes(self.columns)

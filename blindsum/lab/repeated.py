@@ -31,7 +31,7 @@ class Repeated(Plan):
         settings = {it.name: getattr(plan, it.name) for it in fields(Plan)}
         # An audit's tables hold one person at most.
         rows = min(plan.max_rows, plan.neighbours.rows_per_person) * copies
-        settings |= {"queries": tuple(queries), "max_rows": rows, "min_rows": 0}
+        settings |= {"queries": tuple(queries), "max_rows": rows, "min_rows": 0, "row_caps": ()}
         # A party that is one person enters a row for each copy, so it cannot be held to one.
         settings["neighbours"] = replace(plan.neighbours, people=())
         return cls(**settings, original=plan, copies=copies, noise_scale=noise_scale)

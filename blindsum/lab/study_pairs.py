@@ -30,7 +30,7 @@ def shortlist(plan: Plan, party: int) -> list[Pair]:
     amounts that share no needless factor, so that no lattice holds them all.
     """
     person = is_person(plan, party)
-    most = 1 if person else min(plan.neighbours.rows_per_person, plan.max_rows)
+    most = min(plan.neighbours.rows_per_person, plan.rows_at(party)[1])
     rows = telling_rows(plan.columns, person or plan.neighbours.complete)
     tables: list[Table] = [((row, 1),) for row in rows]
     if person or plan.neighbours.replace:

@@ -20,6 +20,10 @@ NEXT = LATEST + 1
 ALTERED = ['Its "results" is not what was signed.']
 
 
+def labelled(result, version):
+    return result | {"opened": [it | {"estimator": version} for it in result["opened"]]}
+
+
 def one_higher(*release, latest=ESTIMATORS[LATEST]):
     for it in latest(*release):
         if not isinstance(value := it.estimate.value, str | None):
@@ -55,18 +59,21 @@ def test_a_new_result_verifies_by_its_own_version_only(tmp_path, broker, file_of
     study = RealStudy(tmp_path)
     monkeypatch.setitem(ESTIMATORS, NEXT, one_higher)
     result = study.play_all([broker])["north"]
-    assert (result["estimator"], result["results"][0]["value"]) == (NEXT, study.total + 1)
+    assert (result["opened"][0]["estimator"], result["results"][0]["value"]) == (
+        NEXT,
+        study.total + 1,
+    )
     assert verify(file_of(result), study.file()) == (0, [])
-    assert verify(file_of(result | {"estimator": LATEST}), study.file()) == (1, ALTERED)
-    del result["estimator"]
+    assert verify(file_of(labelled(result, LATEST)), study.file()) == (1, ALTERED)
+    del result["opened"][0]["estimator"]
     assert verify(file_of(result), study.file()) == (1, ALTERED)
 
 
 def test_a_stored_result_does_not_pass_for_a_later_version(file_of, monkeypatch):
     monkeypatch.setitem(ESTIMATORS, NEXT, one_higher)
     result, study = json.loads(FIRST_RESULT[0].read_text()), FIRST_RESULT[1]
-    assert verify(file_of(result | {"estimator": 1}), study) == (0, [])
-    assert verify(file_of(result | {"estimator": NEXT}), study) == (1, ALTERED)
+    assert verify(file_of(labelled(result, 1)), study) == (0, [])
+    assert verify(file_of(labelled(result, NEXT)), study) == (1, ALTERED)
 
 
 @pytest.mark.parametrize("version", [NEXT, True, 0, -1, 1.0, "1", None, [1]], ids=repr)
@@ -74,7 +81,7 @@ def test_an_unknown_version_is_bad_input_and_only_a_later_one_calls_for_an_upgra
     file_of, version
 ):
     result, study = json.loads(FIRST_RESULT[0].read_text()), FIRST_RESULT[1]
-    printed = command("verify", file_of(result | {"estimator": version}), "--study", study)
+    printed = command("verify", file_of(labelled(result, version)), "--study", study)
     said = " ".join(printed.err.split())
     assert (printed.status, printed.out) == (2, "")
     assert "result.json: " in said
