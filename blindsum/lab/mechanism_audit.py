@@ -25,7 +25,7 @@ from blindsum.lab.lower_bound import Bound, lower_bound, screening_score
 from blindsum.lab.mechanism_datasets import Datasets, Population
 from blindsum.lab.mechanism_outputs import (
     MOST_NUMBERS,
-    Outputs,
+    MechanismOutputs,
     of_one_width,
     on_numbers,
     output_scores,
@@ -52,7 +52,7 @@ class _Mechanism:
     population: Population
     rng: np.random.Generator
     delta: float
-    outputs: Outputs = field(default_factory=Outputs)
+    outputs: MechanismOutputs = field(default_factory=MechanismOutputs)
 
     def measure(
         self,

@@ -30,7 +30,7 @@ MOST_NUMBERS = 100
 _LARGEST = 1e200
 
 
-class Outputs:
+class MechanismOutputs:
     """Gives each form the same name in every trial, and notes what could not be read in full."""
 
     def __init__(self) -> None:
