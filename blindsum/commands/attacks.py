@@ -33,7 +33,7 @@ def sweep(
     ] = "",
     settings: Settings = None,
     seed: Seed = None,
-    csv: Annotated[Path | None, typer.Option(help="Also write a row for each run here.")] = None,
+    csv: Annotated[Path | None, typer.Option(help="Also write a row for each cell here.")] = None,
     picture: Annotated[
         Path | None, typer.Option(help="Also draw the map, as .png, .svg or .pdf.")
     ] = None,
@@ -45,12 +45,16 @@ def sweep(
         raise InputError(f"--picture {picture}: end the name in .png, .svg or .pdf.")
     with progress("Attacking") as advance:
         from blindsum.lab import sweep as lab
+        from blindsum.lab.repeat_command import Invocation
         from blindsum.render.export.spreadsheet import write_csv
         from blindsum.render.text.sweep import show_sweep, sweep_table
 
         chosen, counts = loaded(scenario, settings), lab.party_counts(parties)
         check_outputs(chosen.files, report, csv, picture)
-        found = lab.sweep(chosen, counts, _names(protocols), _names(strategies), seed, advance)
+        typed = Invocation(scenario, settings or ())
+        found = lab.sweep(
+            chosen, typed, counts, _names(protocols), _names(strategies), seed, advance
+        )
 
     def save_rows() -> None:
         if csv is not None:
@@ -83,6 +87,13 @@ def audit(
     noise_scale: Annotated[
         float, typer.Option(help="Scale the noise, to watch the audit catch a broken mechanism.")
     ] = 1,
+    mechanism: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE.py:FUNCTION",
+            help="Audit your own function of (data, rng) against the scenario's columns and ε.",
+        ),
+    ] = None,
     settings: Settings = None,
     seed: Seed = None,
     report: ReportFile = None,
@@ -91,11 +102,19 @@ def audit(
     """Measure a lower bound on the ε that a study really delivers. Reads no data."""
     with progress("Auditing") as advance:
         from blindsum.lab import audit as lab
+        from blindsum.lab.mechanism_audit import audit_mechanism
         from blindsum.render.text.audit import show_audit
+        from parties.program.loading import InFile
 
         chosen = loaded(scenario, settings)
         check_outputs(chosen.files, report)
-        found = lab.audit(chosen, trials, noise_scale, seed, advance)
+        if mechanism is None:
+            found = lab.audit(chosen, trials, noise_scale, seed, advance)
+        elif noise_scale != 1:
+            raise InputError("--noise-scale: your mechanism draws its own noise. Scale it there.")
+        else:
+            code = InFile.parse("--mechanism", mechanism, Path())
+            found = audit_mechanism(chosen, code, trials, seed, advance)
 
     def save_report() -> None:
         if report is not None:

@@ -1,6 +1,7 @@
 """What `blindsum check` reports: all that follows from a scenario without its data."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
@@ -11,13 +12,14 @@ from blindsum.scenario.workloads import Scenario
 from parties.workloads.queries import Queries
 from parties.workloads.study import Study
 from protocol.core.errors import InputError
+from protocol.core.parameters import briefly
 from release.modes import MODES
 from release.modes.capacity import check_capacity
 from release.modes.mode import Mode
-from release.queries.limits import local_range
+from release.queries.limits import RowRange, total_range
 from release.queries.measurement import Block, Measurement
 from release.queries.plan import Plan
-from release.statistics.statistic import Amount, exact_amount
+from release.statistics.statistic import exact_amount
 
 _ASSUMED_ROWS = 10_000
 _EPSILON_RANGE = (1e-9, 1e9)
@@ -82,9 +84,11 @@ def _query(study: Study, rows: int, k: int, modes: dict[str, Plan | str]) -> dic
         "groups": it.query.group_count,
         "epsilon": None,
         "error": None,
-        "totals": [
-            it.calibration(block) | {"party_reach": _reach(plan, it, block)} for block in it.blocks
-        ],
+        "totals": [_total(study, it, block) for block in it.blocks],
+        # None where inputs are not checked, and so there is no limit.
+        "reach": list(_reach(study, it, rows)) if study.scheme.engine.checks_inputs else None,
+        "compared": bool(it.query.reference),
+        "reach_unit": it.query.statistic.error_unit,
     }
     if plan.epsilon is not None:
         margin, per_row = it.expected_error(study.mode.draws(plan, parties, rows), rows)
@@ -104,10 +108,46 @@ def _query(study: Study, rows: int, k: int, modes: dict[str, Plan | str]) -> dic
     return entry
 
 
-def _reach(plan: Plan, measurement: Measurement, block: Block) -> Amount:
-    """How far a party can move this total with false data that is still within the bounds."""
-    low, high = local_range(plan, measurement, block)
-    return exact_amount((high - low) * block.component.grid, block.component.decimals)
+def _alike(study: Study) -> dict[RowRange, list[int]]:
+    """Group the parties by how many rows they may hold."""
+    alike: dict[RowRange, list[int]] = {}
+    for party in range(len(study.params.everyone)):
+        if not study.plan.holders or study.plan.holders[party]:
+            alike.setdefault(study.plan.rows_at(party), []).append(party)
+    return alike
+
+
+def _span(plan: Plan, measurement: Measurement, block: Block, rows: RowRange) -> int:
+    low, high = total_range(plan, measurement, block, rows)
+    return high - low
+
+
+def _total(study: Study, it: Measurement, block: Block) -> dict[str, Any]:
+    span = max(_span(study.plan, it, block, rows) for rows in _alike(study))
+    reach = exact_amount(span * block.component.grid, block.component.decimals)
+    return it.calibration(block) | {"party_reach": reach}
+
+
+def _reach(study: Study, it: Measurement, assumed: int) -> Iterator[dict[str, Any]]:
+    """Say how far each kind of party can move one of a query's results, within its limits."""
+    plan, alike, parties = study.plan, _alike(study), len(study.params.everyone)
+    in_all = sum(most * len(who) for (_, most), who in alike.items())
+    for (_, most), who in alike.items():
+        # A holder has a say in every row, and any party can stay out.
+        others = 0 if plan.holders else min(assumed * (parties - 1) // parties, in_all - most)
+        span, others = _span(plan, it, it.blocks[0], (0, most)), others // it.query.group_count
+        among, alone = (
+            it.reach(span, None if plan.counts_rows else most / (most + rows))
+            for rows in (others, 0)
+        )
+        names = briefly([study.roles[at] for at in who], 6)
+        yield {
+            "parties": names,
+            "max_rows": most,
+            "other_rows": others,
+            "result": among,
+            "alone": alone,
+        }
 
 
 def _epsilon_for(study: Study, rows: int, k: int, error: float) -> float | None:

@@ -32,7 +32,7 @@ from release.queries.plan import Plan
 
 class Curated(Mode):
     name = "curator"
-    has_curator = needs_shares = True
+    private = takes_secrets = has_curator = needs_shares = True
     added = "with the curator's {} noise"
     picked = "picked by the curator with the exponential mechanism"
 
@@ -40,7 +40,13 @@ class Curated(Mode):
         return replace(plan, selects=True)
 
     def trust(self, scheme: Scheme, params: Parameters, sharers: int) -> str:
-        return "The curator is trusted to add the noise and to keep the exact totals to itself."
+        more = "the whole committee, nor against " if params.contributors else ""
+        if scheme.survives_dropouts:
+            more = f"{params.threshold + 1} or more parties together, nor against "
+        return (
+            "The curator is trusted to add the noise and to keep the exact totals to itself: ε does not "
+            f"hold against {more}the curator."
+        )
 
     async def release(self, engine: Engine, plan: Plan, share: Elements) -> Release:
         """Send our share of the totals to the curator alone, and return the noisy totals."""

@@ -12,7 +12,14 @@ from protocol.core.randomness import Randomness
 from release.noise.distribution import NoiseDistribution
 from release.noise.noise import Noise
 from release.queries.query import Query
-from release.statistics.statistic import Component, Estimate, Totals, exact_amount, families_of
+from release.statistics.statistic import (
+    Amount,
+    Component,
+    Estimate,
+    Totals,
+    exact_amount,
+    families_of,
+)
 
 
 @dataclass(frozen=True)
@@ -71,7 +78,12 @@ class Measurement:
 
     def extent(self, block: Block, noise: int) -> tuple[int, int, int]:
         """Return how far one row moves what is computed, how far this noise does, and the room."""
-        return max(abs(block.component.low), abs(block.component.high)), noise, HALF
+        if (choice := self.query.statistic.choice) is None:
+            return max(abs(block.component.low), abs(block.component.high)), noise, HALF
+        # Losses are compared by their differences, and those must fit too.
+        per_row = choice.largest_loss(1, Fraction(0))
+        noise += choice.largest_loss(0, block.scale)
+        return per_row, noise * choice.cells_per_group * per_row, HALF // 2
 
     def respond(self, rng: Randomness, totals: Integers, rows: int) -> Integers:
         """Let each of a party's rows answer for itself, if that is the method."""
@@ -89,6 +101,12 @@ class Measurement:
 
     def expected_error(self, draws: float, rows: int) -> tuple[float, bool]:
         return self.query.statistic.expected_error(self.distribution(draws, rows))
+
+    def reach(self, span: int, share: float | None) -> Amount | None:
+        """Return how far one party moves an estimate, if it moves the first total by `span` steps."""
+        return self.query.statistic.reach(
+            exact_amount(span, self.blocks[0].component.decimals), share
+        )
 
     def described(self, added: str, picked: str) -> tuple[list[str], str]:
         """Say what is opened for each group, and how, given a mode's words for its methods."""
