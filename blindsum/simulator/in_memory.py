@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
+from contextvars import copy_context
 
 from blindsum.simulator.roles import Report, Role, RunRecord
 from blindsum.simulator.stragglers import patience
@@ -65,7 +66,7 @@ def _on_a_thread(run: Callable[[], RunRecord], loop: VirtualTimeLoop) -> RunReco
         except BaseException as error:
             ended.set_exception(error)
 
-    threading.Thread(target=work, daemon=True).start()
+    threading.Thread(target=copy_context().run, args=[work], daemon=True).start()
     try:
         return ended.result()
     except KeyboardInterrupt:

@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import re
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,9 +14,9 @@ from protocol.core.channel import OUTSIDE_ROUNDS
 from protocol.core.engine import Engine
 from protocol.core.errors import Abort, PeersLeft
 from release.accounting.cost import NO_PRIVACY, PrivacyCost, Spending
-from release.accounting.ledger import Entry, Ledger
+from release.accounting.ledger import Entry, Ledger, Unwritten
 
-_YES, _NO = b"yes", b"no"
+_YES, _NO, _UNABLE = b"yes", b"no", b"unable"
 
 
 class Refused(Abort):
@@ -39,6 +40,9 @@ class Account:
 
 def ledger_of(folder: Path, party: str) -> Ledger:
     name = fold(party)
+    if sys.platform == "win32" and re.fullmatch(r"aux|con|nul|prn|(com|lpt)[0-9]", name):
+        # Windows takes these for devices, whatever follows the dot.
+        name = f"party {name}"
     if not re.fullmatch(r"[a-z0-9_-]{1,40}", name):
         digest = hashlib.sha256(name.encode()).hexdigest()[:12]
         name = f"{re.sub(r'[^a-z0-9]+', '-', name)[:40].strip('-') or 'party'}.{digest}"
@@ -92,10 +96,13 @@ def pay_alone(engine: Engine, account: Account, spending: Spending) -> None:
 
 async def _consent(engine: Engine, step: str, refusal: str | None) -> set[int]:
     """Return who voted, or raise Refused at every party. Each speaks for its own ledger alone."""
-    name, vote = engine.params.name, _NO if refusal else _YES
-    votes = await engine.pool(step, vote)
+    name, unable = engine.params.name, isinstance(refusal, Unwritten)
+    votes = await engine.pool(step, _UNABLE if unable else _NO if refusal else _YES)
     if refusal:
-        raise Refused(f"Over budget: {name(engine.me)} {refusal}. Nothing was spent.")
+        heading = "" if unable else "Over budget: "
+        raise Refused(f"{heading}{name(engine.me)} {refusal}. Nothing was spent.")
+    if stuck := [party for party, theirs in votes.items() if theirs == _UNABLE]:
+        raise PeerRefused(f"{name(*stuck)} could not write to a ledger. Nothing was spent.")
     if against := [party for party, theirs in votes.items() if theirs == _NO]:
         raise PeerRefused(f"Over budget: {name(*against)} refused. Nothing was spent.")
     return set(votes)

@@ -4,6 +4,7 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from fractions import Fraction
+from types import SimpleNamespace
 
 import pytest
 
@@ -202,3 +203,9 @@ def test_a_command_that_is_killed_before_the_vote_has_spent_nothing(study, folde
         assert finished(run).out == ""
     assert column(folder, "spent") == ["0"] * 4
     assert spend(study, folder, "release.epsilon=0.1").status == 0
+
+
+def test_a_name_that_windows_keeps_for_a_device_gets_a_real_file_there(tmp_path, monkeypatch):
+    assert ledger_of(tmp_path, "Aux").path.name == "aux.sqlite"
+    monkeypatch.setattr("parties.session.consent.sys", SimpleNamespace(platform="win32"))
+    assert ledger_of(tmp_path, "Aux").path.name.startswith("party-aux.")

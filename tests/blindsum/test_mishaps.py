@@ -154,15 +154,25 @@ def test_silence_on_two_threads_spares_a_third_and_gives_the_stream_back(capsys)
     assert capsys.readouterr().out == "meanwhile\nafter\nafter\n"
 
 
-def test_programs_that_are_rerun_on_two_threads_leave_stdout_as_it_was(tmp_path, capsys):
+@pytest.fixture
+def printing(tmp_path):
     (tmp_path / "main.py").write_text(
         "async def main(mpc, mine):\n    print(end='.')\n    return 1\n"
     )
     parties = "".join(f'[[party]]\nname = "{name}"\n' for name in "abc")
     (study := tmp_path / "study.toml").write_text(f'program = "main.py:main"\n{parties}')
+    return study
+
+
+async def test_a_rerun_is_silent_in_a_notebook_too(printing, capsys):
+    blindsum.run(printing, broker="memory")
+    assert capsys.readouterr().out == "..."
+
+
+def test_programs_that_are_rerun_on_two_threads_leave_stdout_as_it_was(printing, capsys):
     stream = sys.stdout
     with ThreadPoolExecutor(2) as pool:
-        results = list(pool.map(lambda _: blindsum.run(study, broker="memory"), range(6)))
+        results = list(pool.map(lambda _: blindsum.run(printing, broker="memory"), range(6)))
     assert {result.status for result in results} == {"released"}
     assert sys.stdout is stream
     assert capsys.readouterr().out == "." * 18

@@ -205,4 +205,5 @@ def test_a_disk_that_fills_as_a_robust_study_starts_costs_no_one(tmp_path, broke
         reports = study.play_all([broker])
         assert [it["status"] for it in reports.values()] == ["refused"] * 4
         assert "disk is full" in reports["west"]["reason"]
+        assert reports["north"]["reason"].startswith("west could not write to a ledger")
         assert [study.charges(name) for name in study.names] == [0] * 4

@@ -1,6 +1,7 @@
 """Files of format 1, which every release must open. Never make them anew."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -30,7 +31,7 @@ def test_every_statistic_in_every_mode_still_verifies(study):
 
 def test_a_key_still_fits_its_study_and_its_label_stays_used(tmp_path, broker):
     own = shutil.copytree(STORED, tmp_path / "own")
-    with Path(owner_only.create(key := own / "my.key")).open("w") as file:
+    with os.fdopen(owner_only.create(key := own / "my.key"), "w") as file:
         json.dump({"kind": "blindsum private key", "format": 1, "secret": "01" * 64}, file)
     (own / "pay.csv").write_text("pay\n1\n")
     refused = command(
