@@ -8,17 +8,21 @@ import asyncio
 from collections.abc import Callable, Mapping, Sequence
 
 from blindsum.simulator.roles import Report, Role
-from parties.transport.rounds import PATIENCE, Rounds
+from parties.transport.rounds import PATIENCE, STRETCH, Rounds
 from parties.workloads.study import Study
 
 
 class Heartbeat:
-    """Heard from a role's process now and then, as long as it gets through rounds."""
+    """Heard from a role's process now and then, as long as it gets through rounds or is busy."""
 
 
 async def tell_progress(
     nets: Sequence[Rounds], study: Study, tell: Callable[[object], None]
 ) -> None:
+    for net in nets:
+        net.on_busy = lambda: tell(Heartbeat())
+        # A role may compute for long before its first message.
+        net.begin()
     while True:
         rounds = sum(net.rounds_waited for net in nets)
         await asyncio.sleep(study.params.timeout)
@@ -34,6 +38,9 @@ def patience(roles: Sequence[Role], reports: Mapping[int, Report]) -> float | No
         for me, report in reports.items()
     )
     limit = 2 * PATIENCE * study.params.timeout
+    if any(role.adversary and role.adversary.lies for role in roles):
+        # It may say that it is busy, and so hold an honest party up.
+        limit *= STRETCH
     # A committee first waits for its contributors, and only then finds that a member is gone.
     limit += (study.params.deadline or study.params.timeout) * bool(study.params.contributors)
     return limit if ended or not _can_go_on(study, reports) else None

@@ -41,6 +41,10 @@ class Envelope:
         return cls(unpack_numbers(number, 1)[0], *labels, parts[3:])
 
 
+# Plain progress means that rounds are being finished. This asks for more time for one.
+BUSY = Envelope(OUTSIDE_ROUNDS, PROGRESS, "", (b"busy",)).packed()
+
+
 class Mailbox:
     def __init__(self, contributors: range = range(0)) -> None:
         self._contributors = contributors
@@ -53,14 +57,20 @@ class Mailbox:
         self._changed: asyncio.Future[None] | None = None
         self.latest_round: defaultdict[int, int] = defaultdict(int)
         self.last_heard: dict[int, float] = {}
+        # When each last said that it is busy, or sent a piece of a long message.
+        self.last_busy: dict[int, float] = {}
         # Peers that will send nothing more, with the reason that each gave.
         self.left: dict[int, str] = {}
         # Told the sender and size of each letter that arrives.
         self.watcher: Callable[[int, Envelope, int], None] = lambda *_: None
 
     def deliver(self, peer: int, messages: Sequence[bytes]) -> None:
-        self.last_heard[peer] = asyncio.get_running_loop().time()
-        for data in messages:
+        now, letters = asyncio.get_running_loop().time(), [it for it in messages if it != BUSY]
+        if letters or not messages:
+            self.last_heard[peer] = now
+        if (BUSY in messages or not messages) and peer not in self._contributors:
+            self.last_busy[peer] = now
+        for data in letters:
             try:
                 self.file(peer, envelope := Envelope.unpacked(data))
                 self.watcher(peer, envelope, len(data))

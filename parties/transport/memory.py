@@ -77,3 +77,7 @@ class MemoryWire(Wire):
 
     async def flush(self, peers: Collection[int], patience: float) -> None:
         """Nothing is held back here: `send` hands each message to the network at once."""
+
+    def repeat(self, seconds: float, action: Callable[[], None]) -> Callable[[], None]:
+        """No virtual time passes while a party computes."""
+        return lambda: None

@@ -4,6 +4,12 @@ A round's clock starts once a quorum's messages are in, and runs for `timeout`. 
 one honest party back by withholding from it alone, and the others must not then time that party
 out. So a party that sees an honest one a round ahead waits only a third of `timeout` more. That
 leaves a third for the news to reach it, and a third for its own message to come back.
+
+A party that computes for long says that it is busy, at each third of `timeout`. That starts a wait
+for it afresh, until the wait has run STRETCH times its length. A cheater can say so to one honest
+party alone, so whoever waits for a busy party says that it is busy too: its notice leaves no later
+than its message would have. Honest parties thus reach only each other's stretched limits, and all
+of those grow alike, so the argument above holds for them with STRETCH times `timeout`.
 """
 
 import asyncio
@@ -11,7 +17,7 @@ import math
 import time
 from collections.abc import AsyncIterator, Callable, Collection, Mapping
 
-from parties.transport.mailbox import LEAVING, PROGRESS, Envelope, Mailbox, printable
+from parties.transport.mailbox import BUSY, LEAVING, PROGRESS, Envelope, Mailbox, printable
 from parties.transport.traffic import Sending
 from parties.transport.wire import Wire
 from protocol.core.channel import ASK, INPUT, OUTSIDE_ROUNDS, Channel, Shortcut, ShortcutTaken
@@ -21,6 +27,10 @@ from protocol.core.parameters import Parameters
 
 # How many timeouts to wait for a quorum before giving up on the run.
 PATIENCE = 3
+# How many times its length a wait may last, for a peer that says that it is busy.
+STRETCH = 10
+# How often in a timeout we look whether we are computing. It takes two looks to be sure.
+_LOOKS = 24
 _INSTANT = 1e-6
 _CLOSING = "closing"
 # A peer that floods us must not fill our memory with notes.
@@ -49,6 +59,11 @@ class Rounds(Channel):
             self.patience += (params.deadline or 0) * bool(outsiders)
         self.silent: set[int] = set()
         self._last_progress_notice = 0.0
+        # When we last sent a round's messages or said that we are busy, and last stopped waiting.
+        self._last_word, self._computing_since = -math.inf, math.inf
+        self._stop_looking: Callable[[], None] | None = None
+        # Called, perhaps on another thread, each time that we say that we are busy.
+        self.on_busy: Callable[[], None] = lambda: None
         self.rounds_waited = 0
         self.bytes_sent = 0
         self.watcher: Callable[[Sending, Mapping[int, Message]], None] | None = None
@@ -56,6 +71,22 @@ class Rounds(Channel):
     async def connect(self) -> None:
         await self._wire.connect(self._mailbox.deliver)
         self._last_progress_notice = _now()
+
+    def begin(self) -> None:
+        """Until we leave, tell the others when we compute for long. A first wait or send begins too."""
+        if self._stop_looking is not None or self.me in self._params.outsiders:
+            return
+        clock = asyncio.get_running_loop().time
+        self._last_word = self._computing_since = clock()
+        interval = self._timeout / _LOOKS
+
+        def look() -> None:
+            now = clock()
+            # Past the longest wait of any peer, we are stuck, and no one is listening.
+            if interval <= now - self._computing_since < STRETCH * PATIENCE * self._timeout:
+                self._say_busy(now)
+
+        self._stop_looking = self._wire.repeat(interval, look)
 
     def note_traffic(self, traffic: list[Sending]) -> None:
         """Add to `traffic` the label and size of what we send and get, but never its content."""
@@ -72,14 +103,17 @@ class Rounds(Channel):
     def leave(self, reason: str, peers: Collection[int] | None = None) -> None:
         """Tell `peers`, or all, not to wait for us. `reason` must hold nothing private."""
         told = self._peers | self._unserved if peers is None else peers
-        self.send(OUTSIDE_ROUNDS, LEAVING, dict.fromkeys(told, (reason.encode(),)))
+        self._send_away(told, reason)
+        self._end()
 
     async def flush(self) -> None:
+        self._end()
         owed_receipts = self._mailbox.visited[INPUT] - self._mailbox.visited[LEAVING]
         listening = (self._peers | owed_receipts) - self.silent - self._mailbox.left.keys()
         await self._wire.flush(listening, self._timeout)
 
     def send(self, round: int, step: str, outgoing: Mapping[int, Message]) -> None:
+        self.begin()
         began = time.perf_counter()
         # Peers that are sent the very same parts share one packing.
         packings: dict[tuple[int, ...], bytes] = {}
@@ -98,6 +132,7 @@ class Rounds(Channel):
         if self.watcher:
             self.watcher(Sending(self.me, round, step, self.context, sizes, began), outgoing)
         if round:
+            self._last_word = _now()
             self._tell_progress()
 
     async def receive(
@@ -127,17 +162,18 @@ class Rounds(Channel):
                 overtaken = _now()
 
             if clock_started is None:
-                deadline = self._renewed(began, coming) + PATIENCE * self._timeout
+                awaited = coming
+                deadline = self._deadline(began, PATIENCE * self._timeout, awaited)
             else:
-                deadline = self._renewed(clock_started, awaited) + self._timeout
+                deadline = self._deadline(clock_started, self._timeout, awaited)
             if overtaken is not None:
-                deadline = min(deadline, self._renewed(overtaken, awaited) + self._timeout / 3)
+                deadline = min(deadline, self._deadline(overtaken, self._timeout / 3, awaited))
             if _now() + _INSTANT >= deadline:
                 self.silent |= coming
                 if len(heard) < quorum:
                     raise self._too_few(set(senders) - heard.keys(), quorum)
                 return heard
-            await self._mailbox.wait(deadline)
+            await self._wait_for(awaited, deadline)
 
     async def first(self, step: str, senders: Collection[int], count: int) -> dict[int, Message]:
         front, since = self._front_round(), _now()
@@ -152,25 +188,27 @@ class Rounds(Channel):
             notices = sorted(self._mailbox.last_progress.values())[
                 -1 - self._liars : -self._liars or None
             ]
-            deadline = self._renewed(max([since, *notices]), coming) + self.patience
+            deadline = self._deadline(max([since, *notices]), self.patience, coming)
             if _now() + _INSTANT >= deadline:
                 self.silent |= coming
                 raise self._too_few(set(senders) - heard.keys(), count)
-            await self._mailbox.wait(deadline)
+            await self._wait_for(coming, deadline)
         return heard
 
     async def visits(self) -> AsyncIterator[tuple[int, str, Message]]:
         """A member is ready to close when all have sent, at the deadline, or when an honest one is.
 
         It closes once a quorum is ready, so a cheater cannot make one member close alone.
+        Contributors may need a member that is still busy, so the time for them starts after that.
         """
         box, members, deadline = self._mailbox, range(self._params.n), self._params.deadline
-        give_up = closing = math.inf
-        due = _now() + (deadline or self.patience)
+        ready_since = closing = math.inf
+        opened = last_visit = _now()
+        warned = False
         while True:
             while box.visits:
                 party, step, _ = visit = box.visits.popleft()
-                due = due if deadline else _now() + self.patience
+                last_visit = _now()
                 if step != ASK:
                     self._unserved.discard(party)
                 if step != LEAVING:
@@ -178,13 +216,21 @@ class Rounds(Channel):
             if gone := self._onlookers & box.left.keys():
                 # Further contributors would be charged for a run that cannot release.
                 raise self._too_few(gone, 1)
+            start = min(max(opened, self._last_busy(members)), opened + STRETCH * self._timeout)
+            if start > opened and not warned:
+                # The others must know that we may be ready later than they are.
+                self._say_busy(_now(), at_once=True)
+                warned = True
+            due = start + deadline if deadline else max(start, last_visit) + self.patience
             ready = box.envelopes(OUTSIDE_ROUNDS, _CLOSING).keys() & members
             over = not self._unserved or _now() + _INSTANT >= due or len(ready) > self._liars
             if over and self.me not in ready:
                 # Others may lack a contribution that we have, and wait for it until the deadline.
-                give_up = max(_now(), due) + self.patience
+                ready_since = max(_now(), due)
                 self.send(OUTSIDE_ROUNDS, _CLOSING, dict.fromkeys(members, ()))
                 continue
+            # A member that was busy or held up began later than we did, and ends later.
+            give_up = ready_since + self.patience * (STRETCH if box.last_busy else 1)
             if len(ready) >= self._quorum:
                 # What another member already has may still be on its way to us.
                 closing = min(closing, _now() + self._timeout / 3)
@@ -197,13 +243,41 @@ class Rounds(Channel):
                 raise self._too_few(set(members) - ready, self._quorum)
             self._tell_progress()
             alarm = due if self.me not in ready else min(closing, give_up)
-            await box.wait(min(alarm, _now() + self._timeout))
-        self.leave("The study has closed.", self._unserved)
+            await self._wait_for((), min(alarm, _now() + self._timeout))
+        self._send_away(self._unserved, "The study has closed.")
         self._unserved = set()
 
     @property
     def contributions_awaited(self) -> int:
         return len(self._unserved)
+
+    def _send_away(self, peers: Collection[int], reason: str) -> None:
+        self.send(OUTSIDE_ROUNDS, LEAVING, dict.fromkeys(peers, (reason.encode(),)))
+
+    def _end(self) -> None:
+        if self._stop_looking is not None:
+            self._stop_looking()
+
+    async def _wait_for(self, peers: Collection[int], deadline: float) -> None:
+        """Return when something arrives, or by the deadline. If `peers` are busy, then so are we."""
+        self.begin()
+        if _now() < self._last_busy(peers) + self._timeout:
+            self._say_busy(_now())
+            deadline = min(deadline, self._last_word + self._timeout / 3)
+        self._computing_since = math.inf
+        await self._mailbox.wait(deadline)
+        self._computing_since = _now()
+
+    def _say_busy(self, now: float, *, at_once: bool = False) -> None:
+        """These notices depend on the machine's speed, so they are no part of a run's cost or trace."""
+        if at_once or now + _INSTANT >= self._last_word + self._timeout / 3:
+            self._last_word, left = now, self._mailbox.left
+            self._wire.send_all({peer: BUSY for peer in self._peers if peer not in left})
+            self.on_busy()
+
+    def _last_busy(self, peers: Collection[int]) -> float:
+        said = self._mailbox.last_busy
+        return max((said[peer] for peer in peers if peer in said), default=-math.inf)
 
     def _tell_progress(self) -> None:
         if self._onlookers and _now() > self._last_progress_notice + self._timeout / 2:
@@ -249,21 +323,27 @@ class Rounds(Channel):
         rounds = sorted(self._mailbox.latest_round[party] for party in range(self._params.n))
         return rounds[-1 - self._liars]
 
-    def _renewed(self, start: float, peers: Collection[int]) -> float:
-        """A long message still arriving is not silence, unless a liar could be dragging it out."""
-        if self._liars:
-            return start
-        return max([start, *(self._mailbox.last_heard.get(peer, start) for peer in peers)])
+    def _deadline(self, start: float, length: float, peers: Collection[int]) -> float:
+        """Return when a wait for `peers` ends, unless more is heard from them."""
+        if not self._liars:
+            # No one is dragging a long message out, so it may take as long as it needs.
+            start = max([start, *(self._mailbox.last_heard.get(peer, start) for peer in peers)])
+        excused = self._last_busy(peers) + max(length, self._timeout)
+        return min(max(start + length, excused), start + STRETCH * length)
 
     def _too_few(self, missing: set[int], needed: int) -> Abort:
         name, left = self._params.name, self._mailbox.left
         if gave_reasons := sorted(missing & left.keys()):
             reason = left[gave_reasons[0]]
             return PeersLeft(f"{name(gave_reasons[0])} stopped: {reason}")
-        if needed == 1 or self._needs_everyone:
-            return Abort(f"{name(*missing)} went silent, and this run needs everyone.")
+        busy = {peer for peer in missing if _now() < self._last_busy([peer]) + self._timeout}
+        kinds = ((missing - busy, "went silent"), (busy, "stayed busy for too long"))
+        what = ", ".join(f"{name(*peers)} {did}" for peers, did in kinds if peers)
+        everyone = needed == 1 or self._needs_everyone
+        whom = "everyone" if everyone else f"{needed} of {self._params.n} parties"
         return Abort(
-            f"{name(*missing)} went silent, and this run needs {needed} of {self._params.n} parties."
+            f"{what}, and this run needs {whom}. If a machine or a line is just slow, raise "
+            f"protocol.timeout (now {self._timeout:g} s)."
         )
 
 

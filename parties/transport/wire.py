@@ -1,5 +1,6 @@
 """What carries a party's messages, as bytes, in order, to each peer."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 
@@ -13,7 +14,8 @@ class Wire(ABC):
         """Return once messages sent to us will reach `listener`."""
 
     @abstractmethod
-    def send(self, peer: int, message: bytes) -> None: ...
+    def send(self, peer: int, message: bytes) -> None:
+        """An action given to `repeat` may call this too."""
 
     def send_all(self, messages: Mapping[int, bytes]) -> None:
         for peer, message in messages.items():
@@ -22,3 +24,19 @@ class Wire(ABC):
     @abstractmethod
     async def flush(self, peers: Collection[int], patience: float) -> None:
         """Wait, for `patience` seconds at most, until `peers` have all that we sent them."""
+
+    def repeat(self, seconds: float, action: Callable[[], None]) -> Callable[[], None]:
+        """Call `action` at this interval, even while the party computes. Return what stops that."""
+        stopped = threading.Event()
+
+        def work() -> None:
+            while not stopped.wait(seconds):
+                action()
+
+        def stop() -> None:
+            stopped.set()
+            thread.join()
+
+        thread = threading.Thread(target=work, daemon=True)
+        thread.start()
+        return stop

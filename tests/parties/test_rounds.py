@@ -2,13 +2,14 @@
 
 import asyncio
 from collections import UserDict
+from dataclasses import replace
 
 import pytest
 
 from parties.transport import rounds
-from parties.transport.mailbox import PROGRESS, Envelope, Mailbox
+from parties.transport.mailbox import BUSY, PROGRESS, Envelope, Mailbox
 from parties.transport.memory import MemoryNetwork, MemoryWire, VirtualTimeLoop
-from parties.transport.rounds import PATIENCE, Rounds
+from parties.transport.rounds import PATIENCE, STRETCH, Rounds
 from protocol.core.errors import Abort, Disagreement, PeersLeft
 from protocol.core.parameters import Parameters
 
@@ -22,20 +23,36 @@ def now():
     return asyncio.get_running_loop().time()
 
 
-async def play(*scripts, liars=None, delay=lambda *_: 0.1, alter=lambda net: None):
+class LookingWire(MemoryWire):
+    """Lets a script's sleep stand for computing, with the loop's timers in place of a thread."""
+
+    def repeat(self, seconds, action):
+        async def work():
+            while True:
+                await asyncio.sleep(seconds)
+                action()
+
+        return asyncio.create_task(work()).cancel
+
+
+async def play(*scripts, liars=None, curator=None, delay=lambda *_: 0.1, alter=lambda net: None):
     """Run a script at each party. Return what each returned or raised, and after how long."""
     n, began = len(scripts), now()
     names, t = tuple(f"p{me}" for me in range(n)), (n - 1) // 3
     params = Parameters("any", names, t, n - t, t if liars is None else liars, n - t, TIMEOUT)
+    if curator:
+        params, scripts = replace(params, has_curator=True), (*scripts, curator)
 
     async def timed(script, net):
         try:
             return await asyncio.wait_for(script(net), 100 * TIMEOUT), now() - began
         except (Abort, TimeoutError) as error:
             return error, now() - began
+        finally:
+            await net.flush()
 
     network = MemoryNetwork(delay)
-    nets = [Rounds(params, me, MemoryWire(network, me)) for me in range(n)]
+    nets = [Rounds(params, me, LookingWire(network, me)) for me in range(len(scripts))]
     for net in nets:
         alter(net)
         await net.connect()
@@ -54,8 +71,31 @@ def honest(count=1, late=0.0):
     return script
 
 
+def computes(seconds, count=1):
+    async def script(net):
+        net.begin()
+        return await honest(count, late=seconds)(net)
+
+    return script
+
+
 async def dead(net):
     pass
+
+
+async def say_busy(net, peers, seconds=99 * TIMEOUT):
+    for _ in range(int(2 * seconds / TIMEOUT)):
+        net._wire.send_all(dict.fromkeys(peers, BUSY))
+        await asyncio.sleep(TIMEOUT / 2)
+
+
+def never_say_busy(net):
+    lose_notices(net, lambda: True)
+
+
+def lose_notices(net, when):
+    send = net._wire.send
+    net._wire.send = lambda peer, data: (data == BUSY and when()) or send(peer, data)
 
 
 def forget_who_may_lie(net):
@@ -115,7 +155,10 @@ async def test_a_silent_party_is_waited_for_only_once():
 async def test_a_round_without_a_quorum_aborts_at_the_longer_deadline(monkeypatch):
     scripts = honest(), honest(), dead, dead
     abort, when = (await play(*scripts))[0]
-    assert str(abort) == "p2 and p3 went silent, and this run needs 3 of 4 parties."
+    assert str(abort) == (
+        "p2 and p3 went silent, and this run needs 3 of 4 parties. If a machine or a line is just "
+        "slow, raise protocol.timeout (now 10 s)."
+    )
     assert when == pytest.approx(PATIENCE * TIMEOUT)
     monkeypatch.setattr(rounds, "PATIENCE", 10**9)
     assert isinstance((await play(*scripts))[0][0], TimeoutError)
@@ -128,8 +171,112 @@ async def test_a_cheater_cannot_drag_a_round_out_by_chatter():
             await asyncio.sleep(TIMEOUT / 2)
 
     scripts = *[honest()] * 3, chatters
-    assert (await play(*scripts))[0] == (HONEST, pytest.approx(TIMEOUT + 0.1, abs=0.01))
+    outcomes = await play(*scripts, alter=never_say_busy)
+    assert outcomes[0] == (HONEST, pytest.approx(TIMEOUT + 0.1, abs=0.01))
     assert isinstance((await play(*scripts, alter=forget_who_may_lie))[0][0], TimeoutError)
+
+
+@pytest.mark.parametrize("liars", [0, 1])
+@pytest.mark.parametrize(("slow", "seconds"), [(1, 9 * TIMEOUT), (2, 25 * TIMEOUT)])
+async def test_parties_that_compute_for_long_are_waited_for(liars, slow, seconds):
+    scripts = *[honest(2)] * (4 - slow), *[computes(seconds, 2)] * slow
+    assert [heard for heard, _ in await play(*scripts, liars=liars)] == [EVERYONE] * 4
+    assert (await play(*scripts, liars=liars, alter=never_say_busy))[0][0] != EVERYONE
+
+
+async def test_a_party_that_dies_while_it_computes_is_dropped_a_timeout_later():
+    async def dies(net):
+        net.begin()
+        await asyncio.sleep(3 * TIMEOUT)
+
+    heard, when = (await play(*[honest()] * 3, dies))[0]
+    assert heard == HONEST
+    assert 3.6 * TIMEOUT < when < 4.1 * TIMEOUT
+
+
+@pytest.mark.parametrize("liars", [0, 1])
+async def test_one_that_only_says_that_it_is_busy_is_dropped_at_the_bound_and_only_once(liars):
+    outcomes = await play(*[honest(5)] * 3, lambda net: say_busy(net, HONEST), liars=liars)
+    assert outcomes[:3] == [(HONEST, pytest.approx(STRETCH * TIMEOUT + 0.5, abs=0.01))] * 3
+
+
+async def test_a_run_that_lacks_a_quorum_is_not_kept_alive_for_ever_either():
+    abort, when = (await play(honest(), honest(), dead, lambda net: say_busy(net, HONEST)))[0]
+    assert str(abort).startswith("p2 went silent, p3 stayed busy for too long, and this run needs")
+    assert "protocol.timeout" in str(abort)
+    assert when == pytest.approx(STRETCH * PATIENCE * TIMEOUT)
+
+
+async def test_a_party_that_is_stuck_stops_saying_that_it_is_busy():
+    said = []
+
+    def note(net):
+        net.on_busy = lambda: said.append(now() - began)
+
+    began = now()
+    await play(dead, dead, dead, computes(90 * TIMEOUT), alter=note)
+    assert max(said) == pytest.approx(STRETCH * PATIENCE * TIMEOUT, abs=TIMEOUT / 2)
+
+
+@pytest.mark.parametrize("delay", [0.01, TIMEOUT / 4])
+@pytest.mark.parametrize("seconds", [TIMEOUT, 2.5 * TIMEOUT, 99 * TIMEOUT])
+@pytest.mark.parametrize("victims", [{0}, {0, 1}])
+async def test_a_party_that_a_busy_cheater_holds_back_is_not_timed_out_in_turn(
+    victims, seconds, delay
+):
+    async def stalls(net):
+        for round in (1, 2):
+            net.send(round, "step", dict.fromkeys(HONEST - victims, ()))
+        await net.flush()
+        await say_busy(net, victims, seconds)
+
+    async def then_computes(net):
+        await honest()(net)
+        return await honest(late=3 * TIMEOUT * (net.me in victims))(net)
+
+    async def heard_by_all(**keys):
+        scripts = *[then_computes] * 3, stalls
+        outcomes = await play(*scripts, delay=lambda *ends: delay * (0 in ends[:2]), **keys)
+        return all(isinstance(heard, set) and heard >= HONEST for heard, _ in outcomes[:3])
+
+    def keep_quiet_while_held(net):
+        lose_notices(net, lambda: net.me in HONEST and net.round == 1)
+
+    assert await heard_by_all()
+    if seconds > PATIENCE * TIMEOUT:
+        assert not await heard_by_all(alter=keep_quiet_while_held)
+
+
+@pytest.mark.parametrize("slow", ["members", "curator"])
+async def test_the_curator_and_the_members_wait_for_each_other(slow):
+    async def member(net):
+        net.begin()
+        await asyncio.sleep(20 * TIMEOUT * (slow == "members"))
+        net.send(0, "total", {4: ()})
+        return set(await net.first("release", [4], 1))
+
+    async def curator(net):
+        heard = await net.first("total", EVERYONE, 3)
+        await asyncio.sleep(20 * TIMEOUT * (slow == "curator"))
+        net.send(0, "release", dict.fromkeys(EVERYONE, ()))
+        return len(heard) >= 3
+
+    outcomes = await play(*[member] * 4, curator=curator)
+    assert [it for it, _ in outcomes] == [*[{4}] * 4, True]
+    unheard, _ = (await play(*[member] * 4, curator=curator, alter=never_say_busy))[0]
+    assert "curator went silent" in str(unheard)
+    assert "protocol.timeout" in str(unheard)
+
+
+@pytest.mark.parametrize(("liars", "seconds"), [(1, STRETCH * TIMEOUT), (0, 20 * TIMEOUT)])
+async def test_a_long_message_may_drag_on_without_a_bound_only_where_no_one_lies(liars, seconds):
+    async def trickles(net):
+        for _ in range(38):
+            await asyncio.sleep(TIMEOUT / 2)
+            net._wire._network.listeners[0](3, [])
+
+    _, when = (await play(*[honest()] * 3, trickles, liars=liars))[0]
+    assert when == pytest.approx(seconds, abs=0.2)
 
 
 async def test_parties_that_leave_are_not_waited_for_and_their_reason_is_made_safe():

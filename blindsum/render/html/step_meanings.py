@@ -20,7 +20,7 @@ _OUTSIDE_ROUNDS = {
     "total": "Each party sends its share of the totals to the curator alone.",
     "release": "The curator sends the parties its signed result.",
     "leaving": "A role tells others not to wait for it.",
-    "progress": "A party tells those who wait for it that it is still at work.",
+    "progress": "A party tells those who wait for it that the rounds are going on.",
 }
 
 

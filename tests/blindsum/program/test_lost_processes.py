@@ -10,6 +10,7 @@ import blindsum
 from blindsum.simulator.roles import Report, Role
 from blindsum.simulator.stragglers import awaited, patience
 from commands import finished, started
+from parties.transport.rounds import STRETCH
 from protocol.core.errors import Abort
 from trials import params_of, program_study
 
@@ -72,7 +73,7 @@ def test_an_error_in_one_process_is_bad_input_with_its_line(tmp_path, broker):
 def test_a_run_outlasts_a_party_that_wakes_to_find_itself_dropped(broker):
     async def program(mpc, mine):
         total = await mpc.sum(mine)
-        time.sleep(2 * (mpc.name == "c"))
+        time.sleep((STRETCH + 2) * (mpc.name == "c"))
         for _ in range(30):
             time.sleep(0.3)
             opened = await mpc.open(await mpc.mul(total, total))
