@@ -8,6 +8,7 @@ from typing import Any
 
 from blindsum.results.builder import privacy_of, protocol_of
 from blindsum.results.records import FORMAT
+from blindsum.results.rehearsal import MEGABITS, expected_cost
 from blindsum.scenario.workloads import Scenario
 from parties.workloads.queries import Queries
 from parties.workloads.study import Study
@@ -30,7 +31,7 @@ def forecast(
 ) -> dict[str, Any]:
     """`rows` is how many rows to assume in all, evenly spread. `error` asks what ε would reach it."""
     study, plan = scenario.study, scenario.study.plan
-    report = {
+    report: dict[str, Any] = {
         "format": FORMAT,
         "title": scenario.title,
         "protocol": protocol_of(study),
@@ -49,6 +50,13 @@ def forecast(
     queries = [_query(study, rows, k, modes) for k in range(len(plan.queries))]
     report |= {"assumed_rows": rows, "opened": study.workload.opened(), "queries": queries}
     report["inputs_checked"] = study.scheme.engine.checks_inputs
+    if cost := expected_cost(study, rows):
+        report["cost"] = cost
+        if study.params.timeout < cost["timeout"]:
+            report["warnings"].append(
+                f"protocol.timeout is {study.params.timeout:g} s, which may be too short for this "
+                f"study over lines of {MEGABITS} Mbit/s. Set it to {cost['timeout']} or more."
+            )
     if error is not None:
         needs = [_epsilon_for(study, rows, k, error) for k in range(len(queries))]
         for query, need in zip(queries, needs, strict=True):

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from blindsum.render.text.terminal import Terminal
-from blindsum.results.figures import figure, margin_figure
+from blindsum.results.figures import byte_size, figure, margin_figure
+from blindsum.results.rehearsal import MEGABITS
 
 _PICKS = (
     " A pick is measured in rows. Its noise scale is twice its sensitivity over its ε, and a "
@@ -40,6 +41,8 @@ def show_forecast(out: Terminal, forecast: Mapping[str, Any]) -> None:
         _show_modes(out, forecast)
     if "wanted" in forecast:
         _show_wanted(out, forecast)
+    if "cost" in forecast:
+        _show_cost(out, forecast)
     for warning in forecast["warnings"]:
         out.line()
         out.paragraph(warning, "yellow")
@@ -98,6 +101,17 @@ def _show_modes(out: Terminal, forecast: Mapping[str, Any]) -> None:
     out.table(["query", *usable], rows, labels=1)
     out.entries(
         {f"not {mode}": entry["refused"] for mode, entry in modes.items() if entry["refused"]}
+    )
+
+
+def _show_cost(out: Terminal, forecast: Mapping[str, Any]) -> None:
+    cost = forecast["cost"]
+    out.heading("What a run takes, if no one fails")
+    out.paragraph(
+        f"About {cost['rounds']:,} round{'s' * (cost['rounds'] > 1)}, and {byte_size(cost['bytes'])} "
+        f"sent by all roles together. With {forecast['assumed_rows']:,} rows (--rows) and lines of "
+        f"{MEGABITS} Mbit/s, a protocol.timeout of {cost['timeout']:,} s or more fits.",
+        indent=1,
     )
 
 

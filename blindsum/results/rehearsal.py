@@ -1,0 +1,337 @@
+"""Forecasts a study's rounds and bytes, and a timeout that fits them, with no data.
+
+One party rehearses each kind of work on the scheme's own engine, with two small amounts of zeros,
+in front of a mirror. Every message grows in a straight line with the amount, so the two give its
+size for the real one.
+"""
+
+import asyncio
+import math
+from collections import Counter
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from itertools import accumulate
+from operator import mul
+
+import numpy as np
+
+from parties.transport.mailbox import Envelope
+from parties.workloads.study import Study
+from protocol.aggregation import committee
+from protocol.broadcast.statements import DIGEST_BYTES
+from protocol.circuits.extremes import maximum
+from protocol.core import field
+from protocol.core.channel import ASK, INPUT, OUTSIDE_ROUNDS, Channel, Shortcut
+from protocol.core.engine import Engine, Limits
+from protocol.core.errors import InputError
+from protocol.core.field import Elements
+from protocol.core.messages import Message, Part
+from protocol.core.parameters import PartyContext
+from protocol.core.randomness import Randomness
+from protocol.core.signing import Signer
+from protocol.schemes.additive import SLICED_FROM
+from release.modes.joint import joint_precision
+from release.noise import joint
+from release.noise.laplace import geometric_law
+from release.queries import selection
+from release.queries.limits import InputLimits
+from release.vertical import aggregate
+from release.vertical.encode import MAX_WORK, parts_at, parts_of, row_limits
+
+# What the timeout assumes of each role's line, and of the broker.
+MEGABITS, _MESSAGES_A_SECOND = 10, 1000
+# For the way through the broker, and for one lost frame.
+_SPARE_SECONDS = 1.25
+_SIGNATURE = bytes(64)
+
+# Does this amount of some work.
+_Work = Callable[[Engine, int], Awaitable[object]]
+
+
+def expected_cost(study: Study, rows: int) -> dict[str, int] | None:
+    """`rows` are in all. Return None where only running a user's own code could tell."""
+    if not (study.plan.queries and study.scheme.has_shares):
+        return None
+    asyncio.run((bill := _Bill(study)).add_study(rows))
+    n, plan = study.params.n, study.plan
+    seconds = bill.longest * 8 / (MEGABITS * 1e6) + n * (n - 1) / _MESSAGES_A_SECOND
+    timeout = _rounded_up(3 * (seconds + _SPARE_SECONDS))
+    # A vector ends in its number of rows, wherever that matters.
+    ours = np.array([min(math.ceil(rows / len(study.params.everyone)), plan.max_rows)])
+    while True:
+        try:
+            study.mode.check_input(plan, "", ours, timeout)
+        except InputError:
+            timeout = _rounded_up(timeout + 1)
+        else:
+            return {"rounds": bill.rounds, "bytes": round(bill.bytes), "timeout": timeout}
+
+
+def _rounded_up(seconds: float) -> int:
+    unit: int = 10 ** int(math.log10(seconds))
+    return math.ceil(seconds / unit) * unit
+
+
+class _Mirror(Channel):
+    """Every peer seems to send us what we sent."""
+
+    def __init__(self) -> None:
+        super().__init__(0)
+        self.sizes: list[int] = []
+        self.waits = 0
+
+    def send(self, round: int, step: str, outgoing: Mapping[int, Message]) -> None:
+        sent = [message for peer, message in outgoing.items() if peer != self.me]
+        distinct = {id(message): message for message in sent}
+        sizes = {key: len(Envelope(round, step, "", it).packed()) for key, it in distinct.items()}
+        self.sizes.append(sum(sizes[id(message)] for message in sent))
+        self._outgoing = outgoing
+
+    async def receive(
+        self, round: int, step: str, senders: Collection[int], shortcut: Shortcut | None = None
+    ) -> dict[int, Message]:
+        self.waits += 1
+        own = self._outgoing[self.me]
+        if step == "squares":
+            # A square of zero would be drawn again for ever.
+            own = tuple(it if isinstance(it, bytes) else np.ones_like(it) for it in own)
+        return {peer: own or self._outgoing[peer] for peer in senders}
+
+    async def first(self, step: str, senders: Collection[int], count: int) -> dict[int, Message]:
+        self.waits += 1
+        return {}
+
+    def visits(self) -> AsyncIterator[tuple[int, str, Message]]:
+        raise NotImplementedError
+
+
+class _Zeros(Randomness):
+    """With these, every party's share of everything is the same, as a mirror needs."""
+
+    def elements(self, shape: int | tuple[int, ...]) -> Elements:
+        return field.zeros(shape)
+
+    def expand(self, seed: bytes, shape: int | tuple[int, ...]) -> Elements:
+        return field.zeros(shape)
+
+
+class _Blank(Signer):
+    def __init__(self) -> None:
+        self.run_id = b""
+
+    def sign(self, purpose: str, *parts: Part) -> bytes:
+        return _SIGNATURE
+
+    def verify(self, signer: int, signature: bytes, purpose: str, *parts: Part) -> bool:
+        return True
+
+
+@dataclass(frozen=True)
+class _Proof:
+    """An input as it is dealt: its values, hints included, and the digits that prove its range."""
+
+    values: float
+    digits: float
+
+
+class _Bill:
+    def __init__(self, study: Study) -> None:
+        self._study, self._params, self._plan = study, study.params, study.plan
+        self._limits = InputLimits(study.plan)
+        self._rehearsed: dict[tuple[_Work, int], _Mirror] = {}
+        # The longest is the most bytes that one role sends in one step.
+        self.rounds, self.bytes, self.longest = 0, 0.0, 0.0
+
+    async def add_study(self, rows: int) -> None:
+        plan, mode, n = self._plan, self._study.mode, self._params.n
+        if plan.holders:
+            await self._add_join(min(rows, plan.max_rows, MAX_WORK // plan.size))
+        # Noise that the parties add themselves is an input too.
+        if not plan.holders or (mode.private and not (mode.has_curator or mode.products_for)):
+            await self._add_inputs(self._mean_proof(range(n)))
+        if self._params.contributors:
+            await self._add_contributors()
+        if mode.has_curator:
+            await self._add(_hand_over, plan.size)
+            await self._add(_get_release, plan.released_size)
+            self.longest = max(self.longest, 8 * n * plan.released_size)
+        else:
+            if mode.products_for and plan.noisy_blocks:
+                law = cache(partial(plan.noise.law, precision=joint_precision(plan)))
+                await self._add_noise([(law(it.scale), it.size) for it in plan.noisy_blocks])
+            for it in plan.selections:
+                await self._add_picks(it)
+            await self._add(_open, plan.released_size, sample=SLICED_FROM)
+        await self._add(_finish)
+
+    async def _add(
+        self, work: _Work, amount: float = 1, batches: int = 1, sample: int = 1
+    ) -> Sequence[float]:
+        """Add `amount` of work in even batches. Return what a party sends in each step of one."""
+        each = amount / batches
+        sample = max(min(sample, math.ceil(each)), 1)
+        small = await self._rehearse(work, sample)
+        large = small if each == sample else await self._rehearse(work, 2 * sample)
+        sizes = [
+            low + (high - low) * (each / sample - 1)
+            for low, high in zip(small.sizes, large.sizes, strict=False)
+        ]
+        self.rounds += batches * small.waits
+        self.bytes += batches * self._params.n * sum(sizes)
+        self.longest = max([self.longest, *sizes])
+        return sizes
+
+    async def _rehearse(self, work: _Work, amount: int) -> _Mirror:
+        if (work, amount) not in self._rehearsed:
+            self._rehearsed[work, amount] = mirror = _Mirror()
+            context = PartyContext(self._params, mirror, _Blank(), _Zeros())
+            await work(self._study.scheme.engine(context), amount)
+        return self._rehearsed[work, amount]
+
+    def _proof(self, size: int, limits: Callable[[], Limits]) -> _Proof:
+        """A claimed product costs as much as a digit, but for the digit itself."""
+        if not self._study.scheme.engine.checks_inputs:
+            return _Proof(size, 0)
+        it = limits()
+        digits, products = int(np.frexp(it.most)[1].sum()), it.products.shape[1]
+        return _Proof(max(size + it.hint_count - products, 0), digits + products)
+
+    def _mean_proof(self, parties: range) -> _Proof:
+        like = {self._plan.rows_at(party): party for party in parties}
+        values = digits = 0.0
+        for rows, count in Counter(map(self._plan.rows_at, parties)).items():
+            it = self._proof(self._plan.size, partial(self._limits, like[rows]))
+            values, digits = values + count * it.values, digits + count * it.digits
+        return _Proof(values / len(parties), digits / len(parties))
+
+    async def _add_inputs(self, proof: _Proof, scale: float = 1) -> Sequence[float]:
+        whole = proof.values + proof.digits
+
+        async def deal(engine: Engine, amount: int) -> None:
+            digits = round(amount * proof.digits / whole)
+            limits = Limits(lambda _: field.zeros(digits), np.ones(digits, np.int64))
+            await engine.total(field.zeros(amount - digits), lambda *_: limits)
+
+        # The check of every party's digits takes each party n^2 times their number.
+        return await self._add(deal, whole * scale, sample=max(2**14 // self._params.n**2, 16))
+
+    async def _add_join(self, rows: int) -> None:
+        plan, n = self._plan, self._params.n
+        for parts in filter(None, (parts_at(plan, holder) for holder in range(n))):
+            width = sum(part.width for part in parts)
+            row = self._proof(width, partial(row_limits, parts, 0, width))
+            # One holder's rows come to as much as if each party dealt an nth of them.
+            dealing, *_ = await self._add_inputs(row, rows / n)
+            self.longest = max(self.longest, n * dealing)
+        for query in plan.queries:
+            first, *widths = accumulate((part.width for part in parts_of(plan, query)), mul)
+            cells = max([first, *widths])
+            batches = math.ceil(rows / max(aggregate._PRODUCTS_AT_ONCE // cells, 1))
+            for width in widths[:-1]:
+                await self._add(_multiply, rows * width, batches)
+            if widths:
+                # Under one scheme a dot costs by the term, and under another by the result.
+                one, two = [(await self._rehearse(_dot, terms)).sizes for terms in (1, 2)]
+                await self._add(_multiply, cells * (batches if one == two else rows), batches)
+
+    async def _add_contributors(self) -> None:
+        params, engine = self._params, self._study.scheme.engine
+        count, width = (
+            len(params.outsiders),
+            self._study.workload.contribution_size(engine, params),
+        )
+        batches = math.ceil(count / max(committee._VALUES_AT_ONCE // width, 1))
+        await self._add(_masks, count * width, batches, sample=64 * params.n)
+        await self._add(_visit, count * width, count)
+        await self._add(_close, count)
+        if engine.checks_inputs:
+            await self._add(_toss)
+            await self._add(_reveal, count * self._mean_proof(params.outsiders).digits, batches)
+            await self._add(_reveal, count, batches)
+
+    async def _add_noise(self, orders: Sequence[joint.Order], times: int = 1) -> None:
+        """The law that takes most of the products stands for all."""
+
+        def products(order: joint.Order) -> int:
+            return order[1] * sum(table.products for table in order[0].tables)
+
+        law, total = max(orders, key=products)[0], sum(map(products, orders))
+        batches = times * math.ceil(total / times / joint._PRODUCTS_AT_ONCE)
+
+        async def draw(engine: Engine, amount: int) -> None:
+            await joint.joint_noise(engine, [(law, amount)])
+
+        await self._add(draw, total / products((law, 1)), batches)
+
+    async def _add_picks(self, it: selection.Selection) -> None:
+        picks, entrants, scale = len(it.picks), it.choice.cells_per_group, it.blocks[0].scale
+        batches = math.ceil(picks / max(selection._CANDIDATES_AT_ONCE // entrants, 1))
+        for _ in it.choice.losses(field.zeros((1, entrants)), scale, field.element(1))[1:]:
+            await self._add(_compare, picks * entrants, batches)
+        if scale:
+            law = geometric_law(scale, joint_precision(self._plan))
+            await self._add_noise([(law, picks * entrants)], batches)
+        entrants += not scale
+        while pairs := entrants // 2:
+            await self._add(_compare, picks * pairs, batches)
+            entrants -= pairs
+
+
+async def _multiply(engine: Engine, amount: int) -> None:
+    await engine.multiply(field.zeros(amount), field.zeros(amount))
+
+
+async def _dot(engine: Engine, terms: int) -> None:
+    await engine.dot(field.zeros((1, terms)), field.zeros((1, terms)))
+
+
+async def _compare(engine: Engine, amount: int) -> None:
+    await maximum(engine, field.zeros(amount), field.zeros(amount))
+
+
+async def _masks(engine: Engine, amount: int) -> None:
+    await engine.masks(amount)
+
+
+async def _visit(engine: Engine, width: int) -> None:
+    """All that passes between one member and one contributor."""
+    values = field.zeros(width)
+    said = {ASK: (), "mask": (values,), INPUT: (values, _SIGNATURE), "receipt": (_SIGNATURE,)}
+    for step, message in said.items():
+        engine.net.send(OUTSIDE_ROUNDS, step, {engine.params.n: message})
+
+
+async def _close(engine: Engine, contributors: int) -> None:
+    engine.net.send(OUTSIDE_ROUNDS, "closing", dict.fromkeys(engine.members, ()))
+    await engine.pool("contributions", bytes(DIGEST_BYTES * contributors))
+
+
+async def _toss(engine: Engine, _: int) -> None:
+    await engine.reveal("coin", await engine.random(3))
+
+
+async def _reveal(engine: Engine, amount: int) -> None:
+    await engine.reveal("masked", field.zeros(amount))
+
+
+async def _hand_over(engine: Engine, amount: int) -> None:
+    await engine.hand_over(field.zeros(amount))
+
+
+async def _get_release(engine: Engine, amount: int) -> None:
+    net, curator = engine.net, engine.params.curator
+    net.send(OUTSIDE_ROUNDS, "release", {curator: (field.zeros(amount), b"\1", _SIGNATURE, b"")})
+    await net.first("release", [curator], 1)
+    shown = bytes(DIGEST_BYTES), _SIGNATURE
+    await net.exchange("cross-check", dict.fromkeys(engine.members, shown))
+
+
+async def _open(engine: Engine, amount: int) -> None:
+    # A mirror can stand for the others only if all slices of a long opening are of one length.
+    spare = -amount % engine.params.n if amount >= SLICED_FROM else 0
+    await engine.open(field.zeros(amount + spare))
+
+
+async def _finish(engine: Engine, _: int) -> None:
+    await engine.finish()
