@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from parties.transport.link import ACK_DELAY, CHUNK_BYTES, FIRST_RESEND, WINDOW, Link
+from parties.transport.link import ACK_DELAY, CHUNK_BYTES, FIRST_POLL, WINDOW, Link
 from sessions import people, seal
 
 PAIR = people(2)
@@ -76,13 +76,39 @@ def test_a_lost_acknowledgement_is_given_again():
     sender, recipient = links()
     recipient.accept(one_frame(sender, b"x"), 0)
     assert len(recipient.due(ACK_DELAY)) == 1
-    assert sender.due(FIRST_RESEND / 2) == []
-    [again] = sender.due(FIRST_RESEND)
-    recipient.accept(again, FIRST_RESEND)
-    [acknowledgement] = recipient.due(FIRST_RESEND + ACK_DELAY)
+    assert sender.due(FIRST_POLL / 2) == []
+    [again] = sender.due(FIRST_POLL)
+    recipient.accept(again, FIRST_POLL)
+    [acknowledgement] = recipient.due(FIRST_POLL + ACK_DELAY)
     assert not sender.delivered
     sender.accept(acknowledgement, 2)
     assert sender.delivered
+
+
+def test_a_slow_window_is_polled_and_never_sent_again():
+    sender, recipient = links()
+    sender.queue(message := bytes(WINDOW * CHUNK_BYTES))
+    line = [frame for now in range(100) for frame in sender.due(now)]
+    assert sum(len(frame) > 100 for frame in line) == WINDOW < len(line)
+    arrived = []
+    for now, frame in enumerate(line, 100):
+        arrived += recipient.accept(frame, now)
+        for answer in recipient.due(now):
+            sender.accept(answer, now)
+        assert all(len(it) < 100 for it in sender.due(now))
+    assert (arrived, sender.delivered) == ([message], True)
+
+
+def test_a_loss_that_many_polls_find_is_made_good_once():
+    sender, recipient = links()
+    one_frame(sender, bytes(1000))
+    resent = []
+    for poll in [frame for now in range(1, 20) for frame in sender.due(now)]:
+        recipient.accept(poll, 20)
+        [answer] = recipient.due(20)
+        sender.accept(answer, 20)
+        resent += [frame for frame in sender.due(20) if len(frame) > 1000]
+    assert [recipient.accept(frame, 20) for frame in resent] == [[bytes(1000)]]
 
 
 def test_a_sender_stops_at_the_window_and_keeps_frames_small():
