@@ -23,11 +23,11 @@ from protocol.broadcast.statements import DIGEST_BYTES
 from protocol.circuits.extremes import maximum
 from protocol.core import field
 from protocol.core.channel import ASK, INPUT, OUTSIDE_ROUNDS, Channel, Shortcut
-from protocol.core.engine import Engine, Limits
-from protocol.core.errors import InputError
+from protocol.core.engine import Engine, Limits, Opened
+from protocol.core.errors import Abort, InputError
 from protocol.core.field import Elements
 from protocol.core.messages import Message, Part
-from protocol.core.parameters import PartyContext
+from protocol.core.parameters import Parameters, PartyContext
 from protocol.core.randomness import Randomness
 from protocol.core.signing import Signer
 from protocol.schemes.additive import SLICED_FROM
@@ -53,7 +53,11 @@ def expected_cost(study: Study, rows: int) -> dict[str, int] | None:
     """`rows` are in all. Return None where only running a user's own code could tell."""
     if not (study.plan.queries and study.scheme.has_shares):
         return None
-    asyncio.run((bill := _Bill(study)).add_study(rows))
+    try:
+        asyncio.run((bill := _Bill(study)).add_study(rows))
+    except Abort:
+        # Past its threshold, a scheme may lack the parties to finish at all.
+        return None
     n, plan = study.params.n, study.plan
     seconds = bill.longest * 8 / (MEGABITS * 1e6) + n * (n - 1) / _MESSAGES_A_SECOND
     timeout = _rounded_up(3 * (seconds + _SPARE_SECONDS))
@@ -139,7 +143,10 @@ class _Bill:
     def __init__(self, study: Study) -> None:
         self._study, self._params, self._plan = study, study.params, study.plan
         self._limits = InputLimits(study.plan)
+        # Decoding would be most of the work among many parties, and all these shares are the same.
+        self._engine = type("Rehearsing", (study.scheme.engine,), {"reconstruct": _any_share})
         self._rehearsed: dict[tuple[_Work, int], _Mirror] = {}
+        self._draws: dict[tuple[int, ...], _Work] = {}
         # The longest is the most bytes that one role sends in one step.
         self.rounds, self.bytes, self.longest = 0, 0.0, 0.0
 
@@ -186,7 +193,7 @@ class _Bill:
         if (work, amount) not in self._rehearsed:
             self._rehearsed[work, amount] = mirror = _Mirror()
             context = PartyContext(self._params, mirror, _Blank(), _Zeros())
-            await work(self._study.scheme.engine(context), amount)
+            await work(self._engine(context), amount)
         return self._rehearsed[work, amount]
 
     def _proof(self, size: int, limits: Callable[[], Limits]) -> _Proof:
@@ -262,7 +269,9 @@ class _Bill:
         async def draw(engine: Engine, amount: int) -> None:
             await joint.joint_noise(engine, [(law, amount)])
 
-        await self._add(draw, total / products((law, 1)), batches)
+        # Laws with tables of the same sizes cost the same, so one rehearsal does for them all.
+        work = self._draws.setdefault(tuple(table.products for table in law.tables), draw)
+        await self._add(work, total / products((law, 1)), batches)
 
     async def _add_picks(self, it: selection.Selection) -> None:
         picks, entrants, scale = len(it.picks), it.choice.cells_per_group, it.blocks[0].scale
@@ -276,6 +285,10 @@ class _Bill:
         while pairs := entrants // 2:
             await self._add(_compare, picks * pairs, batches)
             entrants -= pairs
+
+
+def _any_share(_: Engine, __: Parameters, shares: Mapping[int, Elements]) -> Opened:
+    return Opened(next(iter(shares.values())), checked=True)
 
 
 async def _multiply(engine: Engine, amount: int) -> None:

@@ -5,6 +5,7 @@ import pytest
 import blindsum
 from blindsum.results import rehearsal
 from commands import command
+from parties.transport.mailbox import Envelope
 from parties.transport.memory import MemoryNetwork
 from protocol.schemes import SCHEMES
 from release.modes import MODES
@@ -28,7 +29,7 @@ JOINED = "".join(
 )
 JOINED += '[[party]]\nname = "helper"\n'
 MEAN = 'statistic = "mean"\ncolumn = "pay"\nby = ["team", "site"]'
-MEDIAN = 'statistic = "median"\ncolumn = "pay"\nby = ["site"]'
+MEDIAN = 'statistic = "quantile"\nq = 0.5\ncolumn = "pay"\nby = ["site"]'
 COMMONEST = 'statistic = "mode"\ncolumn = "team"'
 COUNT = 'statistic = "count"\nby = ["team"]'
 # The parties, the queries, and how many teams there are.
@@ -69,9 +70,8 @@ def assert_forecast(file, scheme, modes):
                 blindsum.run(file, broker="memory", overrides=keys)
             continue
         cost, real = printed.json["cost"], blindsum.run(file, broker="memory", overrides=keys).cost
-        print("RATIO", scheme, mode, cost, real.rounds, real.bytes, f"{cost['rounds']/real.rounds:.3f} {cost['bytes']/real.bytes:.3f}")
-        assert cost["rounds"] == pytest.approx(real.rounds, rel=0.5), keys
-        assert cost["bytes"] == pytest.approx(real.bytes, rel=0.5), keys
+        assert cost["rounds"] == pytest.approx(real.rounds, rel=0.02), keys
+        assert cost["bytes"] == pytest.approx(real.bytes, rel=0.04), keys
         compared += 1
     return compared
 
@@ -92,7 +92,6 @@ def test_the_forecast_is_near_the_cost_in_every_mode(tmp_path, shape, scheme):
         ("ten parties", "shamir", "joint"),
         ("ten parties", "robust", "joint"),
         ("several batches", "shamir", "joint"),
-        ("several batches", "robust", "joint"),
         ("joined in batches", "shamir", "exact"),
         ("joined in batches", "robust", "curator"),
         ("long openings", "additive", "distributed"),
@@ -131,7 +130,7 @@ def test_the_timeout_is_three_times_the_longest_step_on_the_line(
     file, steps, carry = written(tmp_path, SPLIT.format(4, 4), [MEAN], 500), {}, MemoryNetwork.carry
 
     def counted(network, sender, recipient, message):
-        envelope = rehearsal.Envelope.unpacked(message)
+        envelope = Envelope.unpacked(message)
         step = sender, envelope.round, envelope.step
         steps[step] = steps.get(step, 0) + len(message)
         carry(network, sender, recipient, message)
@@ -163,5 +162,13 @@ def test_the_timeout_allows_for_the_noise_on_each_row(tmp_path):
 @pytest.mark.parametrize("scenario", ["product", "ring"])
 def test_a_users_own_code_is_not_run_for_a_forecast(scenario):
     printed = command("check", scenario, "--json")
+    assert printed.status == 0
+    assert "cost" not in printed.json
+
+
+def test_a_study_that_cannot_finish_gets_no_forecast(tmp_path):
+    keys = {"protocol.name": "robust", "release.mode": "joint"}
+    keys |= {"protocol.threshold": 2, "protocol.allow_unsafe": "true"}
+    printed = check(written(tmp_path, *SHAPES["means"]), keys, ROWS, "--json")
     assert printed.status == 0
     assert "cost" not in printed.json

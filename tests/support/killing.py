@@ -10,12 +10,24 @@ from dataclasses import dataclass
 
 from commands import command
 from parties.transport.rounds import Rounds
+from release.modes import joint
 from servers import PATIENCE
 
 # Importing these would take each process longer than its study does.
-_PRELOADED = ["pytest", "psutil", "blindsum.cli", "blindsum.simulator.brokers"]
-_PRELOADED += ["blindsum.deployment.roles", "blindsum.deployment.access"]
-_PRELOADED += ["blindsum.render.text.role", "blindsum.render.export.spreadsheet"]
+_PRELOADED = [
+    *(
+        "pytest",
+        "psutil",
+        "duckdb",
+        "charset_normalizer",
+        "encodings.idna",
+        "numpy.ma",
+        "rich.table",
+    ),
+    *("blindsum.cli", "blindsum.commands.main", "blindsum.simulator.brokers"),
+    *("blindsum.deployment.roles", "blindsum.deployment.access"),
+    *("blindsum.render.text.role", "blindsum.render.export.spreadsheet"),
+]
 
 
 @dataclass(frozen=True)
@@ -66,4 +78,6 @@ def _play(words, kill, pipe):
         send(net, round, step, outgoing)
 
     Rounds.send = send_or_kill
+    # Each digit of the noise's odds is one more product, just like the one before.
+    joint.precision_for = lambda *_: 3
     pipe.send((command(*words), steps))

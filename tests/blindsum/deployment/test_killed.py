@@ -1,10 +1,11 @@
 """A party, or the broker, is killed at every step of a real study under robust, with joint noise."""
 
+import json
 import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from itertools import groupby
+from decimal import Decimal
 
 import pytest
 
@@ -20,8 +21,8 @@ pytestmark = [
     pytest.mark.campaign,
     pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals"),
 ]
-# Noise of scale 100 passes this once in 10^8 draws.
-NOISE = 1900
+# Noise of scale 20 and three digits of precision is never larger.
+NOISE = 64
 
 
 @contextmanager
@@ -30,7 +31,9 @@ def own_broker(folder):
     config.write_text(
         f"listener {port} {LOOPBACK}\nallow_anonymous true\nset_tcp_nodelay true\nlog_dest none\n"
     )
-    with subprocess.Popen([program("mosquitto"), "-c", config]) as process:
+    with subprocess.Popen(
+        [program("mosquitto"), "-c", config], stderr=subprocess.DEVNULL
+    ) as process:
         try:
             assert _listens(process, port)
             yield f"mqtt://{LOOPBACK}:{port}", process.pid
@@ -43,19 +46,14 @@ class Run:
 
     def __init__(self, folder, kills=lambda _: {}):
         self.study = study = RealStudy(folder, "robust", "joint", members=4, keys="timeout = 3")
-        for name in study.names:
-            study.edit(name, "epsilon = 50", "epsilon = 10")
         with own_broker(folder) as (address, pid):
-            words = {
-                name: [*study.arguments(name, address), "--json", "--save", self.saved(name)]
-                for name in study.names
-            }
+            words = {name: [*study.arguments(name, address), "--json"] for name in study.names}
             ended = play_all(words, kills(pid))
         self.printed = {name: it[0] for name, it in ended.items() if it}
         self.steps = {name: it[1] for name, it in ended.items() if it}
 
-    def saved(self, name):
-        return self.study.root / name / "result.json"
+    def kept(self, name):
+        return list((self.study.root / name / "my-ledger").glob("*.json"))
 
     def balance(self, name):
         """This raises unless the ledger is whole."""
@@ -71,14 +69,16 @@ class Run:
             if report["status"] != "released":
                 assert (printed.status, report["results"]) == (3, [])
                 assert "The broker could not be reached" in report["reason"]
-                assert "Nothing was spent" not in report["reason"] or not balance.charges
-                assert not self.saved(name).exists()
+                assert ("Nothing was spent" in report["reason"]) == (not balance.charges)
+                assert not self.kept(name)
                 continue
             assert (printed.status, len(balance.charges)) == (0, 1)
             total = sum(sum(PAY[party]) for party in report["included"])
-            assert abs(report["results"][0]["value"] - total) < NOISE
+            assert abs(report["results"][0]["value"] - total) <= NOISE
             results.append([report[key] for key in ("results", "included", "dropped")])
-            if verify_signed(self.saved(name), self.study.file(name))["proven"]:
+            [kept] = self.kept(name)
+            assert json.loads(kept.read_text(), parse_float=Decimal) == report
+            if verify_signed(kept, self.study.file(name))["proven"]:
                 proven.add(name)
             else:
                 assert any("`blindsum verify` needs 3" in it for it in report["warnings"])
@@ -97,11 +97,8 @@ def steps(tmp_path_factory):
 
 
 def at_every_step(steps, check, at_once):
-    """The noise takes some 60 products in a row, all alike. The first and last stand for the rest."""
-    alike = (list(places) for _, places in groupby(range(len(steps)), steps.__getitem__))
-    places = sorted({place for run in alike for place in (run[0], run[-1])})
     with ThreadPoolExecutor(at_once) as pool:
-        checks = {place: pool.submit(check, place) for place in places}
+        checks = {place: pool.submit(check, place) for place in range(len(steps))}
     failures = {place: it.exception() for place, it in checks.items() if it.exception()}
     for place, failure in failures.items():
         failure.add_note(f'At message {place}, "{steps[place]}". It failed at {list(failures)}.')
@@ -127,9 +124,14 @@ def test_each_has_the_result_or_a_reason_whenever_the_broker_is_killed(tmp_path,
         run = Run(tmp_path / str(place), lambda pid: {killer: Kill(place, pid=pid)})
         assert set(run.printed) == set(run.study.names)
         run.assert_each_has_the_result_or_a_reason()
-        charges = [len(run.balance(name).charges) for name in run.study.names]
-        # With the message before "input", the parties have agreed to pay.
-        assert max(charges) == (place >= steps.index("input") - 1)
+        charged = {name for name in run.study.names if run.balance(name).charges}
+        # A party pays once it holds everyone's last word on the budget. It cannot know that its
+        # own was lost.
+        last_word = steps.index("echo", steps.index("budget"))
+        if place <= last_word:
+            assert charged <= ({killer} if place == last_word else set())
+        else:
+            assert killer in charged
         if steps[place] == "sign":
             assert run.printed[killer].json["status"] == "released"
 
