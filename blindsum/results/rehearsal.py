@@ -154,8 +154,7 @@ class _Bill:
         plan, mode, n = self._plan, self._study.mode, self._params.n
         if plan.holders:
             await self._add_join(min(rows, plan.max_rows, MAX_WORK // plan.size))
-        # Noise that the parties add themselves is an input too.
-        if not plan.holders or (mode.private and not (mode.has_curator or mode.products_for)):
+        if not plan.holders or mode.deals_noise:
             await self._add_inputs(self._mean_proof(range(n)))
         if self._params.contributors:
             await self._add_contributors()

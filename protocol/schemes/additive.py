@@ -53,7 +53,6 @@ class Additive(Engine):
 
     async def open(self, x: Elements, to: Collection[int] | None = None) -> Elements | None:
         """Each recipient adds up the shares of a short array, or of its own slice of a long one."""
-        self.checked = False
         slices = slices_of(x.size, self.members if to is None else to)
         total = await self._add_up({j: x[its] for j, its in slices.items()})
         if x.size < SLICED_FROM:
@@ -123,7 +122,7 @@ class AdditiveScheme(Scheme):
         return "random masks" if params.has_curator else "random masks, the others' masked inputs"
 
     def curator_sees(self) -> str:
-        return "each party's masked input, and so the exact totals; no single input"
+        return "each party's masked input, and so the exact totals; no single input beyond what those imply"
 
 
 def slices_of(size: int, recipients: Collection[int]) -> dict[int, slice]:

@@ -23,7 +23,7 @@ class HonestMajority(Engine):
     def __init__(self, context: PartyContext) -> None:
         super().__init__(context)
         self.agreement = Agreement(context)
-        self.input_steps = 0
+        self.checked, self.input_steps = True, 0
         self.left_out: dict[int, int] = {}
 
     @classmethod
@@ -114,7 +114,7 @@ class HonestMajority(Engine):
 
     def start_over(self, without: Collection[int]) -> None:
         self.left_out = dict.fromkeys([*self.left_out, *without], 0)
-        self.input_steps, self.included = 0, set()
+        self.input_steps, self.included, self.restarts = 0, set(), self.restarts + 1
         self.rng.forget_inputs()
 
     def proven_cheaters(self) -> set[int]:
@@ -160,10 +160,14 @@ class MajorityScheme(Scheme):
         return "random shares"
 
     def curator_sees(self) -> str:
-        return "each party's share of the totals, and so the exact totals; no single input"
+        return (
+            "each party's share of the totals, and so the exact totals; no single input beyond what "
+            "those imply"
+        )
 
     def floor(self, params: Parameters, needs: Needs) -> str:
         """Say which inputs a result is sure to hold."""
         if needs.every_holder:
             return "every holder's columns"
-        return f"at least {params.min_parties} inputs"
+        fewer = " (or all the senders of a step that names fewer)" if needs.free_inputs else ""
+        return f"at least {params.min_parties} inputs{fewer}"
