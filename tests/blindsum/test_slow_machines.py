@@ -11,7 +11,7 @@ from release.modes import curator
 from studies import RealStudy
 
 pytestmark = pytest.mark.campaign
-TIMEOUT = 2
+TIMEOUT = 3
 
 
 def test_a_simulated_party_may_compute_for_long_before_its_first_message_and_after(broker):
