@@ -35,11 +35,21 @@ class LookingWire(MemoryWire):
         return asyncio.create_task(work()).cancel
 
 
-async def play(*scripts, liars=None, curator=None, delay=lambda *_: 0.1, alter=lambda net: None):
+async def play(
+    *scripts,
+    liars=None,
+    curator=None,
+    contributor=None,
+    delay=lambda *_: 0.1,
+    alter=lambda net: None,
+):
     """Run a script at each party. Return what each returned or raised, and after how long."""
     n, began = len(scripts), now()
     names, t = tuple(f"p{me}" for me in range(n)), (n - 1) // 3
     params = Parameters("any", names, t, n - t, t if liars is None else liars, n - t, TIMEOUT)
+    if contributor:
+        params = replace(params, contributors=("c",), deadline=2 * TIMEOUT)
+        scripts = *scripts, contributor
     if curator:
         params, scripts = replace(params, has_curator=True), (*scripts, curator)
 
@@ -277,6 +287,35 @@ async def test_a_long_message_may_drag_on_without_a_bound_only_where_no_one_lies
 
     _, when = (await play(*[honest()] * 3, trickles, liars=liars))[0]
     assert when == pytest.approx(seconds, abs=0.2)
+
+
+async def collects(net):
+    return [party async for party, _, _ in net.visits()]
+
+
+async def test_the_time_for_contributors_starts_once_no_member_is_busy():
+    async def slow(net):
+        net.begin()
+        await asyncio.sleep(5 * TIMEOUT)
+        return await collects(net)
+
+    async def served_late(net):
+        await asyncio.sleep(6 * TIMEOUT)
+        net.send(0, "input", dict.fromkeys(EVERYONE, ()))
+
+    scripts = *[collects] * 3, slow
+    assert (await play(*scripts, contributor=served_late))[0][0] == [4]
+    assert (await play(*scripts, contributor=served_late, alter=never_say_busy))[0][0] == []
+
+
+async def test_a_cheater_that_delays_the_close_at_some_members_does_not_abort_it_at_another():
+    def keep_quiet(net):
+        lose_notices(net, lambda: net.me in HONEST)
+
+    scripts = *[collects] * 3, lambda net: say_busy(net, {0, 1})
+    closed = [], pytest.approx((STRETCH + 2 + 1 / 3) * TIMEOUT, abs=1)
+    assert (await play(*scripts, contributor=dead))[:3] == [closed] * 3
+    assert isinstance((await play(*scripts, contributor=dead, alter=keep_quiet))[2][0], Abort)
 
 
 async def test_parties_that_leave_are_not_waited_for_and_their_reason_is_made_safe():
