@@ -233,7 +233,7 @@ class _Bill:
         for query in plan.queries:
             first, *widths = accumulate((part.width for part in parts_of(plan, query)), mul)
             cells = max([first, *widths])
-            batches = math.ceil(rows / max(aggregate._PRODUCTS_AT_ONCE // cells, 1))
+            batches = math.ceil(rows / max(aggregate.PRODUCTS_AT_ONCE // cells, 1))
             for width in widths[:-1]:
                 await self._add(_multiply, rows * width, batches)
             if widths:
@@ -247,7 +247,7 @@ class _Bill:
             len(params.outsiders),
             self._study.workload.contribution_size(engine, params),
         )
-        batches = math.ceil(count / max(committee._VALUES_AT_ONCE // width, 1))
+        batches = math.ceil(count / max(committee.VALUES_AT_ONCE // width, 1))
         await self._add(_masks, count * width, batches, sample=64 * params.n)
         await self._add(_visit, count * width, count)
         await self._add(_close, count)
@@ -263,7 +263,7 @@ class _Bill:
             return order[1] * sum(table.products for table in order[0].tables)
 
         law, total = max(orders, key=products)[0], sum(map(products, orders))
-        batches = times * math.ceil(total / times / joint._PRODUCTS_AT_ONCE)
+        batches = times * math.ceil(total / times / joint.PRODUCTS_AT_ONCE)
 
         async def draw(engine: Engine, amount: int) -> None:
             await joint.joint_noise(engine, [(law, amount)])
@@ -274,7 +274,7 @@ class _Bill:
 
     async def _add_picks(self, it: selection.Selection) -> None:
         picks, entrants, scale = len(it.picks), it.choice.cells_per_group, it.blocks[0].scale
-        batches = math.ceil(picks / max(selection._CANDIDATES_AT_ONCE // entrants, 1))
+        batches = math.ceil(picks / max(selection.CANDIDATES_AT_ONCE // entrants, 1))
         for _ in it.choice.losses(field.zeros((1, entrants)), scale, field.element(1))[1:]:
             await self._add(_compare, picks * entrants, batches)
         if scale:

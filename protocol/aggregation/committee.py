@@ -34,7 +34,7 @@ from protocol.core.messages import (
 # Contributors times the values of each: a member keeps its masks, and the contributions.
 MAX_VALUES = 50_000_000
 # Keeps each round short beside the timeout.
-_VALUES_AT_ONCE = 500_000
+VALUES_AT_ONCE = 500_000
 _COIN = 3
 
 
@@ -50,7 +50,7 @@ Held = dict[int, _Contribution]
 async def contributed_total(engine: Engine, size: int, width: int, limits: LimitsOf) -> Elements:
     """Return our share of the sum of the contributions that count."""
     params = engine.params
-    step, count = max(_VALUES_AT_ONCE // width, 1), len(params.contributors)
+    step, count = max(VALUES_AT_ONCE // width, 1), len(params.contributors)
     masks: list[Elements] = []
     while (wanted := min(step, count - len(masks))) > 0:
         masks += list((await engine.masks(wanted * width)).reshape(wanted, width))

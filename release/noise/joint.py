@@ -24,7 +24,7 @@ DELTA = Fraction(1, 2**40)
 # No law may have more sources of error than this: 9 tables of terms, the sign and the cut-off.
 _ERRORS_PER_DRAW = 11
 # Bounds the memory that a party needs, however many cells there are.
-_PRODUCTS_AT_ONCE = 250_000
+PRODUCTS_AT_ONCE = 250_000
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def rounded_table(values: Sequence[int], odds: Sequence[Decimal], precision: int
 
 def _batches(orders: Sequence[Order]) -> Iterator[list[tuple[int, slice]]]:
     batch: list[tuple[int, slice]] = []
-    room = _PRODUCTS_AT_ONCE
+    room = PRODUCTS_AT_ONCE
     for i, (law, count) in enumerate(orders):
         cost, done = sum(table.products for table in law.tables), 0
         while done < count:
@@ -90,6 +90,6 @@ def _batches(orders: Sequence[Order]) -> Iterator[list[tuple[int, slice]]]:
             done, room = done + taken, room - taken * cost
             if room < cost:
                 yield batch
-                batch, room = [], _PRODUCTS_AT_ONCE
+                batch, room = [], PRODUCTS_AT_ONCE
     if batch:
         yield batch

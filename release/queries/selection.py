@@ -20,7 +20,7 @@ from release.queries.measurement import Block, Measurement
 from release.statistics.statistic import Choice, Estimate, plain_number
 
 # Bounds the memory that the comparisons of one knock-out need.
-_CANDIDATES_AT_ONCE = 1000
+CANDIDATES_AT_ONCE = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +53,7 @@ class Selection(Measurement):
     async def pick_jointly(self, engine: Engine, totals: Elements, precision: int) -> Elements:
         """A noisy pick is the candidate whose loss, less a geometric draw, is least (noisy maximum)."""
         scores, rows = self._scores(totals, one := engine.constant(field.element(1)))
-        picks, step = [], max(1, _CANDIDATES_AT_ONCE // scores[0].shape[1])
+        picks, step = [], max(1, CANDIDATES_AT_ONCE // scores[0].shape[1])
         for at in range(0, len(scores[0]), step):
             losses, *others = (score[at : at + step] for score in scores)
             for other in others:

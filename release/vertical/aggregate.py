@@ -20,7 +20,7 @@ from release.vertical.encode import (
     split_parts,
 )
 
-_PRODUCTS_AT_ONCE = 200_000
+PRODUCTS_AT_ONCE = 200_000
 
 
 async def joined_totals(engine: Engine, plan: Plan, ours: Elements) -> Elements:
@@ -45,7 +45,7 @@ async def joined_totals(engine: Engine, plan: Plan, ours: Elements) -> Elements:
         parts = parts_of(plan, query)
         *others, last = (shared[part].reshape(-1, part.width) for part in parts)
         total = field.zeros(int(np.prod([part.width for part in parts])))
-        step = max(_PRODUCTS_AT_ONCE // total.size, 1)
+        step = max(PRODUCTS_AT_ONCE // total.size, 1)
         for rows in (slice(at, at + step) for at in range(0, len(last), step)):
             total = field.add(total, await _summed(engine, [it[rows] for it in others], last[rows]))
         vector.append(_arranged(parts, total))

@@ -114,7 +114,7 @@ async def test_noise_fits_laplace_and_no_scale_20_percent_off(scale):
 
 
 async def test_orders_keep_their_own_law_across_batches(monkeypatch):
-    monkeypatch.setattr(joint, "_PRODUCTS_AT_ONCE", 130_000)
+    monkeypatch.setattr(joint, "PRODUCTS_AT_ONCE", 130_000)
     both_ways, upward = LAPLACE.law(Fraction(2), 45), geometric_law(Fraction(9), 45)
     signed, none, upper = await noise((both_ways, 1001), (upward, 0), (upward, 999))
     assert fits_laplace(signed, 2) > 1e-3
