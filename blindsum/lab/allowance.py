@@ -16,7 +16,7 @@ class Allowance:
     def __init__(self, runs: float = math.inf, seconds: float = math.inf) -> None:
         self._runs, self._deadline = runs, time.process_time() + seconds
 
-    def spend(self, runs: int = 0) -> None:
+    def spend(self, runs: float = 0) -> None:
         self._runs -= runs
         if self._runs < 0 or time.process_time() > self._deadline:
             raise TooCostly

@@ -11,8 +11,7 @@ import numpy as np
 from blindsum.lab.echelon import Echelon, Form
 from blindsum.lab.layout import Flags
 from blindsum.lab.probing import Model
-from blindsum.lab.replay import Source
-from blindsum.lab.views import Sights
+from blindsum.lab.views import Sights, Source
 from protocol.core import field
 from protocol.core.field import P
 
@@ -28,6 +27,8 @@ class Unknown(NamedTuple):
 
 
 Terms = Mapping[Unknown, int]
+# A form, and the weight of each row of the view that went into it.
+Worked = tuple[Terms, Mapping[int, int]]
 
 
 @dataclass(frozen=True)
@@ -63,45 +64,67 @@ class Algebra:
             ):
                 self._terms[row][Unknown(it.source, position)] = slope
         seen = {unknown for terms in self._terms.values() for unknown in terms}
-        self._unknowns = sorted(seen, key=lambda it: (self._rank(it.source), it))
+        # Wide masks come first, since it is the widest in an equation that hides it.
+        self._unknowns = sorted(
+            seen, key=lambda it: (self._rank(it.source), -model.narrowest.get(it.source, P), it)
+        )
         self._columns = {unknown: column for column, unknown in enumerate(self._unknowns)}
 
     def deduce(self, view: Sights) -> list[Equation]:
         """Return all that follows linearly from a view. Nothing but the view goes in."""
         vector, present = self.model.layout.read(view)
-        shifted, streams = field.sub(vector, self._constants).tolist(), self.model.base.streams
+        return self._evaluated(self.consequences(present), vector)
+
+    def known_draws(self, view: Sights) -> list[Equation]:
+        """Return equations that each fix their first term, a draw, once the later ones are fixed."""
+        vector, present = self.model.layout.read(view)
+        forms = [self._named(row) for _, row in sorted(self._echelon(present).rows.items())]
+
+        def fixes(terms: Terms) -> bool:
+            source = next(iter(terms)).source
+            alone = len(terms) == 1 and (source.kind == "mask" or source.owner in self._corrupt)
+            return alone or self._rank(source) == 1
+
+        return self._evaluated([it for it in forms if it[0] and fixes(it[0])], vector)
+
+    def _evaluated(self, forms: Iterable[Worked], vector: field.Elements) -> list[Equation]:
+        shifted, widths = field.sub(vector, self._constants).tolist(), self.model.narrowest
         return [
             Equation(
                 terms,
                 sum(c * shifted[row] for row, c in recipe.items()) % P,
                 recipe,
-                {it: streams[it.source].bound for it in terms if it.source.kind == "mask"},
+                {it: widths[it.source] for it in terms if it.source.kind == "mask"},
             )
-            for terms, recipe in self.consequences(present)
+            for terms, recipe in forms
         ]
 
-    def consequences(self, rows: Flags) -> list[tuple[Terms, Mapping[int, int]]]:
+    def consequences(self, rows: Flags) -> list[Worked]:
         """Return a basis of the forms without uniform draws that these rows add up to."""
+        echelon = self._echelon(rows)
+        echelon.rows = {
+            lead: row
+            for lead, row in sorted(echelon.rows.items())
+            if lead < len(self._unknowns) and self._rank(self._unknowns[lead].source) > 1
+        }
+        found = [self._named(echelon.remainder(row, lead)) for lead, row in echelon.rows.items()]
+        return [it for it in found if any(unknown.source.kind != "mask" for unknown in it[0])]
+
+    def _echelon(self, rows: Flags) -> Echelon:
         width, echelon = len(self._unknowns), Echelon()
         for row in sorted(np.flatnonzero(rows).tolist(), key=self._directness):
             if terms := self._terms[row]:
                 self.model.replay.allowance.spend()
                 # The columns past the unknowns record which rows were combined.
                 echelon.add({self._columns[it]: c for it, c in terms.items()} | {width + row: 1})
-        echelon.rows = {
-            lead: row
-            for lead, row in sorted(echelon.rows.items())
-            if lead < width and self._rank(self._unknowns[lead].source) > 1
-        }
-        forms = [echelon.remainder(row, keep=lead) for lead, row in echelon.rows.items()]
-        found = [
-            (
-                {self._unknowns[at]: c for at, c in sorted(form.items()) if at < width},
-                {at - width: c for at, c in sorted(form.items()) if at >= width},
-            )
-            for form in forms
-        ]
-        return [it for it in found if any(unknown.source.kind != "mask" for unknown in it[0])]
+        return echelon
+
+    def _named(self, form: Form) -> Worked:
+        width, entries = len(self._unknowns), sorted(form.items())
+        return (
+            {self._unknowns[at]: c for at, c in entries if at < width},
+            {at - width: c for at, c in entries if at >= width},
+        )
 
     @cached_property
     def _constants(self) -> field.Elements:
@@ -115,7 +138,7 @@ class Algebra:
     def _rank(self, source: Source) -> int:
         if source.owner in self._corrupt:
             return 0
-        return 1 if self.model.base.streams[source].bound >= _WIDE_MASK else _RANKS[source.kind]
+        return 1 if self.model.narrowest.get(source, 0) >= _WIDE_MASK else _RANKS[source.kind]
 
 
 def beyond(equations: Iterable[Equation], told: Iterable[Terms]) -> Sequence[Equation]:

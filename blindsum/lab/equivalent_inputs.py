@@ -1,54 +1,84 @@
-"""Looks for other honest inputs that a trusted third party would have answered in the same way."""
+"""Proposes other valid inputs, for which a trusted third party may well have answered the same."""
 
-from collections.abc import Collection, Iterator
-from itertools import combinations, cycle, islice
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, combinations, cycle
 
 import numpy as np
+from numpy.typing import NDArray
 
-from blindsum.lab.layout import Flags
-from blindsum.lab.probing import Model
-from blindsum.lab.replay import Source, Values
+from blindsum.lab.confirming import at_one_end
+from blindsum.lab.replay import Stream
+from blindsum.lab.views import Source, Values
 from protocol.core import field
-from protocol.core.field import Elements
+from protocol.core.field import Elements, Integers
+from protocol.core.randomness import Randomness
 
-_FEWEST_CANDIDATES, _MOST_CANDIDATES = 12, 100
 _MOST_OF_A_KIND = 3
 
-
-def equivalent_inputs(
-    ideal: Model, outputs: Flags, truth: Values, corrupt: Collection[int], spare_runs: int
-) -> Iterator[Values]:
-    def answer(inputs: Values, salt: int) -> tuple[bytes, ...]:
-        vector, present = ideal.layout.read(ideal.replay.run(inputs, ("lookalike", salt)).sights)
-        return vector[outputs].tobytes(), present[outputs].tobytes()
-
-    # Twice, since an answer that rests on random draws could match by luck.
-    real = [answer(truth, salt) for salt in range(2)]
-    honest = {it: value for it, value in truth.items() if it.owner not in corrupt and value.size}
-    count = min(max(spare_runs // 4, _FEWEST_CANDIDATES), _MOST_CANDIDATES)
-    for changes in islice(_changes(honest, ideal), count):
-        other = {**truth, **changes}
-        differs = any(not np.array_equal(x.ravel(), truth[it].ravel()) for it, x in changes.items())
-        if differs and all(answer(other, salt) == real[salt] for salt in range(2)):
-            yield other
+# The least and the most that each place of an input can be, whatever the other places are.
+Box = tuple[Integers, Integers]
 
 
-def _changes(honest: Values, model: Model) -> Iterator[Values]:
-    """The boldest come first: swap two inputs, move a step between them, or change one."""
-    pairs = [(a, b) for a, b in combinations(honest, 2) if honest[a].shape == honest[b].shape]
-    unlike = [(a, b) for a, b in pairs if not np.array_equal(honest[a], honest[b])]
-    for a, b in unlike[:_MOST_OF_A_KIND]:
-        yield {a: honest[b], b: honest[a]}
+class _Listing(Randomness):
+    """Notes the range of each choice that goes into an input."""
 
-    def stepped(source: Source, by: int) -> Elements:
-        free = model.free.get(source, np.ones(honest[source].size, dtype=np.bool_))
-        return field.add(honest[source].reshape(-1), field.encode(by * free))
+    def __init__(self) -> None:
+        super().__init__(bytes(32))
+        self.spans: list[int] = []
 
-    for a, b in pairs[:_MOST_OF_A_KIND]:
-        yield {a: stepped(a, 1), b: stepped(b, -1)}
-    for source in list(honest)[:_MOST_OF_A_KIND]:
-        yield from ({source: stepped(source, by)} for by in (1, -1))
-    for attempt, source in enumerate(cycle(it for it in honest if it in model.free)):
-        drawn = model.sample(source, "lookalike", attempt)
-        same_size = drawn.size == honest[source].size
-        yield {source: drawn.reshape(honest[source].shape)} if same_size else {}
+    def below(self, bounds: int | NDArray[np.int64], count: int) -> NDArray[np.int64]:
+        self.spans += np.broadcast_to(bounds - 1, count).tolist()
+        return super().below(bounds, count)
+
+
+def other_inputs(honest: Values, streams: Mapping[Source, Stream]) -> Iterator[Values]:
+    """Yield changes to the honest inputs. The boldest come first, and may not run out."""
+    flat = {it: value.reshape(-1) for it, value in honest.items() if it in streams and value.size}
+    boxes = {it: box for it, x in flat.items() if (box := _box(streams[it], field.decode(x)))}
+    kinds: dict[bytes, list[Source]] = {}
+    for it in flat:
+        # Inputs that are made up alike are valid in each other's place.
+        rng = Randomness.repeatable("kind")
+        kinds.setdefault(b"".join(streams[it].sample(rng).tobytes() for _ in range(3)), []).append(
+            it
+        )
+
+    def moved(pairs: Sequence[tuple[Source, Source]], most: int) -> Values:
+        changes: dict[Source, Elements] = {}
+        for up, down in pairs:
+            if up in boxes and down in boxes:
+                x, y = field.decode(flat[up]), field.decode(flat[down])
+                by = np.minimum(np.minimum(boxes[up][1] - x, y - boxes[down][0]), most)
+                changes |= {up: field.encode(x + by), down: field.encode(y - by)}
+        return changes
+
+    def candidates() -> Iterator[Values]:
+        for alike in kinds.values():
+            yield {a: flat[b] for a, b in zip(alike, [*alike[1:], alike[0]], strict=True)}
+            # Two ways to pair them off, so that each input is pushed up once and down once.
+            for order in (alike, alike[::-1], alike[1:], alike[:0:-1]):
+                yield moved(list(zip(order[::2], order[1::2], strict=False)), field.HALF)
+            for order in (alike, alike[1:]):
+                yield moved(list(zip(order[::2], order[1::2], strict=False)), 1)
+        pairs = chain.from_iterable(combinations(alike, 2) for alike in kinds.values())
+        for _, (a, b) in zip(range(_MOST_OF_A_KIND), pairs, strict=False):
+            yield {a: flat[b], b: flat[a]}
+        for it, box in list(boxes.items())[:_MOST_OF_A_KIND]:
+            for by in (1, -1):
+                yield {it: field.encode(np.clip(field.decode(flat[it]) + by, *box))}
+        for attempt, it in enumerate(cycle(flat)):
+            yield {it: streams[it].sample(Randomness.repeatable(it, "lookalike", attempt))}
+
+    for changes in candidates():
+        fitting = all(x.size == flat[it].size for it, x in changes.items())
+        yield {it: x.reshape(honest[it].shape) for it, x in changes.items()} if fitting else {}
+
+
+def _box(stream: Stream, true: Integers) -> Box | None:
+    """Return None if its places are tied together, as a value is to its square or to its group."""
+    low, high = (field.decode(at_one_end(stream.sample, it)).ravel() for it in ("low", "high"))
+    stream.sample(choices := _Listing())
+    spans = [sorted(filter(None, it)) for it in (choices.spans, (high - low).tolist())]
+    if spans[0] != spans[1] or low.size != true.size:
+        return None
+    return np.minimum(low, true), np.maximum(high, true)

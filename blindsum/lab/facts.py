@@ -6,12 +6,14 @@ from typing import Any
 
 from blindsum.lab.collusion import Findings, investigate
 from blindsum.lab.deduction import Equation
+from blindsum.lab.first_rounds import rounds_in
 from blindsum.lab.masking import last_ranges, signed
 from blindsum.lab.naming import Naming
-from blindsum.lab.replay import Source, Values
+from blindsum.lab.views import Values, truth_of
 from blindsum.results.figures import figure
 from blindsum.results.records import Collusion, Simulation
 from blindsum.simulator.roles import Adversary, Role, RunRecord
+from parties.workloads.study import Study
 from protocol.core import field
 from protocol.core.field import HALF, P
 from protocol.core.parameters import listed
@@ -40,16 +42,10 @@ def with_collusion(
 ) -> Simulation:
     """`plain` holds the roles of the run, with no adversary and no ledgers."""
     findings, study = investigate(plain, run_record, adversary), plain[0].study
-    shapes = {
-        Source(me, *name): value.shape
-        for me, report in run_record.reports.items()
-        for name, value in report.journal.items()
-        if not isinstance(value, bytes)
-    }
-    naming = Naming(study, shapes)
+    naming = Naming(study, {it: value.shape for it, value in truth_of(run_record).items()})
     coalition = [*(study.roles[me] for me in adversary.corrupt), *["broker"] * adversary.broker]
     if findings is None:
-        why = "This run is too large to replay, or never began. A higher adversary.effort allows more."
+        why = "Even its first round is too large to replay, or it never began. A higher adversary.effort allows more."
         verdict = f"Their view was not analysed. {why * bool(adversary.effort)}".strip()
         return replace(simulation, leak=None, collusion=Collusion(coalition, [], verdict, None))
 
@@ -75,7 +71,10 @@ def with_collusion(
         facts.append(f"{listed(members)} can {_distinction(findings, naming)}")
     steps = [_steps(it, findings, naming) for it in [*exact, *rest][:_MOST_EXPLAINED]]
     kind = "presumed" if findings.leak == "output" and findings.presumed else findings.leak
-    verdict = f"{_VERDICTS[kind]} {_coverage(findings, run_record, adversary)}".strip()
+    coverage = _coverage(findings, run_record, adversary)
+    if findings.leak == "none":
+        coverage = [*_grounds(findings, study), *coverage]
+    verdict = " ".join([_VERDICTS[kind], *coverage])
     collusion = Collusion(coalition, facts, verdict, steps if explained else None)
     return replace(simulation, leak=findings.leak, recovered=recovered, collusion=collusion)
 
@@ -125,11 +124,12 @@ def _distinction(findings: Findings, naming: Naming) -> str:
     found, (real, other) = findings.comparison.found, findings.comparison.candidates
     clue = "a relation among the values received"
     if (place := findings.comparison.clue) is not None:
-        clue = naming.sight(place, place in findings.layout.seeds)
+        clue = naming.sight(place, findings.comparison.clue_is_seed)
+    tries = f"{found.tries} further runs" + ("" if found.guess else " in which it showed")
+    here = {1: "right", 0: "silent", -1: "wrong"}[found.guess]
     return (
         f"tell the true inputs from others with the same result ({listed(_swaps(real, other, naming))}"
-        f"), by {clue}: right in {found.right} of {found.tries} further runs, and "
-        f"{'wrong' if found.guess else 'right'} on this run's view"
+        f"), by {clue}: right in {found.right} of {tries}, and {here} on this run's view"
     )
 
 
@@ -140,10 +140,43 @@ def _swaps(real: Values, other: Values, naming: Naming) -> Iterator[str]:
             yield f"{naming.owner(source.owner)} with {changed[0][1]:,} for {changed[0][0]:,}"
 
 
-def _coverage(findings: Findings, run_record: RunRecord, adversary: Adversary) -> str:
+def _grounds(findings: Findings, study: Study) -> list[str]:
+    """Say what `none` rests on. A fault as common as 3 in n slips past n runs once in 20 tries."""
+    sentences = [
+        f"That rests on a linear model, which fitted this run, runs at the ends of every range, and "
+        f"{findings.trials:,} random runs."
+    ]
+    rare = f"a leak in fewer than 1 run in {findings.trials // 3:,} could be missed"
+    if findings.looks_at_values is None:
+        sentences.append(f"So {rare}.")
+    else:
+        sentences.append(
+            "The code only adds and scales its values, so no rare one can set off a leak. If it uses "
+            f"a clock or randomness from outside `net`, {rare}."
+        )
+    if not study.workload.publishes:
+        sentences.append(
+            "Only the arrays entered count as inputs, and their shapes count as public."
+        )
+    return sentences
+
+
+def _coverage(findings: Findings, run_record: RunRecord, adversary: Adversary) -> list[str]:
     sentences = []
+    if findings.derived:
+        sentences.append("They know the code, and work the masks out from what they saw.")
+    if (last := findings.last_round) is not None:
+        rounds = "round 1" if last == 1 else f"rounds 1 to {last:,}"
+        sentences.append(f"This covers only {rounds} of {rounds_in(run_record):,}.")
     if findings.leak == "protocol":
-        return ""
+        return sentences
+    if last is not None:
+        sentences.append("A higher adversary.effort covers more.")
+    if findings.looks_at_values:
+        sentences.append(
+            "The code does more than add and scale its values, so a rare input or draw could set off "
+            f"a leak that {findings.trials:,} random runs did not show."
+        )
     if findings.presumed:
         sentences.append(
             "What they learn was put down to the result, which is not linear: a short search found "
@@ -159,11 +192,11 @@ def _coverage(findings: Findings, run_record: RunRecord, adversary: Adversary) -
             "seen unexplained."
         )
     if not findings.regular:
-        sentences.append("The messages that they get are not the same in every run.")
+        sentences.append("The form of the messages, or of the draws, is not the same in every run.")
     if findings.comparison:
         runs = findings.comparison.runs
         sentences.append(
-            f"Views were compared over {runs} runs on two inputs with the same result."
+            f"Views were compared over {runs:,} runs on two inputs with the same result."
         )
     elif findings.unexplained or not findings.regular:
         sentences.append("That part of the view was not tested.")
@@ -175,7 +208,7 @@ def _coverage(findings: Findings, run_record: RunRecord, adversary: Adversary) -
     if adversary.broker:
         payloads = sum(len(report.published) for report in run_record.reports.values())
         sentences.append(f"The broker tried to read {payloads:,} sealed payloads.")
-    return " ".join(sentences)
+    return sentences
 
 
 def _steps(equation: Equation, findings: Findings, naming: Naming) -> Mapping[str, Any]:

@@ -1,5 +1,6 @@
 """Lays what was seen out as one vector of field elements, the same way for every run."""
 
+import hashlib
 from bisect import bisect_right
 from collections.abc import Collection, Mapping
 from itertools import accumulate
@@ -49,7 +50,8 @@ class ViewLayout:
                 part = Randomness().expand(part, size)
             elif isinstance(part, bytes):
                 if size == 1:
-                    vector[rows.start], present[rows.start] = hash(part) % P, True
+                    number = int.from_bytes(hashlib.sha256(part).digest()) % P
+                    vector[rows.start], present[rows.start] = number, True
                 continue
             if part is not None and part.size == size:
                 vector[rows], present[rows] = part.reshape(-1), True

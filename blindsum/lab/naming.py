@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from blindsum.lab.deduction import Unknown
-from blindsum.lab.replay import Source
-from blindsum.lab.views import PUBLIC, Place
+from blindsum.lab.views import PUBLIC, Place, Source
 from parties.workloads.made_up import is_person
 from parties.workloads.study import Study
 from protocol.core.engine import Shape
@@ -104,8 +103,9 @@ class Naming:
             return "the public result"
         if place.kind == "output":
             return f"the result at {self.owner(place.holder)}"
-        if place.kind == "amount":
-            return f"how much {self.owner(place.sender)} sent {self.owner(place.holder)}"
+        if place.kind == "form":
+            link = f"{self.owner(place.sender)} sent {self.owner(place.holder)}"
+            return f"the number, shapes or labels of the messages that {link}"
         recipient = place.part if place.kind == "size" else place.holder
         what = (
             "the size of what" if place.kind == "size" else "the seed that" if is_seed else "what"

@@ -2,20 +2,16 @@
 
 from blindsum.lab.layout import Flags
 from blindsum.lab.probing import Model
-from blindsum.lab.replay import Values
-from blindsum.lab.views import PUBLIC
+from blindsum.lab.views import PUBLIC, Values
 from protocol.core.field import P
 
-# A row that gave away one fair bit would slip through with odds of 2^-_RUNS.
-_RUNS = 16
 
-
-def follows_from_release(model: Model) -> Flags:
+def follows_from_release(model: Model, runs: int) -> Flags:
     """Return the bytes that never move when everything changes but the public release."""
     layout = model.layout
     public = layout.flags([place for place in layout.rows if place.holder == PUBLIC])
     steady: Flags = layout.opaque & ~model.linear & (public.any() and model.linear[public].all())
-    for attempt in range(_RUNS):
+    for attempt in range(runs):
         if not steady.any():
             break
         trace = model.replay.run(_with_same_outputs(model, public, attempt), ("steady", attempt))

@@ -16,8 +16,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from blindsum.lab.layout import Flags, ViewLayout
-from blindsum.lab.replay import Replay, Source, Trace, Values
-from blindsum.lab.views import Place
+from blindsum.lab.replay import Replay, Trace
+from blindsum.lab.views import Place, Source, Values
 from protocol.core import field
 from protocol.core.field import Elements, Integers, P
 from protocol.core.randomness import Randomness
@@ -51,6 +51,10 @@ class Model:
         self.slopes: list[Slopes] = []
         # For each source, the positions that can change. A person's count, for one, is always 1.
         self.free: dict[Source, Flags] = {}
+        # For each mask, the fewest values that it could take in any run.
+        self.narrowest = {it: s.bound for it, s in self.base.streams.items() if it.kind == "mask"}
+        # Whether every run had the same messages and the same draws, whatever their values.
+        self.regular = True
         self._in_bulk = bool(replay.roles[0].study.params.contributors)
 
         streams = self.base.streams
@@ -60,18 +64,21 @@ class Model:
             if source.kind in ("input", "noise"):
                 self._probe_whole(source)
         if outputs_only or len(draws) > spare_runs:
-            draws = [] if outputs_only else self._hiding_inputs(draws)
+            draws = [] if outputs_only else self._hiding_inputs(draws, spare_runs)
             spare_runs = 0
         for source in draws:
             self._probe_whole(source, locate=self._in_bulk)
 
         count = min(max((spare_runs - len(draws)) // 2, _FEWEST_CONFIRMATIONS), _MOST_CONFIRMATIONS)
         fresh = [replay.run({}, ("confirm", k)) for k in range(count)]
-        # Whether every run had the same messages, whatever their contents.
-        self.regular = all(map(self.is_regular, fresh))
-        self.linear = self.confirmed(fresh)
-        if self._probe_singly(~self.linear & ~self.layout.opaque, spare_runs):
-            self.linear = self.confirmed(fresh)
+        for trace in fresh:
+            self.regular &= self.is_regular(trace)
+            for it in self.narrowest.keys() & trace.streams.keys():
+                self.narrowest[it] = min(self.narrowest[it], trace.streams[it].bound)
+        self._probe_singly(~self.confirmed(fresh) & ~self.layout.opaque, spare_runs)
+        # Which rows fitted in each of those runs.
+        self.fits = [self.confirmed([trace]) for trace in fresh]
+        self.linear: Flags = np.logical_and.reduce(self.fits)
         self.slopes = [slopes.only(self.linear) for slopes in self.slopes]
 
     def predict(self, values: Values) -> Elements:
@@ -136,19 +143,21 @@ class Model:
             if (merged != before).all():
                 break
         study = self.replay.roles[0].study
-        # A range check would throw out a patchwork of valid inputs, and so change the whole run.
-        if len(changes) < 2 or study.scheme.engine.checks_inputs:
+        # A range check would throw out a patchwork of valid inputs, and so change the later rounds.
+        checked = study.scheme.engine.checks_inputs and self.replay.last_round != 1
+        if len(changes) < 2 or checked:
             return changes
         return [(merged, merged != before)]
 
-    def _hiding_inputs(self, draws: Collection[Source]) -> list[Source]:
+    def _hiding_inputs(self, draws: Collection[Source], spare_runs: int) -> list[Source]:
         """Return the draws, made with an input or for contributors, that move a row linear in the inputs."""
         changed = {source: self.sample(source, "together") for source in self.free}
         trace = self.replay.run(self.base.values | changed, "base")
         carriers = self.confirmed([trace]) & (self.predict(changed) != self.origin)
         alike: defaultdict[tuple[str, int], list[Source]] = defaultdict(list)
+        few = len({(it.kind, it.nth) for it in draws}) <= spare_runs
         for source in draws:
-            if self.base.streams[source].early or self._in_bulk:
+            if few or self.base.streams[source].early or self._in_bulk:
                 alike[source.kind, source.nth].append(source)
         return [
             source
@@ -157,10 +166,10 @@ class Model:
             for source in group
         ]
 
-    def _probe_singly(self, failed: Flags, spare_runs: int) -> bool:
+    def _probe_singly(self, failed: Flags, spare_runs: int) -> None:
         suspects = {it.source for it in self.slopes if failed[it.rows].any()}
         if not 0 < sum(self.free[source].sum() for source in suspects) <= spare_runs:
-            return False
+            return
         self.slopes = [slopes.only(~failed) for slopes in self.slopes]
         for source in sorted(suspects):
             before = self.base.streams[source].values
@@ -169,7 +178,6 @@ class Model:
                 moved = self._response({source: field.add(before, unit)})
                 rows = np.flatnonzero((moved != 0) & failed)
                 self.slopes.append(Slopes(source, rows, np.full(rows.size, position), moved[rows]))
-        return True
 
     def confirmed(self, traces: Sequence[Trace]) -> Flags:
         confirmed = np.ones(self.layout.size, dtype=np.bool_)
@@ -184,5 +192,9 @@ def _ratios(tops: Elements, bottoms: Elements) -> Iterator[tuple[int, int]]:
         yield at, int(tops[at]) * pow(int(bottoms[at]), -1, P) % P
 
 
-def _shapes(trace: Trace) -> dict[Place, object]:
-    return {place: getattr(part, "shape", None) for place, part in trace.sights.items()}
+def _shapes(trace: Trace) -> tuple[dict[Place, object], dict[Source, tuple[int, int]]]:
+    sights: dict[Place, object] = {
+        place: part if place.kind == "form" else getattr(part, "shape", None)
+        for place, part in trace.sights.items()
+    }
+    return sights, {source: (it.values.size, it.bound) for source, it in trace.streams.items()}

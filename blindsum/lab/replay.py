@@ -1,34 +1,24 @@
 """Runs the real protocol code again, in memory, on inputs and draws of our choosing."""
 
 import io
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
 from blindsum.lab.allowance import Allowance
-from blindsum.lab.views import BROKER, PUBLIC, Place, Sights, all_sights
+from blindsum.lab.first_rounds import first_rounds
+from blindsum.lab.views import Place, Sights, Source, Values, sights_of
 from blindsum.simulator.in_memory import RunKeys, run_in_memory
 from blindsum.simulator.recording_rng import Kind, RecordingRandomness, Sampler
 from blindsum.simulator.roles import Role
+from parties.program.network import stand_in
 from protocol.core import field
 from protocol.core.channel import Channel
 from protocol.core.field import Elements
 from protocol.core.randomness import SEED_BYTES, Randomness
-
-
-class Source(NamedTuple):
-    """One input, one draw, or the stream behind one seed."""
-
-    owner: int
-    kind: Kind
-    nth: int
-
-
-Values = Mapping[Source, Elements]
 
 
 @dataclass(frozen=True)
@@ -63,29 +53,32 @@ class Replay:
     # Inputs that stay the same in every run: the coalition's own.
     fixed: Values
     allowance: Allowance
+    # The round to stop after, and what such a run costs of the allowance.
+    last_round: int | None = None
+    cost: float = 1
+    stand_in: Callable[[int], object] | None = None
 
     def __post_init__(self) -> None:
         self._run_keys = RunKeys(self.roles[0].study)
 
     def run(self, given: Values, salt: object) -> Trace:
         """All that is not given is drawn afresh, as a function of `salt`."""
-        self.allowance.spend(runs=1)
+        self.allowance.spend(self.cost)
         script = _Script(self, {**given, **self.fixed}, salt, {}, {})
+        scripted, last = partial(_Scripted, script), self.last_round
         roles = [
-            replace(role, record=True, overheard=False, scripted=partial(_Scripted, script))
+            replace(role, record=True, overheard=False, scripted=scripted, last_round=last)
             for role in self.roles
         ]
         with redirect_stdout(io.StringIO()):
             run_record = run_in_memory(roles, run_keys=self._run_keys)
         corrupt = [role.me for role in roles if role.adversary]
         trace = Trace(script.streams, {}, set())
-        for place, part in all_sights(run_record, corrupt, BROKER in self.watched).items():
-            overheard = BROKER in self.watched and place.kind == "message"
-            if place.holder in self.watched or place.holder == PUBLIC or overheard:
-                if isinstance(part, bytes) and part in script.seeds:
-                    trace.seeds.add(place)
-                    part = script.streams[script.seeds[part]].values
-                trace.sights[place] = part
+        for place, part in sights_of(first_rounds(run_record, last), corrupt, self.watched).items():
+            if isinstance(part, bytes) and part in script.seeds:
+                trace.seeds.add(place)
+                part = script.streams[script.seeds[part]].values
+            trace.sights[place] = part
         return trace
 
 
@@ -103,9 +96,12 @@ class _Scripted(RecordingRandomness):
         super().__init__(Randomness.repeatable(script.salt, net.me).seed())
         self._script, self._net = script, net
         self._input_round: int | None = None
+        # Each role runs as a task, so this lasts only as long as the role.
+        stand_in.set(script.replay.stand_in)
 
     def enter(self, value: Elements, bounds: tuple[int, int] | None = None) -> Elements:
-        self._input_round, workload = self._net.round, self._script.replay.roles[0].study.workload
+        self._input_round = self.latest_round()
+        workload = self._script.replay.roles[0].study.workload
         return self.draw("input", partial(workload.made_up, self._net.me, value.shape, bounds))
 
     def draw(self, kind: Kind, sample: Sampler, bound: int = 0) -> Elements:
@@ -114,7 +110,7 @@ class _Scripted(RecordingRandomness):
         if source in script.given and script.given[source].size == drawn.size:
             drawn = script.given[source].reshape(drawn.shape)
         script.streams[source] = Stream(drawn.flatten(), sample, self._is_early(), bound)
-        self.note(kind, drawn)
+        self.note(kind, drawn, bound)
         return drawn.copy()
 
     def seed(self) -> bytes:
@@ -143,7 +139,7 @@ class _Scripted(RecordingRandomness):
         return Source(self._net.me, kind, self.counts[kind])
 
     def _is_early(self) -> bool:
-        return self._net.round == self._input_round
+        return self.latest_round() == self._input_round
 
 
 def _uniform(size: int) -> Sampler:

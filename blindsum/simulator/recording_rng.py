@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,11 +19,22 @@ Journal = dict[tuple[Kind, int], Part]
 Sampler = Callable[[Randomness], Elements]
 
 
+class Draw(NamedTuple):
+    """The circumstances of one entry in a journal."""
+
+    # The last round in which its owner had sent anything.
+    after_round: int
+    # For a mask, how many values it could take.
+    bound: int
+
+
 class RecordingRandomness(Randomness):
     def __init__(self, key: bytes | None = None) -> None:
         # The draws inside a mechanism come straight from here, and are noted only as its noise.
         self.source = Randomness(key)
         self.journal: Journal | None = None
+        self.draws: dict[tuple[Kind, int], Draw] = {}
+        self.latest_round: Callable[[], int] = lambda: 0
         self.counts: Counter[Kind] = Counter()
         # Each value that was perturbed, with what it became.
         self.perturbed: list[tuple[Elements, Elements]] = []
@@ -35,13 +46,14 @@ class RecordingRandomness(Randomness):
         return value
 
     def draw(self, kind: Kind, sample: Sampler, bound: int = 0) -> Elements:
-        self.note(kind, drawn := sample(self.source))
+        self.note(kind, drawn := sample(self.source), bound)
         return drawn
 
-    def note(self, kind: Kind, value: Part) -> None:
+    def note(self, kind: Kind, value: Part, bound: int = 0) -> None:
         if self.journal is not None:
             kept = value if isinstance(value, bytes) else value.copy()
             self.journal[kind, self.counts[kind]] = kept
+            self.draws[kind, self.counts[kind]] = Draw(self.latest_round(), bound)
         self.counts[kind] += 1
 
     def seed(self) -> bytes:

@@ -8,7 +8,7 @@ from functools import partial
 from itertools import zip_longest
 from typing import Any
 
-from blindsum.simulator.recording_rng import Journal, RecordingRandomness
+from blindsum.simulator.recording_rng import Draw, Journal, Kind, RecordingRandomness
 from blindsum.simulator.tap import Record, Recorder
 from blindsum.simulator.tracing import Task, Tracer
 from parties.program.loading import ByValue, InFile
@@ -49,6 +49,7 @@ class Report:
     acts: Sequence[str] = ()
     needs: str = ""
     trace: Sequence[TraceEntry] | None = None
+    draws: dict[tuple[Kind, int], Draw] = field(default_factory=dict)
 
     @property
     def died(self) -> bool:
@@ -112,6 +113,8 @@ class Role:
     # Given the role's channel, returns randomness that a replay controls.
     scripted: Callable[[Channel], RecordingRandomness] | None = None
     traced: bool = False
+    # A replay may stop after this round.
+    last_round: int | None = None
 
     @property
     def faults_matter(self) -> bool:
@@ -128,10 +131,11 @@ class Role:
             Report(perturbed=rng.perturbed),
         )
         if self.record:
-            recorder = Recorder(net)
+            recorder = Recorder(net, self.last_round)
             context = replace(context, net=recorder)
             report.sent, report.received = recorder.sent, recorder.received
-            rng.journal = report.journal
+            rng.journal, rng.draws = report.journal, report.draws
+            rng.latest_round = lambda: recorder.latest_round
         task = self.task
         if self.traced:
             tracer = Tracer(net, lambda: report.acts)

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Collection, Mapping
 from dataclasses import dataclass
 
 from protocol.core.channel import OUTSIDE_ROUNDS, Channel, Shortcut
+from protocol.core.errors import Abort
 from protocol.core.messages import Message
 
 
@@ -36,18 +37,27 @@ class Record:
     sender: int
     recipient: int
     message: Message
+    # What the sender's program was doing, which travels with the message.
+    context: str = ""
 
 
 class Recorder(Tap):
     """Keeps what one party sent and received, as it stood beneath the sealing."""
 
-    def __init__(self, inner: Channel) -> None:
+    def __init__(self, inner: Channel, last_round: int | None = None) -> None:
         super().__init__(inner)
+        self._last_round, self.latest_round = last_round, 0
         self.sent: list[Record] = []
         self.received: list[Record] = []
 
     def send(self, round: int, step: str, outgoing: Mapping[int, Message]) -> None:
-        self.sent += [Record(round, step, self.me, to, message) for to, message in outgoing.items()]
+        if self._last_round is not None and round > self._last_round:
+            raise Abort("The replay ends here.")
+        self.latest_round = max(self.latest_round, round)
+        self.sent += [
+            Record(round, step, self.me, to, message, self.context)
+            for to, message in outgoing.items()
+        ]
         super().send(round, step, outgoing)
 
     async def receive(

@@ -1,7 +1,8 @@
 """What a user's own protocol is handed: rounds of messages, and randomness, in plain integers."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextvars import ContextVar
 from numbers import Integral
 from typing import Any
 
@@ -14,6 +15,9 @@ from protocol.core.errors import InputError
 from protocol.core.field import Elements, P
 from protocol.core.messages import Malformed, Message
 from protocol.core.parameters import listed
+
+# What stands for each integer that a protocol is handed. The lab uses it to see what is done to them.
+stand_in: ContextVar[Callable[[int], object] | None] = ContextVar("stand_in", default=None)
 
 
 class Network:
@@ -56,7 +60,8 @@ class Network:
 
 
 def as_python(array: np.ndarray) -> Any:
-    return array.astype(object)[()]
+    integers = array.astype(object)[()]
+    return np.frompyfunc(wrap, 1, 1)(integers) if (wrap := stand_in.get()) else integers
 
 
 def as_field(value: object, what: str) -> Elements:
@@ -65,7 +70,8 @@ def as_field(value: object, what: str) -> Elements:
         raise InputError(
             f"{what} must be integers. To divide by x, multiply by pow(x, -1, net.prime)."
         )
-    return np.array([int(item) % P for item in array.flat], dtype=np.uint64).reshape(array.shape)
+    reduced = [int(item.numerator) % P for item in array.flat]
+    return np.array(reduced, dtype=np.uint64).reshape(array.shape)
 
 
 def _array(message: Message) -> Elements | None:

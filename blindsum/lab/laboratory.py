@@ -1,0 +1,87 @@
+"""The models of one study or program. They are built from its code, and from no real input."""
+
+import dataclasses
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from blindsum.lab.allowance import Allowance
+from blindsum.lab.confirming import Trials, holds_at_the_ends
+from blindsum.lab.layout import Flags
+from blindsum.lab.linear_code import is_linear_code
+from blindsum.lab.output_dependence import follows_from_release
+from blindsum.lab.probing import Model
+from blindsum.lab.replay import Replay
+from blindsum.lab.views import Values
+from blindsum.simulator.roles import Adversary, Role, assign_roles
+
+# The random runs that `none` takes, however little time there is: for built-in code, and for a user's.
+_FEWEST_TRIALS, _FEWEST_OWN_TRIALS = 16, 60
+_MOST_HUNTED = 400
+
+
+@dataclass
+class Laboratory:
+    # Without an adversary, and without ledgers.
+    roles: Sequence[Role]
+    watched: Collection[int]
+    spare_runs: int
+    # The adversary to replay. Without one, the equations of an honest run are tried on the view.
+    adversary: Adversary | None = None
+    # The coalition's inputs, and those that it entered in their place.
+    fixed: Values = dataclasses.field(default_factory=dict)
+    dealt: Values = dataclasses.field(default_factory=dict)
+    allowance: Allowance = dataclasses.field(default_factory=Allowance)
+    # The round after which the analysis stops, if it does not cover the whole run.
+    last_round: int | None = None
+
+    @cached_property
+    def model(self) -> Model:
+        return Model(self._replay, self.spare_runs)
+
+    @cached_property
+    def ideal_replay(self) -> Replay:
+        """What a trusted third party tells is what an honest run outputs."""
+        if self.last_round is None and not (self.adversary and self.adversary.deviates):
+            return self._replay
+        # The judge needs a few whole runs, however long they are.
+        allowance = self.allowance if self.last_round is None else Allowance()
+        roles = assign_roles(self.roles, None, None)
+        return Replay(roles, self.watched, {**self.fixed, **self.dealt}, allowance)
+
+    @cached_property
+    def ideal(self) -> Model:
+        if self.ideal_replay is self._replay:
+            return self.model
+        spare_runs = self.spare_runs if self.last_round is None else 0
+        return Model(self.ideal_replay, spare_runs, outputs_only=True)
+
+    @cached_property
+    def at_the_ends(self) -> tuple[Flags, bool]:
+        return holds_at_the_ends(self.model)
+
+    @property
+    def is_users_protocol(self) -> bool:
+        """Only code that is handed plain integers can treat them in ways of its own."""
+        return not self.roles[0].study.scheme.has_shares
+
+    @cached_property
+    def looks_at_values(self) -> bool:
+        return self.is_users_protocol and not is_linear_code(self.model)
+
+    @cached_property
+    def trials(self) -> Trials:
+        fewest = _FEWEST_OWN_TRIALS if self.is_users_protocol else _FEWEST_TRIALS
+        if self.looks_at_values:
+            # It will not get `none`, so these runs only hunt for a draw that sets off a leak.
+            return Trials.of(self.model, min(3 * self.spare_runs, _MOST_HUNTED))
+        return Trials.of(self.model, max(self.spare_runs // 4, fewest))
+
+    @cached_property
+    def steady(self) -> Flags:
+        return follows_from_release(self.model, len(self.trials.fits))
+
+    @cached_property
+    def _replay(self) -> Replay:
+        roles = assign_roles(self.roles, self.adversary, None)
+        return Replay(roles, self.watched, self.fixed, self.allowance, self.last_round)

@@ -1,0 +1,86 @@
+"""Shows that a user's protocol is linear for all inputs and draws, and not only for those tried.
+
+It is run once on integers that can be added, scaled and reduced modulo p, but not looked at. Code that
+never looks at a value takes the same path for every value, so no rare one can set off a leak.
+"""
+
+import operator
+import pickle
+import random
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from numbers import Integral
+from typing import Any, NoReturn
+
+import numpy as np
+
+from blindsum.lab.probing import Model
+from protocol.core.field import P
+
+_LOOKS = (
+    "eq ne lt le gt ge bool hash int index float repr str format abs invert round trunc floor ceil "
+    "pow rpow rmod floordiv rfloordiv truediv rtruediv divmod rdivmod and rand or ror xor rxor "
+    "lshift rlshift rshift rrshift reduce_ex"
+)
+
+
+class _Sealed:
+    def __init__(self, looks: list[str], value: int) -> None:
+        # Sending reads `numerator`, as it may of any integer.
+        self.looks, self.numerator = looks, value
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if hasattr(int, name):
+            self.looks.append(name)
+        raise AttributeError(name)
+
+    def __mod__(self, modulus: object) -> "_Sealed":
+        if not isinstance(modulus, Integral) or modulus != P:
+            _refuse(self)
+        return _Sealed(self.looks, self.numerator % P)
+
+    def __neg__(self) -> "_Sealed":
+        return _Sealed(self.looks, -self.numerator)
+
+    def __deepcopy__(self, _: object) -> "_Sealed":
+        return self
+
+
+def _refuse(self: _Sealed, *_: object) -> NoReturn:
+    # Noted as well as raised, since the protocol may catch the error.
+    self.looks.append("a look")
+    raise TypeError("not linear")
+
+
+def _arithmetic(operation: Callable[[int, int], int], reflected: bool) -> Callable[..., Any]:
+    def method(self: _Sealed, other: Any) -> Any:
+        if isinstance(other, np.ndarray):
+            return NotImplemented
+        product = operation is operator.mul and isinstance(other, _Sealed)
+        if product or not isinstance(other, Integral):
+            _refuse(self)
+        ours, theirs = self.numerator, int(other.numerator)
+        return _Sealed(self.looks, operation(*((theirs, ours) if reflected else (ours, theirs))))
+
+    return method
+
+
+Integral.register(_Sealed)
+for _name in _LOOKS.split():
+    setattr(_Sealed, f"__{_name}__", _refuse)
+for _name in ("add", "sub", "mul"):
+    setattr(_Sealed, f"__{_name}__", _arithmetic(getattr(operator, _name), reflected=False))
+    setattr(_Sealed, f"__r{_name}__", _arithmetic(getattr(operator, _name), reflected=True))
+
+
+def is_linear_code(model: Model) -> bool:
+    looks: list[str] = []
+    before = _global_generators()
+    trace = replace(model.replay, stand_in=partial(_Sealed, looks)).run({}, "sealed")
+    fits = model.is_regular(trace) and model.confirmed([trace])[model.linear].all()
+    return bool(fits and not looks and _global_generators() == before)
+
+
+def _global_generators() -> bytes:
+    return pickle.dumps((random.getstate(), np.random.get_state()))
