@@ -98,7 +98,7 @@ class Comparer:
             if strange.any() and self._judge.answers_alike(other):
                 return other
             screened += [] if strange.any() else [other]
-        # Failing that, take those that move the inputs furthest.
+        # Failing that, take the first that push the inputs to their ends.
         return next(iter(screened[1:] or screened), None)
 
     def _strange(self, view: Elements) -> Flags:
@@ -109,7 +109,7 @@ class Comparer:
         for remainder in REMAINDERS:
             strange |= (remainder(self._ours) != remainder(view)).all(axis=0)
         # Where few values ever occur, a new one is strange too.
-        few = (np.diff(np.sort(self._ours, axis=0), axis=0) != 0).mean(axis=0) < 0.5
+        few = 2 * (np.diff(np.sort(self._ours, axis=0), axis=0) != 0).sum(axis=0) < len(self._ours)
         return np.asarray(strange | few & (self._ours != view).all(axis=0))
 
     def _views(self, inputs: Values, salts: Sequence[object]) -> Elements:

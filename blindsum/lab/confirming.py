@@ -86,8 +86,8 @@ class Trials:
         return np.asarray(np.logical_and.reduce(self.fits))
 
     @property
-    def rarely_odd(self) -> Flags:
-        return np.asarray(~self.always & (np.mean(self.fits, axis=0) >= 1 - _RARELY))
+    def often_odd(self) -> Flags:
+        return np.asarray(np.mean(self.fits, axis=0) < 1 - _RARELY)
 
     def odd_salts(self, rows: Flags) -> list[object]:
         """Return what makes a replay draw as it did when one of these rows did not fit."""

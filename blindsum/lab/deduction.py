@@ -107,7 +107,15 @@ class Algebra:
             for lead, row in sorted(echelon.rows.items())
             if lead < len(self._unknowns) and self._rank(self._unknowns[lead].source) > 1
         }
-        found = [self._named(echelon.remainder(row, lead)) for lead, row in echelon.rows.items()]
+        masked, found = Echelon(), []
+        masked.rows = {
+            at: row for at, row in echelon.rows.items() if self._unknowns[at].source.kind == "mask"
+        }
+        for lead, row in echelon.rows.items():
+            # Using the total may turn a range for one input into a range for all the others.
+            bases = [echelon, masked] if lead in masked.rows else [echelon]
+            forms = [self._named(it.remainder(row, lead)) for it in bases]
+            found.append(min(forms, key=lambda it: len(it[0])))
         return [it for it in found if any(unknown.source.kind != "mask" for unknown in it[0])]
 
     def _echelon(self, rows: Flags) -> Echelon:

@@ -6,7 +6,7 @@ A rule is learnt from runs on each input, and scored on further runs. Three kind
 - One row, or its remainder, favours certain values under one input. This finds bare hashes, messages
   whose shape depends on an input, and masks that sometimes vanish.
 - Under one input the views lie in a flat that those under the other miss. This finds shares that
-  are tied together, like those of a product that was never shared afresh.
+  are tied together, like those of a product that was never shared afresh, and pads used twice.
 """
 
 from collections import Counter
@@ -62,6 +62,7 @@ def rules_from(
         yield from (_by_size(np.flatnonzero(numbers), lessons, it) for it in SIZES)
         for remainder in REMAINDERS:
             yield from by_value(np.flatnonzero(numbers), lessons, remainder)
+        yield from _by_shared_pad(np.flatnonzero(numbers), lessons[0])
     # A long vector has too many rows to learn a flat from, but its first place may show the flaw.
     for rows in (numbers, numbers & (layout.index == 0)):
         if 0 < rows.sum() <= _WIDEST_FLAT:
@@ -120,6 +121,16 @@ def _by_size(rows: Integers, lessons: Sequence[Elements], size: Feature) -> tupl
     row, below = int(rows[best]), int(np.sign(leads[at, best]))
     split = (int(ranked[at, best]) + int(ranked[at + 1, best])) // 2
     return row, lambda view: below if size(view[row : row + 1])[0] <= split else -below
+
+
+def _by_shared_pad(rows: Integers, views: Elements) -> Iterator[tuple[None, Rule]]:
+    """Two rows whose bits always flip together are under one pad, which XOR takes off."""
+    firsts: dict[bytes, int] = {}
+    flips = (views[:, rows] ^ views[0, rows]).T
+    twins = [firsts.setdefault(it.tobytes(), row) for row, it in zip(rows, flips, strict=True)]
+    if len(firsts) < rows.size:
+        bare = views[0, rows] ^ views[0, twins]
+        yield None, lambda view: 1 if (view[rows] ^ view[twins] == bare).all() else -1
 
 
 def _by_flat(rows: Flags, views: Elements) -> Rule:

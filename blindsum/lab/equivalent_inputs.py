@@ -1,6 +1,6 @@
 """Proposes other valid inputs, for which a trusted third party may well have answered the same."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, combinations, cycle
 
 import numpy as np
@@ -10,10 +10,10 @@ from blindsum.lab.confirming import at_one_end
 from blindsum.lab.replay import Stream
 from blindsum.lab.views import Source, Values
 from protocol.core import field
-from protocol.core.field import Elements, Integers
+from protocol.core.field import Integers
 from protocol.core.randomness import Randomness
 
-_MOST_OF_A_KIND = 3
+_MOST_OF_A_KIND, _MOST_PUSHED = 3, 7
 
 # The least and the most that each place of an input can be, whatever the other places are.
 Box = tuple[Integers, Integers]
@@ -43,23 +43,25 @@ def other_inputs(honest: Values, streams: Mapping[Source, Stream]) -> Iterator[V
             it
         )
 
-    def moved(pairs: Sequence[tuple[Source, Source]], most: int) -> Values:
-        changes: dict[Source, Elements] = {}
+    def moved(pairs: Iterable[tuple[Source, Source]], most: int) -> Values:
+        """Move as much as fits from the second of each pair to the first."""
+        now = {it: field.decode(flat[it]) for it in boxes}
         for up, down in pairs:
             if up in boxes and down in boxes:
-                x, y = field.decode(flat[up]), field.decode(flat[down])
-                by = np.minimum(np.minimum(boxes[up][1] - x, y - boxes[down][0]), most)
-                changes |= {up: field.encode(x + by), down: field.encode(y - by)}
-        return changes
+                by = np.minimum(
+                    np.minimum(boxes[up][1] - now[up], now[down] - boxes[down][0]), most
+                )
+                now[up], now[down] = now[up] + by, now[down] - by
+        return {it: field.encode(x) for it, x in now.items()}
 
     def candidates() -> Iterator[Values]:
         for alike in kinds.values():
             yield {a: flat[b] for a, b in zip(alike, [*alike[1:], alike[0]], strict=True)}
-            # Two ways to pair them off, so that each input is pushed up once and down once.
-            for order in (alike, alike[::-1], alike[1:], alike[:0:-1]):
-                yield moved(list(zip(order[::2], order[1::2], strict=False)), field.HALF)
+            # Each input in turn is pushed to its top, and the one before it to its bottom.
+            for k in range(min(len(alike), _MOST_PUSHED)):
+                yield moved(combinations([*alike[k:], *alike[:k]], 2), field.HALF)
             for order in (alike, alike[1:]):
-                yield moved(list(zip(order[::2], order[1::2], strict=False)), 1)
+                yield moved(zip(order[::2], order[1::2], strict=False), 1)
         pairs = chain.from_iterable(combinations(alike, 2) for alike in kinds.values())
         for _, (a, b) in zip(range(_MOST_OF_A_KIND), pairs, strict=False):
             yield {a: flat[b], b: flat[a]}

@@ -86,15 +86,17 @@ class _Examination:
         seen = self._seen(model)
         misfits = seen & model.linear & ~holds_in(model, self._record, self._view)
         unexplained |= misfits
-        regular, trials = self._is_regular(seen), Trials(model.fits, model.regular)
+        regular = self._is_regular(seen)
+        if lab.is_users_protocol:
+            findings = replace(findings, looks_at_values=lab.looks_at_values)
         whole = settled and not adversary.broker and lab.last_round is None
-        if model.layout.opaque[unexplained].all() and (whole or lab.is_users_protocol):
+        fit = regular and not findings.looks_at_values and model.layout.opaque[unexplained].all()
+        if whole and fit:
             (at_the_ends, regular_there), trials = lab.at_the_ends, lab.trials
             unexplained |= seen & model.linear & ~(at_the_ends & trials.always)
-            regular = regular and regular_there and trials.regular
-            looks = lab.looks_at_values if lab.is_users_protocol else None
-            findings = replace(findings, trials=len(trials.fits), looks_at_values=looks)
-            if whole and regular and unexplained.any() and model.layout.opaque[unexplained].all():
+            regular = regular_there and trials.regular
+            findings = replace(findings, trials=len(trials.fits))
+            if regular and unexplained.any() and model.layout.opaque[unexplained].all():
                 unexplained &= ~(lab.steady & ~misfits)
         findings = replace(findings, unexplained=int(unexplained.sum()), regular=regular)
         explained = regular and not unexplained.any() and not findings.looks_at_values
@@ -119,8 +121,12 @@ class _Examination:
             comparison = self._comparer(conditioned, min(lessons, 2 * FEWEST_LESSONS)).compare()
             if comparison and comparison.found and conditioned.faithful:
                 yield replace(_with(findings, comparison), derived=True)
-        if (rare := seen & trials.rarely_odd).any():
-            yield _with(findings, self._wait_for_odd_runs(trials, rare))
+        # Where the model nearly always fits, hunt for the draws under which it does not.
+        numbers = seen & ~model.layout.opaque
+        if lab.is_users_protocol and not Trials.of(model, 0).often_odd[numbers].any():
+            yield (findings := replace(findings, trials=len(lab.trials.fits)))
+            if (rare := numbers & ~lab.trials.always).any():
+                yield _with(findings, self._wait_for_odd_runs(lab.trials, rare))
 
     def _linear(self, model: Model) -> tuple[Findings, Flags, bool]:
         """Also return the rows left unexplained, and whether the judge accounted for every claim."""

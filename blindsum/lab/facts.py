@@ -45,7 +45,7 @@ def with_collusion(
     naming = Naming(study, {it: value.shape for it, value in truth_of(run_record).items()})
     coalition = [*(study.roles[me] for me in adversary.corrupt), *["broker"] * adversary.broker]
     if findings is None:
-        why = "Even its first round is too large to replay, or it never began. A higher adversary.effort allows more."
+        why = "This run is too large to replay, or never began. A higher adversary.effort allows more."
         verdict = f"Their view was not analysed. {why * bool(adversary.effort)}".strip()
         return replace(simulation, leak=None, collusion=Collusion(coalition, [], verdict, None))
 
@@ -175,7 +175,7 @@ def _coverage(findings: Findings, run_record: RunRecord, adversary: Adversary) -
     if findings.looks_at_values:
         sentences.append(
             "The code does more than add and scale its values, so a rare input or draw could set off "
-            f"a leak that {findings.trials:,} random runs did not show."
+            "a leak that no replay showed."
         )
     if findings.presumed:
         sentences.append(

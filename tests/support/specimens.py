@@ -250,3 +250,42 @@ async def collector_drawn_by_lot(net, mine):
 async def jitter_under_a_wide_mask(net, mine):
     jitter, mask = net.random_below(100, mine.shape), net.random_below(2**59, mine.shape)
     return await round_the_table(net, mine, jitter + mask)
+
+
+# These four were known to fool the lab, so they do not count towards its score.
+async def narrow_when_poor(net, mine):
+    bound = 16 if mine[0] < 60_000 else net.prime
+    return await round_the_table(net, mine, net.random_below(bound, mine.shape))
+
+
+async def mask_that_vanishes(net, mine):
+    mask = net.random(mine.shape)
+    return await round_the_table(net, mine, mask * (mask % 20 != 7))
+
+
+async def pad_of_36_bits(net, mine):
+    return await round_the_table(net, mine, net.random_below(2**36, mine.shape), 2**36)
+
+
+async def masks_from_a_nonce(net, mine):
+    nonce = (await tell(net, "nonce", net.random()))["eli"]
+    return await keyed_sum(net, mine, lambda a, b: hashed(nonce, a, b))
+
+
+async def ring_of_uniform_masks(net, mine):
+    return await round_the_table(net, mine, net.random(mine.shape))
+
+
+async def leaks_and_goes_on(net, mine, extra=lambda mine: mine):
+    total = await aside(net, mine, extra(mine))
+    for _ in range(250):
+        await tell(net, "idle", 0)
+    return total
+
+
+async def hints_and_goes_on(net, mine):
+    return await leaks_and_goes_on(net, mine, lambda mine: mine // 50_000)
+
+
+async def only_goes_on(net, mine):
+    return await leaks_and_goes_on(net, mine, lambda mine: 0)

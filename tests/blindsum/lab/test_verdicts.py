@@ -1,0 +1,137 @@
+"""The lab's verdicts are true: no `none` of a flawed protocol, and no `protocol` of a sound one."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+import blindsum
+import specimens
+
+SALARIES = {"ana": 52_000, "bo": 61_000, "cy": 70_001, "dee": 48_000, "eli": 95_000}
+SALARIES |= {"fay": 33_000, "gus": 41_000}
+
+# What sets these off is too rare to meet, or too faint to measure.
+NOT_FOUND = {"one_salary_in_the_clear", "step_named_for_a_bonus", "rare_debugging", "lopsided_pad"}
+
+
+def judged(scheme, mode="exact", people=5, corrupt=("bo",), **keys):
+    overrides = {
+        "party": [{"name": it, "values": {"salary": x}} for it, x in SALARIES.items()][:people],
+        "protocol.name": scheme,
+        "release.mode": mode,
+        "adversary.corrupt": list(corrupt),
+        **({} if mode == "exact" else {"release.epsilon": 1}),
+        **keys,
+    }
+    return blindsum.run("past-half", broker="memory", overrides=overrides, seed=1).simulation
+
+
+def salaries(*names):
+    return {name: {"salary": SALARIES[name]} for name in names}
+
+
+@pytest.fixture
+def specimen(tmp_path):
+    def run(name, **keys):
+        # A protocol's file is compiled afresh for each party in each replay, so keep it short.
+        (path := Path(tmp_path, "one.py")).write_text(f"from specimens import {name}\n")
+        simulation = judged(f"{path}:{name}", **keys)
+        assert simulation.outcome == "correct"
+        return simulation
+
+    return run
+
+
+def test_a_mask_that_is_narrow_for_some_inputs_is_found(specimen):
+    simulation = specimen("narrow_when_poor")
+    assert simulation.leak == "protocol"
+    fact = next(it for it in simulation.collusion.facts if "ana's salary" in it)
+    low, high = (int(end.replace(",", "")) for end in fact.split(": ")[1].split(" to "))
+    assert low <= SALARIES["ana"] <= high == low + 15
+
+
+def test_masks_that_anyone_can_derive_hide_nothing(specimen):
+    simulation = specimen("masks_from_a_nonce")
+    assert simulation.leak == "protocol"
+    assert simulation.recovered == salaries("ana", "cy", "dee", "eli")
+
+
+def test_a_pad_under_another_modulus_is_no_leak(specimen):
+    simulation = specimen("pad_of_36_bits", **{"adversary.effort": 0.3})
+    assert simulation.leak == "none-found"
+    assert not any("ana's" in fact for fact in simulation.collusion.facts)
+
+
+def test_code_that_looks_at_a_value_never_gets_none(specimen):
+    simulation = specimen("one_salary_in_the_clear", **{"adversary.effort": 0.2})
+    assert simulation.leak == "none-found"
+    assert "a rare input or draw could set off a leak" in simulation.collusion.verdict
+
+
+def test_none_says_what_it_rests_on(specimen):
+    for simulation in (judged("additive"), specimen("ring_of_uniform_masks", people=3)):
+        found = re.search(r"(\d+) random runs.* 1 run in (\d+)", simulation.collusion.verdict)
+        assert simulation.leak == "none"
+        assert int(found[1]) >= 3 * int(found[2]) > 0
+
+
+def test_three_of_five_read_every_input_whatever_noise_comes_later():
+    simulation = judged("shamir", "joint", corrupt=("ana", "bo", "cy"))
+    assert (simulation.leak, simulation.recovered) == ("protocol", salaries("dee", "eli"))
+
+
+@pytest.mark.campaign
+def test_a_mask_that_sometimes_vanishes_is_found(specimen):
+    assert specimen("mask_that_vanishes").leak == "protocol"
+
+
+@pytest.mark.campaign
+def test_a_narrow_mask_tells_something_even_in_a_run_where_it_is_wide(specimen):
+    party = [{"name": it, "values": {"salary": x + 20_000}} for it, x in SALARIES.items()]
+    assert specimen("narrow_when_poor", party=party[:5]).leak == "protocol"
+
+
+@pytest.mark.parametrize(
+    ("name", "leak"),
+    [
+        ("leaks_and_goes_on", "protocol"),
+        ("hints_and_goes_on", "protocol"),
+        ("only_goes_on", "none-found"),
+    ],
+)
+@pytest.mark.campaign
+def test_the_start_of_a_long_run_is_analysed_and_the_verdict_says_so(specimen, name, leak):
+    simulation = specimen(name)
+    assert simulation.leak == leak
+    assert re.search(r"covers only rounds 1 to \d+ of 253", simulation.collusion.verdict)
+
+
+@pytest.mark.parametrize(
+    ("scheme", "mode", "threshold"),
+    [
+        *(("additive", mode, 6) for mode in ("exact", "curator", "distributed", "local")),
+        *(("shamir", mode, 3) for mode in ("exact", "curator", "distributed", "local", "joint")),
+        *(("robust", mode, 2) for mode in ("exact", "curator", "local", "joint")),
+    ],
+)
+@pytest.mark.campaign
+def test_seven_people_get_a_verdict_on_both_sides_of_the_threshold(scheme, mode, threshold):
+    names = list(SALARIES)
+    within = judged(scheme, mode, 7, names[: min(threshold, 5)])
+    assert within.leak in ("none", "none-found")
+    assert within.leak != "none" or "covers only" not in within.collusion.verdict
+    if threshold < 6:
+        assert judged(scheme, mode, 7, names[: threshold + 1]).leak == "protocol"
+
+
+@pytest.mark.parametrize("name", specimens.FLAWED)
+@pytest.mark.campaign
+def test_a_flawed_protocol_never_gets_none(specimen, name):
+    assert specimen(name).leak == ("none-found" if name in NOT_FOUND else "protocol")
+
+
+@pytest.mark.parametrize("name", specimens.SOUND)
+@pytest.mark.campaign
+def test_a_sound_protocol_is_never_said_to_leak(specimen, name):
+    assert specimen(name).leak == ("none" if name == "shares_at_odd_points" else "none-found")
