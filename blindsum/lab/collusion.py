@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,24 +22,33 @@ _SPARE_SECONDS, _PROBING_SECONDS, _MOST_SECONDS = 2, 12, 25
 _CLOCK_SLACK = 4
 # The whole runs that the clock leaves room for, when only the first rounds are analysed.
 _JUDGING_RUNS = 40
-_MOST_ELEMENTS = 100_000
+_MOST_ELEMENTS, _WIDEST_CHECKED = 100_000, 10
 
 
 def investigate(
     roles: Sequence[Role], run_record: RunRecord, adversary: Adversary
 ) -> Findings | None:
     """Analyse the whole run if there is time, and its first rounds unless that was thorough."""
-    findings = None
-    if lab := _laboratory(roles, run_record, adversary, None):
+
+    def analysed(last_round: int | None) -> Findings | None:
         with suppress(TooCostly):
-            findings = examine(lab, run_record, adversary)
-    if findings and (findings.leak in ("protocol", "none") or _is_short(run_record, adversary)):
-        return findings
-    if lab := _laboratory_for_the_start(roles, run_record, adversary):
-        with suppress(TooCostly):
-            early = examine(lab, run_record, adversary)
-            if findings is None or early.leak == "protocol":
-                return early
+            lab = _laboratory(roles, run_record, adversary, last_round)
+            return examine(lab, run_record, adversary) if lab else None
+        return None
+
+    study, whole = roles[0].study, analysed(None)
+    # Built-in code deals its inputs first, and even a hurried analysis follows those dealings.
+    built_in = study.workload.publishes and study.scheme.has_shares
+    if whole and (
+        built_in or whole.leak in ("protocol", "none") or _is_short(run_record, adversary)
+    ):
+        return whole
+    findings = whole
+    for last_round in _starts(roles, run_record, adversary)[: 1 if whole else 2]:
+        early = analysed(last_round)
+        if early and early.leak == "protocol":
+            return early
+        findings = whole or early or findings
     return findings
 
 
@@ -46,8 +56,8 @@ def laboratory_for(
     roles: Sequence[Role], run_record: RunRecord, adversary: Adversary
 ) -> Laboratory | None:
     """Return None if not even the first round can be replayed as often as it takes."""
-    whole = _laboratory(roles, run_record, adversary, None)
-    return whole or _laboratory_for_the_start(roles, run_record, adversary)
+    ends = [None, *_starts(roles, run_record, adversary)[:1]]
+    return next(filter(None, (_laboratory(roles, run_record, adversary, it) for it in ends)), None)
 
 
 def _is_short(run_record: RunRecord, adversary: Adversary) -> bool:
@@ -57,18 +67,20 @@ def _is_short(run_record: RunRecord, adversary: Adversary) -> bool:
     return runs_in(seconds, run_record) >= max(draws, FEWEST_TO_COMPARE)
 
 
-def _laboratory_for_the_start(
-    roles: Sequence[Role], run_record: RunRecord, adversary: Adversary
-) -> Laboratory | None:
-    if not adversary.effort or (rounds := rounds_in(run_record)) < 2:
-        return None
-    short = bisect_left(
-        range(1, rounds), True, key=lambda k: not _is_short(first_rounds(run_record, k), adversary)
-    )
-    study = roles[0].study
+def _starts(roles: Sequence[Role], run_record: RunRecord, adversary: Adversary) -> list[int]:
+    """Return the last round that every stage can reach, and then the last that the probes can."""
+    study, rounds = roles[0].study, range(1, rounds_in(run_record))
+    if not adversary.effort or not rounds:
+        return []
     # Until its range check, a wide input takes one probe, and after it as many as it has places.
-    wide = study.scheme.engine.checks_inputs and study.plan.size > FEWEST_TO_COMPARE // 4
-    return _laboratory(roles, run_record, adversary, 1 if wide else max(short, 1))
+    if study.scheme.engine.checks_inputs and study.plan.size > _WIDEST_CHECKED:
+        return [1]
+    frugal = replace(adversary, effort=adversary.effort / 2)
+    short = bisect_left(
+        rounds, True, key=lambda k: not _is_short(first_rounds(run_record, k), adversary)
+    )
+    long = bisect_left(rounds, True, key=lambda k: not _laboratory(roles, run_record, frugal, k))
+    return sorted({max(short, 1), max(short, long, 1)})
 
 
 def _laboratory(

@@ -72,7 +72,10 @@ class _Examination:
     def __init__(self, lab: Laboratory, run_record: RunRecord, adversary: Adversary) -> None:
         self._lab, self._adversary, self._truth = lab, adversary, truth_of(run_record)
         self._record = first_rounds(run_record, lab.last_round)
-        self._view, self._bounds = pooled_view(self._record, adversary), bounds_in(self._record)
+        self._start = pooled_view(self._record, adversary)
+        # Rounds spent on ledgers, which no replay has, may push a message past the last round.
+        self._view = pooled_view(run_record, adversary) | self._start
+        self._bounds = bounds_in(run_record)
         self._judge = TrustedParty(lab, adversary, self._truth, lab.model.base.streams)
 
     def stages(self) -> Iterator[Findings]:
@@ -149,7 +152,7 @@ class _Examination:
                 learned.append(claim)
             else:
                 masked = True
-        excess, presumed = self._judge.excess(learned)
+        excess, presumed = self._judge.excess(learned, derived=model is not self._lab.model)
         # Where nothing was beyond the outputs, whatever was learned follows from them.
         exposed = any(
             len(it.terms) == 1 and next(iter(it.terms)).source.kind == "input" for it in learned
@@ -179,8 +182,8 @@ class _Examination:
         expected = self._received(model.base.sights)
         return (
             model.regular
-            and self._bounds == model.narrowest
-            and self._received(self._view) == expected
+            and bounds_in(self._record) == model.narrowest
+            and self._received(self._start) == expected
             and bool(seen[model.layout.flags(expected)].all())
         )
 

@@ -17,7 +17,7 @@ from blindsum.simulator.roles import Adversary, Role, assign_roles
 
 # The random runs that `none` takes, however little time there is: for built-in code, and for a user's.
 _FEWEST_TRIALS, _FEWEST_OWN_TRIALS = 16, 60
-_MOST_HUNTED = 400
+_MOST_HUNTED, _MOST_WHOLE_RUNS = 400, 150
 
 
 @dataclass
@@ -45,7 +45,7 @@ class Laboratory:
         if self.last_round is None and not (self.adversary and self.adversary.deviates):
             return self._replay
         # The judge needs a few whole runs, however long they are.
-        allowance = self.allowance if self.last_round is None else Allowance()
+        allowance = self.allowance if self.last_round is None else Allowance(_MOST_WHOLE_RUNS)
         roles = assign_roles(self.roles, None, None)
         return Replay(roles, self.watched, {**self.fixed, **self.dealt}, allowance)
 

@@ -30,6 +30,11 @@ class _Sealed:
         # Sending reads `numerator`, as it may of any integer.
         self.looks, self.numerator = looks, value
 
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """Code that asks whether it has an integer must take the path that an integer would."""
+        return int
+
     def __getattr__(self, name: str) -> NoReturn:
         if hasattr(int, name):
             self.looks.append(name)
@@ -66,7 +71,6 @@ def _arithmetic(operation: Callable[[int, int], int], reflected: bool) -> Callab
     return method
 
 
-Integral.register(_Sealed)
 for _name in _LOOKS.split():
     setattr(_Sealed, f"__{_name}__", _refuse)
 for _name in ("add", "sub", "mul"):

@@ -66,14 +66,18 @@ class TrustedParty:
         linear = self._lab.ideal.linear[self._outputs].all()
         return self.answers_alike(other, _SALTS if linear else max(runs // 2, _SALTS))
 
-    def excess(self, learned: Sequence[Equation]) -> tuple[Sequence[Equation], bool]:
-        """Return the equations that it would not tell, and whether others were only presumed told."""
+    def excess(
+        self, learned: Sequence[Equation], *, derived: bool
+    ) -> tuple[Sequence[Equation], bool]:
+        """Return the equations that it would not tell, and whether others were only presumed told.
+
+        What is `derived` from draws that they know may follow from a random answer in the same way.
+        """
         if not learned:
             return [], False
         # Where whole runs are dear, one counterexample is cheaper than a model of the answer.
-        if self._lab.last_round is not None and self._rules_out(
-            learned, islice(self.candidates(), 1)
-        ):
+        first_few = islice(self.candidates(), 0 if self._lab.last_round is None else 2)
+        if self._rules_out(learned, first_few):
             return learned, False
         ideal, theirs = self._lab.ideal, holders(self._adversary)
         own = ideal.layout.flags(
@@ -81,7 +85,8 @@ class TrustedParty:
         )
         told = Algebra(ideal, self._adversary.corrupt).consequences(self._outputs | own)
         suspect = beyond(learned, [terms for terms, _ in told])
-        if suspect and self._is_exact_and_not_linear:
+        nonlinear = not ideal.linear[self._outputs].all()
+        if suspect and nonlinear and (derived or self._is_exact()):
             return (suspect, False) if self._rules_out(suspect, self.candidates()) else ([], True)
         return suspect, False
 
@@ -90,12 +95,10 @@ class TrustedParty:
         layout = self._lab.ideal.layout
         return layout.flags([it for it in layout.rows if self._is_answer(it)])
 
-    @cached_property
-    def _is_exact_and_not_linear(self) -> bool:
-        """Such an output may imply a linear fact, as a mean implies its total."""
+    def _is_exact(self) -> bool:
+        """An exact answer that is not linear may imply a linear fact, as a mean implies its total."""
         ideal = self._lab.ideal
-        if not (nonlinear := self._outputs & ~ideal.linear).any():
-            return False
+        nonlinear = self._outputs & ~ideal.linear
         inputs = {it: value for it, value in ideal.base.values.items() if it.kind == "input"}
         again = ideal.layout.read(ideal.replay.run(inputs, "again").sights)[0]
         return bool((again == ideal.origin)[nonlinear].all())

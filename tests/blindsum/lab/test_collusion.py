@@ -209,7 +209,7 @@ def own(tmp_path):
         ({"to": "net.parties if mine[0] > 60_000 and net.name == 'cy' else ()"}, "protocol"),
         ({"extra": "[0] * (1 + (mine[0] > 80_000))"}, "protocol"),
         # No random probe hits these inputs: one is a bound, and the other is cy's real salary.
-        ({"extra": "int(mine[0] == 150_000)"}, "none-found"),
+        ({"extra": "int(mine[0] == 150_000)"}, "protocol"),
         ({"extra": "int(mine[0] == 70_000)"}, "protocol"),
     ],
 )
@@ -319,6 +319,18 @@ def test_inputs_with_the_same_output_are_also_sought_far_from_the_true_ones():
     inputs, adversary = {"ana": 6, "bo": 9, "cy": 3}, {"corrupt": ["cy"]}
     run = blindsum.simulate(opens_it_for_a_remainder, inputs, broker="memory", adversary=adversary)
     assert run.simulation.leak == "protocol"
+
+
+def test_what_follows_from_a_random_output_is_no_leak_of_the_protocol(tmp_path):
+    source = """
+        async def multiple(net, mine):
+            factor = net.random()
+            outgoing = {"cy": [factor, factor * mine]} if net.name == "ana" else {}
+            return (await net.exchange("tell", outgoing)).get("ana")
+    """
+    (path := tmp_path / "multiple.py").write_text(dedent(source))
+    keys = {"protocol__name": f"{path}:multiple", "adversary__effort": 0.3}
+    assert judged("bare-product", **keys).leak in ("none-found", "output")
 
 
 def test_an_analysis_that_runs_out_of_its_allowance_gives_no_verdict(monkeypatch):
