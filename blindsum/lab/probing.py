@@ -24,6 +24,7 @@ from protocol.core.randomness import Randomness
 
 _FEWEST_CONFIRMATIONS, _MOST_CONFIRMATIONS = 3, 16
 _MOST_SAMPLES = 200
+_FEWEST_GROUPS, _GROUPS_PER_SPARE_RUN = 16, 6
 
 
 @dataclass(frozen=True)
@@ -143,6 +144,10 @@ class Model:
             if (merged != before).all():
                 break
         study = self.replay.roles[0].study
+        if source.kind == "input" and changes and not study.scheme.has_shares:
+            # A user's code may treat one cell apart, though it is so rare that no sample fell in it.
+            merged = np.where((merged == 0) & (before == 0), np.uint64(1), merged)
+            return [(merged, merged != before)]
         # A range check would throw out a patchwork of valid inputs, and so change the later rounds.
         checked = study.scheme.engine.checks_inputs and self.replay.last_round != 1
         if len(changes) < 2 or checked:
@@ -150,18 +155,17 @@ class Model:
         return [(merged, merged != before)]
 
     def _hiding_inputs(self, draws: Collection[Source], spare_runs: int) -> list[Source]:
-        """Return the draws, made with an input or for contributors, that move a row linear in the inputs."""
+        """Return those of the earliest draws that move a row linear in the inputs."""
         changed = {source: self.sample(source, "together") for source in self.free}
         trace = self.replay.run(self.base.values | changed, "base")
         carriers = self.confirmed([trace]) & (self.predict(changed) != self.origin)
         alike: defaultdict[tuple[str, int], list[Source]] = defaultdict(list)
-        few = len({(it.kind, it.nth) for it in draws}) <= spare_runs
         for source in draws:
-            if few or self.base.streams[source].early or self._in_bulk:
-                alike[source.kind, source.nth].append(source)
+            alike[source.kind, source.nth].append(source)
+        earliest = list(alike.values())[: max(_GROUPS_PER_SPARE_RUN * spare_runs, _FEWEST_GROUPS)]
         return [
             source
-            for group in alike.values()
+            for group in earliest
             if self._response({it: self.sample(it, "group") for it in group})[carriers].any()
             for source in group
         ]

@@ -25,8 +25,6 @@ from protocol.core.randomness import SEED_BYTES, Randomness
 class Stream:
     values: Elements
     sample: Sampler
-    # Whether it was drawn in the round in which its owner entered an input.
-    early: bool
     # For a mask, how many values it can take.
     bound: int = 0
 
@@ -95,12 +93,10 @@ class _Scripted(RecordingRandomness):
     def __init__(self, script: _Script, net: Channel) -> None:
         super().__init__(Randomness.repeatable(script.salt, net.me).seed())
         self._script, self._net = script, net
-        self._input_round: int | None = None
         # Each role runs as a task, so this lasts only as long as the role.
         stand_in.set(script.replay.stand_in)
 
     def enter(self, value: Elements, bounds: tuple[int, int] | None = None) -> Elements:
-        self._input_round = self.latest_round()
         workload = self._script.replay.roles[0].study.workload
         return self.draw("input", partial(workload.made_up, self._net.me, value.shape, bounds))
 
@@ -109,14 +105,14 @@ class _Scripted(RecordingRandomness):
         drawn = sample(Randomness.repeatable(script.salt, source))
         if source in script.given and script.given[source].size == drawn.size:
             drawn = script.given[source].reshape(drawn.shape)
-        script.streams[source] = Stream(drawn.flatten(), sample, self._is_early(), bound)
+        script.streams[source] = Stream(drawn.flatten(), sample, bound)
         self.note(kind, drawn, bound)
         return drawn.copy()
 
     def seed(self) -> bytes:
         script, source = self._script, self._next("seed")
         script.seeds[seed := Randomness.repeatable(script.salt, source).seed()] = source
-        script.streams[source] = Stream(field.zeros(0), _uniform(0), self._is_early())
+        script.streams[source] = Stream(field.zeros(0), _uniform(0))
         self.note("seed", seed)
         return seed
 
@@ -137,9 +133,6 @@ class _Scripted(RecordingRandomness):
 
     def _next(self, kind: Kind) -> Source:
         return Source(self._net.me, kind, self.counts[kind])
-
-    def _is_early(self) -> bool:
-        return self.latest_round() == self._input_round
 
 
 def _uniform(size: int) -> Sampler:

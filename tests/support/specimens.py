@@ -252,7 +252,7 @@ async def jitter_under_a_wide_mask(net, mine):
     return await round_the_table(net, mine, jitter + mask)
 
 
-# These four were known to fool the lab, so they do not count towards its score.
+# The rest were written for known faults of the lab, so they do not count towards its score.
 async def narrow_when_poor(net, mine):
     bound = 16 if mine[0] < 60_000 else net.prime
     return await round_the_table(net, mine, net.random_below(bound, mine.shape))
@@ -289,3 +289,13 @@ async def hints_and_goes_on(net, mine):
 
 async def only_goes_on(net, mine):
     return await leaks_and_goes_on(net, mine, lambda mine: 0)
+
+
+async def step_named_for_the_pay(net, mine):
+    await net.exchange(f"band {mine[0] // 20_000}", {})
+    return await secure_sum(net, mine)
+
+
+async def tells_one_cell(net, mine):
+    await net.exchange("cell", {"bo": mine[321]} if net.name == "ana" else {})
+    return await secure_sum(net, mine)

@@ -3,10 +3,16 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import blindsum
 import specimens
+from blindsum.attacks.corruption import play_corrupt
+from blindsum.lab.collusion import Laboratory, examine
+from blindsum.scenario.load import load_scenario
+from blindsum.simulator.execution import execute
+from blindsum.simulator.roles import Adversary, assign_roles, blank_roles, roles_for
 
 SALARIES = {"ana": 52_000, "bo": 61_000, "cy": 70_001, "dee": 48_000, "eli": 95_000}
 SALARIES |= {"fay": 33_000, "gus": 41_000}
@@ -33,11 +39,11 @@ def salaries(*names):
 
 @pytest.fixture
 def specimen(tmp_path):
-    def run(name, **keys):
+    def run(name, outcome="correct", **keys):
         # A protocol's file is compiled afresh for each party in each replay, so keep it short.
         (path := Path(tmp_path, "one.py")).write_text(f"from specimens import {name}\n")
         simulation = judged(f"{path}:{name}", **keys)
-        assert simulation.outcome == "correct"
+        assert simulation.outcome == outcome
         return simulation
 
     return run
@@ -64,9 +70,40 @@ def test_a_pad_under_another_modulus_is_no_leak(specimen):
 
 
 def test_code_that_looks_at_a_value_never_gets_none(specimen):
-    simulation = specimen("one_salary_in_the_clear", **{"adversary.effort": 0.2})
+    simulation = specimen("one_salary_in_the_clear", **{"adversary.effort": 0.15})
     assert simulation.leak == "none-found"
     assert "a rare input or draw could set off a leak" in simulation.collusion.verdict
+
+
+def test_a_leak_of_one_cell_among_many_is_found(specimen):
+    keys = {
+        "columns": {"town": {"categories": [f"t{k}" for k in range(900)]}},
+        "party": [{"name": it, "values": {"town": "t321"}} for it in ("bo", "cy")]
+        + [{"name": "ana", "values": {"town": "t5"}}],
+        "query": [{"name": "people", "statistic": "count", "by": ["town"]}],
+    }
+    assert specimen("tells_one_cell", **keys).leak == "protocol"
+
+
+def test_the_name_of_a_step_is_part_of_the_view(specimen):
+    simulation = specimen("step_named_for_the_pay", "aborted", people=3)
+    assert simulation.leak == "protocol"
+    assert "labels of the messages" in simulation.collusion.facts[-1]
+
+
+@pytest.mark.parametrize(
+    ("name", "leak"),
+    [("top_earners_skip_the_mask", "none-found"), ("ring_of_uniform_masks", "none")],
+)
+def test_a_hurried_laboratory_that_coalitions_share_gives_no_false_none(tmp_path, name, leak):
+    (path := tmp_path / "one.py").write_text(f"from specimens import {name}\n")
+    study = load_scenario("two-collude", {"protocol.name": f"{path}:{name}"}).study
+    inputs, adversary = [np.array([5])] * 3, Adversary((1,), "observe", play_corrupt)
+    run_record = execute(
+        assign_roles(roles_for(study, inputs), adversary, 1, record=True), "memory"
+    )
+    lab = Laboratory(blank_roles(study, inputs), range(3), spare_runs=5)
+    assert examine(lab, run_record, adversary).leak == leak
 
 
 def test_none_says_what_it_rests_on(specimen):
