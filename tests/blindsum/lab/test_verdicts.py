@@ -17,8 +17,8 @@ from blindsum.simulator.roles import Adversary, assign_roles, blank_roles, roles
 SALARIES = {"ana": 52_000, "bo": 61_000, "cy": 70_001, "dee": 48_000, "eli": 95_000}
 SALARIES |= {"fay": 33_000, "gus": 41_000}
 
-# What sets these off is too rare to meet, or too faint to measure.
-NOT_FOUND = {"one_salary_in_the_clear", "step_named_for_a_bonus", "rare_debugging", "lopsided_pad"}
+# What sets these off is too rare to meet.
+NOT_FOUND = {"one_salary_in_the_clear", "step_named_for_a_bonus", "rare_debugging"}
 
 
 def judged(scheme, mode="exact", people=5, corrupt=("bo",), **keys):
