@@ -1,8 +1,6 @@
 """Runs the real protocol code again, in memory, on inputs and draws of our choosing."""
 
-import io
 from collections.abc import Callable, Collection, Sequence
-from contextlib import redirect_stdout
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -14,6 +12,7 @@ from blindsum.lab.views import Place, Sights, Source, Values, sights_of
 from blindsum.simulator.in_memory import RunKeys, run_in_memory
 from blindsum.simulator.recording_rng import Kind, RecordingRandomness, Sampler
 from blindsum.simulator.roles import Role
+from blindsum.simulator.silence import silenced
 from parties.program.network import stand_in
 from protocol.core import field
 from protocol.core.channel import Channel
@@ -68,7 +67,7 @@ class Replay:
             replace(role, record=True, overheard=False, scripted=scripted, last_round=last)
             for role in self.roles
         ]
-        with redirect_stdout(io.StringIO()):
+        with silenced():
             run_record = run_in_memory(roles, run_keys=self._run_keys)
         corrupt = [role.me for role in roles if role.adversary]
         trace = Trace(script.streams, {}, set())
