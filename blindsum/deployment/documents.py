@@ -11,7 +11,9 @@ from parties.workloads.workload import Finished
 from protocol.aggregation.contributor import Receipt
 from protocol.core.errors import Abort
 
-SIGNED_FORMAT = 1
+# A result of format 1 has no `queries`. An earlier `verify` would take them for a forgery, and asks
+# to be upgraded instead.
+SIGNED_FORMAT, _RECEIPT_FORMAT = 2, 1
 
 
 def released_outcome(
@@ -27,7 +29,8 @@ def released_outcome(
             f"{study.params.quorum}. The others left early, or hold another result."
         )
     return replace(
-        outcome, signed=_signed(shared, signatures) | {"totals": finished.value.tolist()}
+        outcome,
+        signed=_signed(SIGNED_FORMAT, shared, signatures) | {"totals": finished.value.tolist()},
     )
 
 
@@ -43,14 +46,15 @@ def receipt_record(shared: SharedStudy, me: int, receipt: Receipt) -> dict[str, 
         "status": "contributed",
         "party": shared.session.names[me],
         "privacy": privacy_of(shared.study.workload.spending()),
-        "signed": _signed(shared, receipt.signatures) | {"contribution": receipt.digest.hex()},
+        "signed": _signed(_RECEIPT_FORMAT, shared, receipt.signatures)
+        | {"contribution": receipt.digest.hex()},
     }
 
 
-def _signed(shared: SharedStudy, signatures: Mapping[int, bytes]) -> dict[str, Any]:
+def _signed(version: int, shared: SharedStudy, signatures: Mapping[int, bytes]) -> dict[str, Any]:
     session = shared.session
     return {
-        "format": SIGNED_FORMAT,
+        "format": version,
         "label": session.label,
         "run": session.run_id.hex(),
         "signatures": {session.names[party]: it.hex() for party, it in signatures.items()},

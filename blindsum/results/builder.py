@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from blindsum.results.asked import query_record
 from blindsum.results.records import (
     Answer,
     Contrast,
@@ -37,7 +38,12 @@ def build_outcome(
     """`held` is by party, or else why no one finished. The estimator is by default the latest."""
     names, workload = study.roles, study.workload
     outcome = partial(
-        Outcome, title=title, protocol=protocol_of(study), cost=cost, warnings=study.cautions()
+        Outcome,
+        title=title,
+        queries=list(map(query_record, study.plan.queries)) or None,
+        protocol=protocol_of(study),
+        cost=cost,
+        warnings=study.cautions(),
     )
     if isinstance(held, Abort):
         return outcome(
@@ -73,7 +79,6 @@ def build_outcome(
         for query, group, it in readouts
     ]
     remarks = list(remarks_for(study.plan, readouts)) or None
-    # The first release's `verify` refuses a new key anywhere else.
     opened = [it | {"estimator": estimator} for it in workload.opened()]
     return replace(result, results=rows, remarks=remarks, opened=opened)
 

@@ -187,6 +187,8 @@ class Outcome(_Keyed):
     title: str
     status: Literal["released", "aborted", "refused"]
     reason: str | None = field(default=None, metadata=_OPTIONAL)
+    # For each query: what it asked, and of which columns.
+    queries: list[dict[str, Any]] | None = field(default=None, metadata=_OPTIONAL)
     results: list[Row] = field(default_factory=list)
     # For a program: what it returned at each honest party.
     outputs: dict[str, Any] | None = field(default=None, metadata=_OPTIONAL)

@@ -50,4 +50,4 @@ def _column(name: str, keys: ColumnKeys) -> Column:
             f"{place}.bins: every value needs a bin. Start at {keys.bounds[0]} and end at "
             f"{keys.bounds[1]}, as the bounds do."
         )
-    return Number(name, low, high, keys.decimals, bins)
+    return Number(name, low, high, keys.decimals, bins, unit=keys.unit)

@@ -65,6 +65,7 @@ class ColumnKeys(Section):
     bounds: Annotated[list[Numeric], Field(min_length=2, max_length=2)] | None = None
     decimals: Annotated[int, Field(ge=0, le=MAX_DECIMALS)] = 0
     bins: Annotated[list[Numeric], Field(min_length=2)] | None = None
+    unit: Label | None = None
     categories: Annotated[list[Label], Field(min_length=1)] | None = None
 
 

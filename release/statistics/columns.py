@@ -28,6 +28,7 @@ class Number:
     high: int
     decimals: int = 0
     bins: tuple[int, ...] = ()
+    unit: str | None = None
 
     @property
     def centre(self) -> int:

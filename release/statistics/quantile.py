@@ -25,6 +25,8 @@ class Quantile(Choice):
     column: Number
     q: Fraction
     edges: tuple[int, ...]
+    # Between the edges, unless they are those of the column's bins.
+    step: int | None = None
 
     name, allows = "quantile", ("q", "grid")
     whole_steps = True
@@ -49,7 +51,7 @@ class Quantile(Choice):
                 "grid", f"that makes over {_FINEST_GRID:,} candidates. Use a larger step."
             )
         inner = range((column.low // step + 1) * step, column.high, step)
-        return cls(column, Fraction(q), (column.low, *inner, column.high))
+        return cls(column, Fraction(q), (column.low, *inner, column.high), step)
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -68,6 +70,10 @@ class Quantile(Choice):
         edges = [f"{self.column.amount(edge).normalize():f}" for edge in self.edges]
         shown = edges if len(edges) <= 6 else [*edges[:3], "…", edges[-1]]
         return f"the {len(edges):,} values {', '.join(shown)}"
+
+    def settings(self) -> dict[str, Amount]:
+        grid = {"grid": exact_amount(self.step, self.column.decimals)} if self.step else {}
+        return {"q": float(self.q), **grid}
 
     def _candidate_of(self, values: Integers) -> Integers:
         return np.searchsorted(self.edges, values).astype(np.int64)

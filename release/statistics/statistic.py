@@ -124,6 +124,10 @@ class Statistic(ABC):
         """Itself, if it can be released as a pick."""
         return None
 
+    def settings(self) -> dict[str, Amount]:
+        """Return what a reader needs, beside its columns, to know what was asked."""
+        return {}
+
     def opened(self) -> list[str]:
         """Name what is opened for each group."""
         return [f"a {component.name}" for component in self.components]

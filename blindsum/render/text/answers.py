@@ -6,6 +6,7 @@ from itertools import groupby, zip_longest
 from typing import Any
 
 from blindsum.render.text.terminal import Terminal
+from blindsum.results.asked import notes_on
 from blindsum.results.figures import figure
 from blindsum.results.records import Answer, Contrast, Outcome, Row, SimulatedOutcome
 from protocol.core.parameters import listed
@@ -43,7 +44,9 @@ def show_answers(out: Terminal, result: Outcome, most: int | None = None) -> Non
 
 
 def remarks_on(result: Outcome, query: str) -> list[str]:
-    return [remark["text"] for remark in result.remarks or () if remark["query"] == query]
+    notes = [" ".join(notes_on(it)) for it in result.queries or () if it["name"] == query]
+    remarks = [remark["text"] for remark in result.remarks or () if remark["query"] == query]
+    return [*filter(None, notes), *remarks]
 
 
 def answer_tables(

@@ -8,6 +8,7 @@ from blindsum.deployment.study_file import SharedStudy
 from blindsum.render.text.answers import opened_sentence, show_answers
 from blindsum.render.text.run import roles_of, show_participants
 from blindsum.render.text.terminal import Terminal
+from blindsum.results.asked import notes_on, query_record
 from blindsum.results.figures import figure
 from blindsum.results.records import Outcome
 from parties.session.lobby import Waiting, label_hints
@@ -33,6 +34,9 @@ def show_terms(out: Terminal, shared: SharedStudy, me: int) -> None:
             for it in study.workload.opened()
         }
     )
+    for query in plan.queries:
+        if notes := " ".join(notes_on(query_record(query))):
+            out.paragraph(f"{query.name}: {notes}", indent=1)
     out.heading("Who will see what")
     out.entries(study.views())
     out.heading("What is promised")
