@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from blindsum.deployment.study_file import SharedStudy
-from blindsum.scenario.data_sources import check_spellings, own_source
+from blindsum.scenario.data_sources import own_source
 from blindsum.scenario.load import parse_toml
+from blindsum.scenario.reading import check_spellings
 from parties.table import read_text
 from protocol.core.errors import InputError
 

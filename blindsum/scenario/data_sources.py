@@ -2,25 +2,21 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import product
 from pathlib import Path
 
 from blindsum.scenario.errors import suggestion
+from blindsum.scenario.reading import build_reading, given_column
 from blindsum.scenario.schema import FileKeys, PartyKeys, ScenarioKeys
 from parties.table import (
     Frame,
-    Reading,
     TableSource,
     fold,
     is_frame,
-    spelt_values,
 )
 from parties.workloads.workload import DataSource
 from protocol.core.errors import InputError
-from release.queries.plan import Plan
-from release.statistics.columns import refuse_repeats
 
 
 def build_sources(
@@ -52,29 +48,6 @@ def own_source(keys: ScenarioKeys, me: int, content: Path | dict[str, object] | 
     apart = any(party.holds for party in keys.party)
     source = _source(keys.party[me].model_copy(update=own), keys, Path(), None, apart)
     return replace(source, position=me if apart else None)
-
-
-def build_reading(place: str, keys: FileKeys, columns: Collection[str]) -> Reading:
-    """`columns` are the study's names, and `place` is what comes before a key in a message."""
-    fields = keys.model_dump(include=set(FileKeys.model_fields))
-    for key in "headers", "spellings", "missing":
-        refuse_repeats(place + key, fields[key])
-        fields[key] = {
-            _column(place + key, name, columns): value for name, value in fields[key].items()
-        }
-    return Reading(**fields)
-
-
-def check_spellings(sources: Sequence[DataSource], plan: Plan) -> None:
-    """Refuse a spelling of something that the study lacks, without reading any data."""
-    for source, column in product(sources, plan.columns):
-        if isinstance(source.content, TableSource):
-            try:
-                spelt_values(column, source.content.reading)
-            except InputError as error:
-                [name, *others] = source.owners
-                place = "split." if others else f'party "{name}", '
-                raise InputError(f"{place}{error}") from None
 
 
 def _named_frames(frames: Mapping[str, object], names: Sequence[str]) -> dict[str, Frame]:
@@ -110,6 +83,11 @@ def _source(
             raise InputError(
                 f"{place}, holds: others hold only some columns. List this party's too."
             )
+        if apart and party.where:
+            raise InputError(
+                f"{place}, where: rows are joined by their order, so no party may leave any out. "
+                "Give the query a `where` instead."
+            )
         reading = build_reading(f"{place}, ", party, keys.columns)
         return DataSource((party.name,), TableSource(table, reading), max_rows=party.max_rows)
     if party.values is None and apart and not party.holds:
@@ -126,15 +104,8 @@ def _source(
             f"{place}, {min(for_tables)}: that is for `data`, not `values`. Remove it."
         )
     for name in party.values:
-        _column(f"{place}, values", name, keys.columns)
+        given_column(f"{place}, values", name, keys.columns)
     return DataSource((party.name,), party.values)
-
-
-def _column(place: str, name: str, columns: Collection[str]) -> str:
-    for column in columns:
-        if fold(column) == fold(name):
-            return column
-    raise InputError(f'{place}: "{name}" is not under [columns]. {suggestion(name, columns)}')
 
 
 def _file(folder: Path, data: str | None) -> Path | None:

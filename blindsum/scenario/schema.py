@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
+from parties.table.source import COMBINATIONS
 from protocol.core.parameters import listed
 from release.modes import MODES
 from release.noise import NOISES
@@ -15,7 +16,7 @@ from release.statistics.columns import MAX_DECIMALS
 
 MAX_PARTIES = 200
 MAX_CONTRIBUTORS = 100_000
-_ONE_LINE = re.compile(r"[^\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]{1,200}")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
 def _number(value: object) -> Decimal:
@@ -31,8 +32,16 @@ def _label(value: object) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     text = str(value).strip() if isinstance(value, str | int | Decimal) else ""
-    if not _ONE_LINE.fullmatch(text):
+    if not 0 < len(text) <= 200 or _CONTROL.search(text):
         raise ValueError("it must be one line of text, of 1 to 200 characters")
+    return text
+
+
+def _formula(value: object) -> str:
+    # It may run over several lines, and is shown on one.
+    text = re.sub(r"\s*[\r\n\t]\s*", " ", value.strip()) if isinstance(value, str) else ""
+    if not text or _CONTROL.search(text):
+        raise ValueError("it must be an expression in quotes, like 'hours * 52'")
     return text
 
 
@@ -53,6 +62,7 @@ ModeName = Annotated[str, _one_of(MODES)]
 Numeric = Annotated[Decimal, BeforeValidator(_number)]
 Positive = Annotated[Numeric, Field(gt=0)]
 Label = Annotated[str, BeforeValidator(_label)]
+FormulaText = Annotated[str, BeforeValidator(_formula)]
 Labels = Annotated[list[Label], BeforeValidator(_list)]
 Spellings = Annotated[list[Label], BeforeValidator(lambda it: it if isinstance(it, list) else [it])]
 
@@ -67,6 +77,8 @@ class ColumnKeys(Section):
     bins: Annotated[list[Numeric], Field(min_length=2)] | None = None
     unit: Label | None = None
     categories: Annotated[list[Label], Field(min_length=1)] | None = None
+    otherwise: Label | None = None
+    formula: FormulaText | None = None
 
 
 class FileKeys(Section):
@@ -76,6 +88,10 @@ class FileKeys(Section):
     headers: dict[str, Label] = Field(default_factory=dict)
     spellings: dict[str, dict[str, Spellings]] = Field(default_factory=dict)
     missing: dict[str, Spellings] = Field(default_factory=dict)
+    formulas: dict[str, FormulaText] = Field(default_factory=dict)
+    where: FormulaText | None = None
+    person_id: Label | None = None
+    combine: dict[str, Annotated[str, _one_of(COMBINATIONS)]] = Field(default_factory=dict)
 
 
 class PartyKeys(FileKeys):

@@ -4,9 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from blindsum.scenario.data_sources import build_sources, check_spellings
+from blindsum.scenario.data_sources import build_sources
 from blindsum.scenario.parameters import build_parameters, build_study, find_scheme
 from blindsum.scenario.queries import build_plan
+from blindsum.scenario.reading import check_spellings
 from blindsum.scenario.schema import ScenarioKeys
 from parties.program.loading import InFile
 from parties.table import TableSource

@@ -7,13 +7,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from difflib import get_close_matches
 
-import numpy as np
-
 from parties.table import numerals
 from parties.table.source import WHERE, Mark
-from parties.table.tally import Tally
-from protocol.core.field import Integers
-from release.statistics.columns import Category, Column, Number, Rows, fold
+from release.statistics.columns import Category, Number, fold
 
 ABSENT = -(2**63)  # stands for a missing cell; no value is this low
 MISSING = frozenset(["", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "\\n"])
@@ -24,6 +20,8 @@ _UNKNOWN = {
     UNCALCULATED: "its formula was never calculated. Recalculate the workbook, and save it.",
     MERGED: "it is merged with a number above. Unmerge them, and give each row its own.",
 }
+# Numbers that a formula or a sum will use are read to so many decimals, and rounded only after.
+FINE_DECIMALS = 6
 _MAX_KNOWN = 64  # the scan tries them one by one
 _PLAIN = re.compile(r"-?(\d{1,40}(\.\d*)?|\.\d+)([eE][-+]?\d{1,3})?")
 
@@ -62,6 +60,7 @@ class CategoryCells:
         self.positions.update(spelt or {})
         self.codes = _codes(self.positions)
         self.known: dict[str, int] = {}  # exact texts seen so far, which the scan then looks up
+        self.altered: set[str] = set()  # texts just read as `otherwise`
 
     def read(self, text: str) -> int:
         value = self._read(text)
@@ -80,6 +79,9 @@ class CategoryCells:
                 return self.positions[spelling]
         if folded in MISSING:
             return ABSENT
+        if self.column.otherwise is not None and text not in _UNKNOWN:
+            self.altered.add(text)
+            return self.column.otherwise
         name = as_key(self.column.name)
         raise BadCell(
             _UNKNOWN.get(text)
@@ -108,6 +110,7 @@ class NumberCells:
         self.mark = mark
         self.witness = ""  # the cell that settled the mark, if the scenario did not
         self.currency = ""
+        self.altered: set[str] = set()  # texts just rounded
 
     def learn_mark(self, texts: Iterable[str]) -> None:
         """Take the decimal mark from the first cell that can be read only one way."""
@@ -157,6 +160,8 @@ class NumberCells:
                 f"{quoted(text)} is not in {self.currency.upper()}, as earlier cells are. "
                 "Write the whole column in one currency."
             )
+        if numeral.is_rounded(self.column.decimals):
+            self.altered.add(text)
         return numeral.steps(self.column.decimals)
 
     def _read_word(self, text: str) -> int:
@@ -198,6 +203,13 @@ class NumberCells:
         return f"Write it {example}, or leave the cell empty."
 
 
+class IdCells(CategoryCells):
+    """The scan gives a 63-bit hash of each, whatever its case and the spaces around it."""
+
+    def _read(self, text: str) -> int:
+        return ABSENT
+
+
 Cells = CategoryCells | NumberCells
 
 
@@ -213,18 +225,3 @@ def _codes(values: Mapping[str, int]) -> dict[Decimal | None, int]:
         for text, value in values.items()
         if (code := _code(text)) is not None and counts[code] == 1
     }
-
-
-def to_rows(count: int, read: Mapping[Column, Integers], tally: Tally) -> Rows:
-    """Clamp what was read, mark the missing cells, and count both."""
-    values, present = {}, {}
-    for column, raw in read.items():
-        given = raw != ABSENT
-        value = np.where(given, raw, 0)
-        if isinstance(column, Number):
-            value = value.clip(column.low, column.high)
-            tally.clamped += Counter({column.name: int(np.count_nonzero(given & (value != raw)))})
-        tally.missing += Counter({column.name: count - int(np.count_nonzero(given))})
-        values[column.name], present[column.name] = value, given
-    tally.rows += count
-    return Rows(count, values, present)

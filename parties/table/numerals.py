@@ -7,6 +7,8 @@ from parties.table.source import Mark
 from release.statistics.columns import MAX_STEPS
 
 MAX_LENGTH = 400
+# In steps. A change smaller than this is not counted as rounding.
+NOISE = 1e-8
 _CURRENCY = (
     r"(?:us|[acrs]|ca|au|nz|hk)?\$|[£¥\u20a0-\u20bf]|(?:kr|s?fr|rs)\.?|zł|kč"
     r"|usd|eur|gbp|chf|jpy|cny|inr|cad|aud|nzd|sek|nok|dkk|pln|czk|brl|mxn|zar"
@@ -44,6 +46,12 @@ class Numeral(NamedTuple):
         scale: int = 10 ** abs(shift)
         steps = self.digits * scale if shift >= 0 else round(self.digits, shift) // scale
         return max(-MAX_STEPS, min(steps, MAX_STEPS))
+
+    def is_rounded(self, decimals: int) -> bool:
+        """Tell whether `steps` changes it by more than the last digits of a float would."""
+        lost = min(-self.exponent - decimals, MAX_LENGTH + 9)
+        rest = self.digits % 10**lost / 10**lost if lost > 0 else 0
+        return NOISE <= rest <= 1 - NOISE
 
 
 def parse(text: str, mark: Mark) -> Numeral | None:
@@ -97,6 +105,11 @@ def money_pattern(mark: Mark | None, decimals: int, currency: str) -> str:
     if len(currency) != 1:
         return f" *-?{number} *"
     return f" *-?([{currency}]?{number}|{number} ?[{currency}]) *"
+
+
+def rounded_pattern(mark: Mark, decimals: int) -> str:
+    """Among the numbers that these patterns match, find those for which `is_rounded` holds."""
+    return rf"[{mark}]\d{{{decimals}}}(0{{1,7}}[1-9]|[1-8]|9{{1,7}}([0-8]|\D|$))"
 
 
 def _fraction(mark: Mark, decimals: int) -> str:

@@ -3,30 +3,24 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from parties.table.cells import (
-    ABSENT,
-    MISSING,
-    BadCell,
-    Cells,
-    NumberCells,
-    Stored,
-    quoted,
-    to_rows,
-)
+from parties.table.cells import MISSING, IdCells, quoted
 from parties.table.ends import Ends
+from parties.table.fields import Values
 from parties.table.formats import open_table
 from parties.table.layout import Layout
 from parties.table.numerals import marks_of
-from parties.table.scan import Scanned
+from parties.table.people import People, as_read
+from parties.table.preparing import Preparation, headers_needed
+from parties.table.repeats import Repeats, id_like
+from parties.table.rows import Finisher, given_columns
+from parties.table.scan import Table
 from parties.table.sieve import Sieve
 from parties.table.source import TableSource
-from parties.table.spellings import cells_for
 from parties.table.tally import Tally, counted
 from protocol.core.errors import InputError
 from protocol.core.field import Integers
-from release.statistics.columns import Column, Number, Rows, fold
+from release.statistics.columns import Category, Column, Number, Rows, fold
 
 RAISE_FOR_ALL = "Raise `release.max_rows`, for every party alike."
 
@@ -37,32 +31,62 @@ def read_table(
     max_rows: int,
     tally: Tally,
     remedy: str = RAISE_FOR_ALL,
+    *,
+    rows_per_person: int = 1,
+    bits: Sequence[Column] = (),
 ) -> Iterator[Rows]:
     """Yield the table in batches, in file order. It is valid only once the last has been read."""
-    with open_table(source, [source.reading.header_of(it.name) for it in columns]) as table:
-        source, layout = table.source, table.layout
-        tally.notes += [*table.notes, *_header_notes(layout, columns)]
-        readers = [_reader(column, layout, source, tally) for column in columns]
-        sieve = Sieve(source, layout, readers)
-        ends = Ends(source, len(layout.usually_filled))
-
-        people = 0
-        for scanned in table.blocks(readers):
-            kept = np.flatnonzero(sieve.people(scanned.first_row, scanned.count, scanned.suspects))
-            people += len(kept)
-            if people > max_rows:
-                raise InputError(f"{source} has more than {counted(max_rows, 'row')}. {remedy}")
-            if len(kept):
-                read = {
-                    cells.column: _complete(cells, scanned, n, kept, source)
-                    for n, (_, cells) in enumerate(readers)
-                }
-                ends.add(scanned.first_row + kept, scanned.gaps[kept], read)
-                yield to_rows(len(kept), read, tally)
-
-    tally.notes += [*sieve.notes(), *ends.check()]
-    if not people:
+    given = given_columns(columns)
+    with open_table(source, headers_needed(given, source.reading)) as table:
+        finisher = Finisher(columns, bits, tally, table.source.at)
+        for numbers, values in _prepared(table, given, rows_per_person, tally):
+            if tally.rows + len(numbers) > max_rows:
+                raise InputError(
+                    f"{table.source} has more than {counted(max_rows, 'row')}. {remedy}"
+                )
+            yield finisher.rows(numbers, values)
+    finisher.finish()
+    if not tally.read:
         tally.notes.append("found no one under the header, so this table adds nothing.")
+
+
+def _prepared(
+    table: Table, columns: Sequence[Column], rows_per_person: int, tally: Tally
+) -> Iterator[tuple[Integers, dict[str, Values]]]:
+    """Yield the numbers of the rows that count, and their values."""
+    source, layout, reading = table.source, table.layout, table.source.reading
+    tally.notes += [*table.notes, *_header_notes(layout, columns)]
+    preparation = Preparation(source, layout, [as_read(it, reading) for it in columns], tally)
+    readers, ids = preparation.readers, IdCells(Category("", ()))
+    people = repeats = None
+    if reading.person_id is not None:
+        if preparation.field(reading.person_id, ids, "`person_id`"):
+            people = People(source, rows_per_person, tally)
+    elif (position := id_like(layout, [position for position, _ in readers])) is not None:
+        readers.append((position, ids))
+        repeats = Repeats(layout.header[position], rows_per_person)
+    sieve, ends = Sieve(source, layout, readers), Ends(source, len(layout.usually_filled))
+
+    for scanned in table.blocks(readers):
+        kept = np.flatnonzero(sieve.people(scanned.first_row, scanned.count, scanned.suspects))
+        tally.read += len(kept)
+        if not len(kept) or not len(kept := preparation.wanted(scanned, kept)):
+            continue
+        numbers, values = scanned.first_row + kept, preparation.values(scanned, kept)
+        ends.add(numbers, scanned.gaps[kept], preparation.as_written)
+        if repeats:
+            repeats.add(scanned.numbers[-1][kept])
+        if people:
+            people.add(scanned.numbers[-1][kept], numbers, values)
+        if not (people and reading.combine):
+            yield numbers, values
+
+    tally.notes += [*sieve.notes(), *preparation.finish(), *(repeats.notes() if repeats else ())]
+    if people and reading.combine:
+        yield from people.combined(columns)
+    elif people:
+        people.check()
+    tally.notes += ends.check()
 
 
 def _header_notes(layout: Layout, columns: Sequence[Column]) -> Iterator[str]:
@@ -82,37 +106,3 @@ def _header_notes(layout: Layout, columns: Sequence[Column]) -> Iterator[str]:
                     "as a person. If it holds units, delete it."
                 )
                 break
-
-
-def _reader(column: Column, layout: Layout, source: TableSource, tally: Tally) -> tuple[int, Cells]:
-    position = layout.position(column.name, source)
-    cells = cells_for(column, source.reading)
-    if isinstance(cells, NumberCells):
-        first = layout.first_cells(position)
-        cells.learn_mark(first)
-        cells.learn_currency(first)
-        tally.notes += cells.doubts(first)
-    return position, cells
-
-
-def _complete(
-    cells: Cells, scanned: Scanned, n: int, kept: NDArray[np.intp], source: TableSource
-) -> Integers:
-    """Fill in the values of column `n` that the scan left as text, reading each text once."""
-    values = scanned.numbers[n][kept]
-    unread, stored = values == ABSENT, scanned.stored[n][kept]
-    for kind, chosen in (str, unread & ~stored), (Stored, unread & stored):
-        left = np.flatnonzero(chosen)
-        written: list[str] = scanned.texts[n][kept[left]].tolist()
-        meanings = dict.fromkeys(written, ABSENT)
-        if isinstance(cells, NumberCells) and kind is str:
-            cells.learn_mark(meanings)
-        for text in meanings:
-            try:
-                meanings[text] = cells.read(kind(text))
-            except BadCell as error:
-                place = source.at(scanned.first_row + kept[left[written.index(text)]])
-                header = source.reading.header_of(cells.column.name)
-                raise InputError(f"{place}, column {quoted(header)}: {error}") from None
-        values[left] = np.fromiter(map(meanings.__getitem__, written), np.int64, len(written))
-    return values

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from parties.table.cells import ABSENT, CategoryCells, Cells, NumberCells
+from parties.table.cells import ABSENT, MISSING, CategoryCells, Cells, IdCells, NumberCells
 from parties.table.layout import Layout
-from parties.table.numerals import money_pattern, plain_pattern
+from parties.table.numerals import money_pattern, plain_pattern, rounded_pattern
 from parties.table.sieve import suspect_pattern
 from parties.table.source import Mark, TableSource
 from protocol.core.field import Integers
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 Database: TypeAlias = "DuckDBPyConnection"
 Readers = Sequence[tuple[int, Cells]]  # for each column to read, its position and its rules
+_NO_ID = tuple(sorted(MISSING))
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Scanned:
     numbers: list[Integers]  # for each column read; ABSENT where only its text tells
     texts: list[NDArray[Any]]
     stored: list[NDArray[np.bool_]]
+    rounded: list[NDArray[np.bool_]]  # among the numbers
 
 
 @dataclass(frozen=True)
@@ -77,18 +79,19 @@ def scan(
 ) -> Scanned:
     parameters = {**block.parameters, "suspect": suspect_pattern(layout.header)}
     for n, (_, reader) in enumerate(readers):
-        if isinstance(reader, CategoryCells):
+        if isinstance(reader, CategoryCells) and not isinstance(reader, IdCells):
             parameters[f"known{n}"] = list(reader.known)
             parameters[f"meanings{n}"] = list(reader.known.values())
     found = database.execute(_query(block, layout, readers), parameters).fetchnumpy()
     suspect = np.flatnonzero(~np.ma.getmaskarray(found["suspect"])).tolist()
     arrays: dict[str, Any] = {name: np.ma.getdata(array) for name, array in found.items()}
-    numbers, texts, stored = (
-        [arrays[f"{name}{n}"] for n in range(len(readers))] for name in ("number", "text", "stored")
+    numbers, texts, stored, rounded = (
+        [arrays[f"{name}{n}"] for n in range(len(readers))]
+        for name in ("number", "text", "stored", "rounded")
     )
     suspects = {index: arrays["suspect"][index].split("\0") for index in suspect}
     count = len(arrays["suspect"])
-    return Scanned(first_row, count, suspects, arrays["gaps"], numbers, texts, stored)
+    return Scanned(first_row, count, suspects, arrays["gaps"], numbers, texts, stored, rounded)
 
 
 def _query(block: RowBlock, layout: Layout, readers: Readers) -> str:
@@ -116,13 +119,19 @@ def _query(block: RowBlock, layout: Layout, readers: Readers) -> str:
     for n, (position, reader) in enumerate(readers):
         cell, stored = f"c{position}", block.stored.get(position, "false")
         inner.append(f"{cell} AS text{n}, {stored} AS stored{n}")
-        if isinstance(reader, NumberCells):
+        rounded = "false"
+        if isinstance(reader, IdCells):
+            inner.append(f"{_id(cell, stored)} AS found{n}")
+            number = f"CASE WHEN found{n} NOT IN {_NO_ID} THEN (hash(found{n}) >> 1)::BIGINT END"
+        elif isinstance(reader, NumberCells):
+            rounded = _rounded(cell, stored, reader)
             inner.append(f"{_amount(cell, stored, reader)} AS found{n}")
             number = _steps(f"found{n}", reader)
         else:
             inner.append(f"list_position($known{n}::VARCHAR[], {cell}) AS found{n}")
             number = f"($meanings{n}::BIGINT[])[found{n}]"
-        outer.append(f"coalesce({number}, ({ABSENT})::BIGINT) AS number{n}, stored{n}")
+        inner.append(f"coalesce({rounded}, false) AS rounded{n}")
+        outer.append(f"coalesce({number}, ({ABSENT})::BIGINT) AS number{n}, stored{n}, rounded{n}")
         outer.append(f"CASE WHEN number{n} = {ABSENT} THEN text{n} END AS text{n}")
     return f"SELECT {', '.join(outer)} FROM (SELECT {', '.join(inner)} FROM ({block.query}))"
 
@@ -151,6 +160,27 @@ def _amount(cell: str, stored: str, reader: NumberCells) -> str:
             WHEN regexp_full_match({cell}, '{plain_pattern(".", decimals)}') THEN {exact(cell, ".")} END
         WHEN {plain} THEN {exact(cell, mark)}
         WHEN regexp_full_match({cell}, '{money}') THEN {exact(bare, mark)} END"""
+
+
+def _rounded(cell: str, stored: str, reader: NumberCells) -> str:
+    def rounded(mark: Mark | None) -> str:
+        if mark is None:
+            return "false"
+        decimals = reader.column.decimals
+        # Most cells are too short to need the pattern.
+        long = f"strpos({cell}, '{mark}') BETWEEN 1 AND strlen({cell}) - {decimals + 1}"
+        return (
+            f"CASE WHEN {long} THEN regexp_matches({cell}, '{rounded_pattern(mark, decimals)}') END"
+        )
+
+    return f"CASE WHEN {stored} THEN {rounded('.')} ELSE {rounded(reader.mark)} END"
+
+
+def _id(cell: str, stored: str) -> str:
+    """A sheet may hold one id as the text 17 in one row, and as the number 17.0 in the next."""
+    return (
+        f"CASE WHEN {stored} THEN regexp_replace({cell}, '[.]0$', '') ELSE lower(trim({cell})) END"
+    )
 
 
 def _steps(amount: str, reader: NumberCells) -> str:

@@ -9,6 +9,7 @@ from typing import Any, Literal
 WHERE = "under this table's [[party]] or [split]"
 
 Mark = Literal[".", ","]
+COMBINATIONS = ("sum", "mean", "min", "max", "first", "last")
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,12 @@ class Reading:
     headers: Mapping[str, str] = field(default_factory=dict)
     spellings: Mapping[str, Mapping[str, Sequence[str]]] = field(default_factory=dict)
     missing: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    # By the study's column name, a formula over this table's headers.
+    formulas: Mapping[str, str] = field(default_factory=dict)
+    where: str | None = None
+    person_id: str | None = None
+    # By the study's column name, how a person's rows become one: one of COMBINATIONS.
+    combine: Mapping[str, str] = field(default_factory=dict)
 
     def header_of(self, name: str) -> str:
         return self.headers.get(name, name)

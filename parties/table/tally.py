@@ -1,7 +1,13 @@
-"""What reading changed or left out."""
+"""What reading found, changed or left out."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+
+from parties.table.cells import quoted
+from parties.table.spread import SLIVER, Spread
+from protocol.core.errors import InputError
+from release.statistics.columns import Column, Number
 
 _MOSTLY_CLAMPED = " That is most of them: check that the column and its bounds are in one unit."
 
@@ -10,23 +16,66 @@ _MOSTLY_CLAMPED = " That is most of them: check that the column and its bounds a
 class Tally:
     """Filled while reading. It describes private data, so only the data's owner may see it."""
 
+    # A list, to have reading go on past each problem that it can, and add it here.
+    problems: list[str] | None = None
+    # The rows that are people, those that `where` left out, and those that count in the end.
+    read: int = 0
+    filtered: int = 0
     rows: int = 0
+    # These go by the study's column name.
+    columns: dict[str, Column] = field(default_factory=dict)
     clamped: Counter[str] = field(default_factory=Counter)
     missing: Counter[str] = field(default_factory=Counter)
+    # Numbers that were rounded, and texts that were read as `otherwise`.
+    altered: Counter[str] = field(default_factory=Counter)
+    spreads: defaultdict[str, Spread] = field(default_factory=lambda: defaultdict(Spread))
+    labels: defaultdict[str, Counter[int]] = field(default_factory=lambda: defaultdict(Counter))
+    # Some of the texts that are none of a column's categories.
+    unknown: defaultdict[str, dict[str, None]] = field(default_factory=lambda: defaultdict(dict))
+    # The columns whose values come from a formula.
+    computed: set[str] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
 
+    def refuse(self, problem: str) -> None:
+        if self.problems is None:
+            raise InputError(problem)
+        self.problems.append(problem)
+
     def warnings(self, place: str) -> list[str]:
-        clamped = [
-            f'{place}, column "{name}": clamped {counted(count, "value")} to the bounds.'
-            + (_MOSTLY_CLAMPED if count > max(1, (self.rows - self.missing[name]) / 2) else "")
-            for name, count in (+self.clamped).items()
+        of_columns = [
+            f'{place}, column "{name.strip()}": {warning}'
+            for name, column in self.columns.items()
+            for warning in self._warnings(column)
         ]
-        missing = [
-            f'{place}, column "{name}": left {counted(count, "row")} with a missing value '
-            "out of the queries that use this column."
-            for name, count in (+self.missing).items()
-        ]
-        return [*clamped, *missing, *(f"{place}: {note}" for note in self.notes)]
+        return [*of_columns, *(f"{place}: {note}" for note in self.notes)]
+
+    def _warnings(self, column: Column) -> Iterator[str]:
+        name = column.name
+        mostly = self.clamped[name] > max(1, (self.rows - self.missing[name]) / 2)
+        if count := self.clamped[name]:
+            yield f"clamped {counted(count, 'value')} to the bounds.{_MOSTLY_CLAMPED if mostly else ''}"
+        if isinstance(column, Number):
+            if count := self.altered[name]:
+                yield (
+                    f"rounded {counted(count, 'value')} to {counted(column.decimals, 'decimal')}. "
+                    "To keep more, raise this column's `decimals`."
+                )
+            if not mostly and self.spreads[name].is_sliver(column):
+                yield (
+                    f"nine in ten values lie within {SLIVER:.0%} of the range of the bounds. Check "
+                    f"that they are in {column.unit or 'the unit that the study means'}."
+                )
+        elif (count := self.altered[name]) and column.otherwise is not None:
+            yield (
+                f"read {counted(count, 'value')} as {quoted(column.labels[column.otherwise])}, "
+                f"such as {', '.join(map(quoted, list(self.unknown[name])[:5]))}. If one means "
+                "another category, say so with `spellings`."
+            )
+        if count := self.missing[name]:
+            lacks = (
+                "whose formula has no value" if name in self.computed else "with a missing value"
+            )
+            yield f"left {counted(count, 'row')} {lacks} out of the queries that use this column."
 
 
 def counted(count: int, noun: str) -> str:

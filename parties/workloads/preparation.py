@@ -1,6 +1,7 @@
 """Reduces a party's table, or one person's values, to its vector."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,8 @@ from release.vertical.encode import columns_at, own_rows
 
 def vectors_of(source: DataSource, plan: Plan, place: Path) -> tuple[list[Integers], list[str]]:
     """Return each owner's vector, and the warnings that are for the owners alone."""
-    tally, count = Tally(), len(source.owners)
+    tally, count = source.tally or Tally(), len(source.owners)
+    bits = [column for query in plan.queries for column in query.statistic.bits]
     if source.content is None:
         raise InputError(
             f'{place}, party "{source.owners[0]}": it has a key and no data. Run each party '
@@ -28,21 +30,21 @@ def vectors_of(source: DataSource, plan: Plan, place: Path) -> tuple[list[Intege
         if source.position is not None:
             return [np.zeros(0, dtype=np.int64)], []
         party = f'{place}, party "{source.owners[0]}"'
-        rows = read_values(party, source.content, plan.columns, tally)
+        rows = read_values(party, source.content, plan.columns, tally, bits)
         return [plan.vector([rows])], tally.warnings(party)
+    read = partial(
+        read_table, source.content, rows_per_person=plan.neighbours.rows_per_person, bits=bits
+    )
     if source.position is None:
         most, remedy = count * plan.max_rows, RAISE_FOR_ALL
         if source.max_rows:
             most, remedy = source.max_rows, f'Raise the `max_rows` of party "{source.owners[0]}".'
-        batches = read_table(source.content, plan.columns, most, tally, remedy)
-        vectors = _dealt(plan, batches, count)
+        vectors = _dealt(plan, read(plan.columns, most, tally, remedy), count)
     else:
-        batches = read_table(
-            source.content, columns_at(plan, source.position), plan.max_rows, tally
-        )
+        batches = read(columns_at(plan, source.position), plan.max_rows, tally)
         vectors = [own_rows(plan, source.position, _at_most(plan, source.content, batches))]
     if plan.neighbours.complete and (missing := +tally.missing):
-        raise InputError(
+        tally.refuse(
             f'{source.content}, column "{min(missing)}": it has empty cells, and '
             "release.complete promises none. Fill them in, or remove that key."
         )

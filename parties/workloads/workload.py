@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from parties.program.loading import ByValue
+from parties.table import Tally
 from protocol.aggregation.contributor import Receipt
 from protocol.core import field
 from protocol.core.engine import Ending, Engine, Shape
@@ -42,6 +43,8 @@ class DataSource:
     position: int | None = None
     # The most rows of this table, if it has a limit of its own.
     max_rows: int | None = None
+    # Is told what reading finds, if its owner wants more than the warnings.
+    tally: Tally | None = None
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from fractions import Fraction
 from itertools import pairwise
@@ -20,6 +20,15 @@ _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060"))
 
 
 @dataclass(frozen=True)
+class Formula:
+    """How each owner works a column out from others of the same row, before they are clamped."""
+
+    text: str
+    # Hashing or printing these in turn would take time exponential in a chain's length.
+    inputs: tuple["Column", ...] = field(compare=False, repr=False)
+
+
+@dataclass(frozen=True)
 class Number:
     """A numeric column. Bounds, bin edges and values all count steps of 10^-decimals."""
 
@@ -29,6 +38,7 @@ class Number:
     decimals: int = 0
     bins: tuple[int, ...] = ()
     unit: str | None = None
+    formula: Formula | None = None
 
     @property
     def centre(self) -> int:
@@ -61,6 +71,9 @@ class Category:
 
     name: str
     labels: tuple[str, ...]
+    # The position of the label that stands for any other text.
+    otherwise: int | None = None
+    formula: Formula | None = None
 
     low = 0
 
@@ -113,6 +126,21 @@ class Factor:
         if isinstance(self.column, Number):
             return np.asarray(values - self.centre)
         return np.asarray(values == self.label, dtype=np.int64)
+
+
+def with_inputs(columns: Iterable[Column]) -> tuple[Column, ...]:
+    """Return these and all that they are worked out from, each after its own inputs."""
+    found: dict[str, Column] = {}
+
+    def add(column: Column) -> None:
+        if column.name not in found:
+            for it in column.formula.inputs if column.formula else ():
+                add(it)
+            found[column.name] = column
+
+    for column in columns:
+        add(column)
+    return tuple(found.values())
 
 
 def fold(text: str) -> str:

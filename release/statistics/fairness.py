@@ -65,12 +65,16 @@ class Fairness(Statistic):
         return (self.decision, self.outcome, *self.term_columns)
 
     @property
+    def bits(self) -> tuple[Column, ...]:
+        return self.decision, self.outcome
+
+    @property
     def term_columns(self) -> tuple[Column, ...]:
         return (self.score,) if self.score else ()
 
     @property
     def axes(self) -> tuple[Axis, ...]:
-        bits = (Axis(column, 2, np.asarray) for column in (self.decision, self.outcome))
+        bits = (Axis(column, 2, np.asarray) for column in self.bits)
         return (*bits, *map(Axis.of_labels, self.term_columns))
 
     @property

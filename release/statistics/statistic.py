@@ -115,6 +115,11 @@ class Statistic(ABC):
         return () if self.axes else self.columns
 
     @property
+    def bits(self) -> tuple[Column, ...]:
+        """The columns in which anything between 0 and 1 is a mistake, and is not to be rounded."""
+        return ()
+
+    @property
     def error_note(self) -> str | None:
         """What `expected_error` is the error of, and assumes, where that is not plain."""
         return None

@@ -164,7 +164,7 @@ def test_a_total_is_noticed_when_the_last_rows_fall_in_different_blocks(monkeypa
 def test_clamped_and_missing_cells_are_counted():
     rows, tally = read("salary,city\n1e999999,Oslo\n-101,\nNaN,N/A\n,Oslo\n")
     assert rows == [(300_000_00, 0), (-100_00, None), (None, None), (None, 0)]
-    assert (tally.clamped, tally.missing) == ({"salary": 2}, {"salary": 2, "city": 2})
+    assert (+tally.clamped, tally.missing) == ({"salary": 2}, {"salary": 2, "city": 2})
     assert len(tally.warnings("north")) == 3
 
 

@@ -37,7 +37,8 @@ def test_clamping_is_counted():
     ("clamped", "missing", "hint"), [(5, 0, False), (6, 0, True), (3, 6, True)]
 )
 def test_a_column_that_is_mostly_clamped_may_be_in_another_unit(clamped, missing, hint):
-    tally = Tally(10, Counter(pay=clamped), Counter(pay=missing))
+    tally = Tally(rows=10, clamped=Counter(pay=clamped), missing=Counter(pay=missing))
+    tally.columns["pay"] = SALARY
     assert ("one unit" in tally.warnings("ana")[0]) == hint
 
 

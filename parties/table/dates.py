@@ -1,0 +1,89 @@
+"""Read dates as people write them, as days since 1970."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import date, datetime
+from functools import lru_cache
+from typing import Literal
+
+from parties.table.cells import ABSENT, MISSING, BadCell, CategoryCells, quoted
+from release.statistics.columns import Category, fold
+
+Order = Literal["day", "month"]  # which comes first
+_EPOCH = date(1970, 1, 1).toordinal()
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_TIME = re.compile(r"[ t,]+\d\d?:\d\d.*")
+_PARTS = re.compile(r"\d{1,4}(?=(?:st|nd|rd|th)?\b)|\b[a-z]{3,9}\b")
+
+
+class DateCells(CategoryCells):
+    """Reads one column, in all of whose cells the day and the month come in one order."""
+
+    def __init__(self, name: str, pattern: str, missing: Iterable[str]) -> None:
+        super().__init__(Category(name, ()))
+        self.pattern, self.missing = pattern, MISSING | set(map(fold, missing))
+        self.order: Order | None = None
+        self.witness = ""  # the cell that settled the order
+        # A year of two digits is taken from the hundred years that end with this one.
+        self.last_year = date.today().year + 10
+        self.has_short_years = False
+
+    def learn_order(self, texts: Iterable[str]) -> None:
+        for text in () if self.order or self.pattern else texts:
+            if len(readings := _readings(text, self.last_year)[0]) == 1:
+                self.order, self.witness = next(iter(readings)), text
+                return
+
+    def read(self, text: str) -> int:
+        if self.pattern:
+            with suppress(ValueError, re.error):
+                return datetime.strptime(text.strip(), self.pattern).toordinal() - _EPOCH
+        readings, short = _readings(text, self.last_year)
+        # A workbook's own dates come year first, whatever pattern its texts follow.
+        if len(set(readings.values())) == 1 == len(readings) - 1 and not self.pattern:
+            self.has_short_years |= short
+            return readings["day"]
+        if re.match(r"\d{4}-\d\d-\d\d", text) and readings:
+            return readings["day"]
+        if self.order in readings:
+            self.has_short_years |= short
+            return readings[self.order]
+        if fold(text) in self.missing:
+            return ABSENT
+        raise BadCell(f"{quoted(text)} {self._problem(len(readings))}")
+
+    def _problem(self, readings: int) -> str:
+        example = f"""strptime("{self.column.name}", '%d/%m/%Y')"""
+        if self.pattern:
+            return f"does not fit {quoted(self.pattern)}. Correct the cell, or the formula."
+        if not readings:
+            return f"is not a date. Write it as 2019-03-15, or give its pattern, as in {example}."
+        if self.order:
+            return f"does not put the {self.order} first, as {quoted(self.witness)} does. Use one order."
+        return f"can be read two ways. Give its pattern in the formula, as in {example}."
+
+
+@lru_cache(maxsize=2**15)
+def _readings(text: str, last_year: int) -> tuple[dict[Order, int], bool]:
+    """Return the date under each order that gives one, and whether its year has two digits."""
+    bare = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", _TIME.sub("", fold(text)))
+    parts: list[str] = _PARTS.findall(bare)
+    if len(parts) != 3 or re.search(r"\d{5}", bare):
+        return {}, False
+    year = parts.pop(0 if len(parts[0]) == 4 and parts[0].isdigit() else 2)
+    if not year.isdigit() or len(year) not in (2, 4):
+        return {}, False
+    first, second = parts
+    ways: dict[Order, tuple[str, str]] = {"day": (second, first), "month": (first, second)}
+    if not second.isdigit():
+        ways["month"] = ways["day"]
+    elif not first.isdigit() or (len(year) == 4 and bare.startswith(year)):
+        ways["day"] = ways["month"]
+    full = int(year) if len(year) == 4 else last_year - (last_year - int(year)) % 100
+    found = {}
+    for order, (month, day) in ways.items():
+        with suppress(ValueError):
+            number = int(month) if month.isdigit() else _MONTHS.index(month[:3]) + 1
+            found[order] = date(full, number, int(day)).toordinal() - _EPOCH
+    return found, len(year) == 2

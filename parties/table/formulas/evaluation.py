@@ -1,0 +1,104 @@
+"""Run a formula on a block of rows. Sums and products are of decimals, so money stays exact."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parties.table.cells import ABSENT, FINE_DECIMALS, Stored
+from parties.table.formulas.database import sealed
+from parties.table.formulas.functions import Kind
+from parties.table.formulas.translation import Input, Translated, translate
+from parties.table.numerals import NOISE
+from protocol.core.errors import InputError
+from protocol.core.field import Integers
+from release.statistics.columns import MAX_STEPS, Category, Column, Number, fold
+
+
+class Operand(NamedTuple):
+    """An input's values: steps of a number, days since 1970, or positions among labels."""
+
+    column: Column
+    values: Integers
+
+
+def checked_formula(
+    place: str, text: str, wanted: Kind | None, columns: tuple[Column, ...] | None = None
+) -> Translated:
+    """Refuse a formula that could not run, before any data is read."""
+    try:
+        formula = translate(text, wanted, columns)
+        declared = {column.name: column for column in columns or ()}
+        inputs = [declared.get(it.name) or input_column(it) for it in formula.inputs]
+        as_texts(formula, [Operand(it, np.zeros(1, np.int64)) for it in inputs], 1)
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+    return formula
+
+
+def input_column(it: Input) -> Column:
+    """Describe a header that a party's own formula names. It has no bounds of its own."""
+    if it.kind == Kind.TEXT:
+        return Category(it.name, ())
+    if it.kind == Kind.TRUTH:
+        return Number(it.name, 0, 10**FINE_DECIMALS, FINE_DECIMALS)
+    return Number(it.name, -MAX_STEPS, MAX_STEPS, FINE_DECIMALS if it.kind == Kind.NUMBER else 0)
+
+
+def as_steps(
+    formula: Translated, operands: Sequence[Operand], count: int, decimals: int
+) -> tuple[Integers, NDArray[np.bool_]]:
+    """Return steps of 10^-decimals, rounded half to even, and which of them were rounded."""
+    value = f"{formula.sql}::INTEGER" if formula.kind == Kind.TRUTH else formula.sql
+    scaled = f"TRY({value} * {10**decimals}::DECIMAL(38, 0))"
+    whole = f"greatest({-MAX_STEPS}, least(floor(value), {MAX_STEPS}))::BIGINT"
+    found = _run(
+        f"CASE WHEN isfinite(value::DOUBLE) THEN {whole} ELSE ({ABSENT})::BIGINT END AS whole, "
+        "coalesce(TRY((value - floor(value))::DOUBLE), 0) AS rest",
+        scaled,
+        formula,
+        operands,
+        count,
+    )
+    steps, rest = np.array(found["whole"]), np.where(found["whole"] == ABSENT, 0, found["rest"])
+    # A quotient is a float, which may miss a tie by its last few bits.
+    tie = np.abs(rest - 0.5) <= np.minimum(np.abs(steps + rest) * 2.0**-50, 1e-4)
+    steps += np.where(tie, steps % 2 == 1, rest > 0.5)
+    return steps, (rest >= NOISE) & (rest <= 1 - NOISE)
+
+
+def as_texts(formula: Translated, operands: Sequence[Operand], count: int) -> list[str]:
+    """Return the results as cells would hold them."""
+    is_number = formula.kind == Kind.NUMBER
+    value = f"TRY({formula.sql}{'::DOUBLE' if is_number else ''}::VARCHAR)"
+    texts = _run("coalesce(value, '') AS text", value, formula, operands, count)["text"].tolist()
+    return [Stored(text.removesuffix(".0")) for text in texts] if is_number else list(texts)
+
+
+def _run(
+    results: str, value: str, formula: Translated, operands: Sequence[Operand], count: int
+) -> dict[str, Any]:
+    import duckdb
+
+    arrays, labels, inputs = {"place": np.zeros(count, np.int8)}, {}, ["place"]
+    for n, (it, (column, values)) in enumerate(zip(formula.inputs, operands, strict=True)):
+        arrays[f"v{n}"] = np.ascontiguousarray(values)
+        if not isinstance(column, Number):
+            labels[f"labels{n}"] = list(map(fold, column.labels))
+            typed = f"($labels{n}::VARCHAR[])[v{n} + 1]"
+        elif it.kind == Kind.NUMBER:
+            typed = f"v{n}::DECIMAL(38, 0) * {column.amount(1):f}"
+        else:
+            typed = f"v{n} <> 0" if it.kind == Kind.TRUTH else f"DATE '1970-01-01' + v{n}::INTEGER"
+        inputs.append(f"CASE WHEN v{n} <> {ABSENT} THEN {typed} END AS i{n}")
+    query = f"SELECT {results} FROM (SELECT {value} AS value FROM (SELECT {', '.join(inputs)} FROM lent))"
+    with sealed() as database:
+        database.register("lent", arrays)
+        try:
+            return database.execute(query, labels).fetchnumpy()
+        except duckdb.Error:
+            # Its message may quote a row.
+            raise InputError(
+                "it cannot be worked out exactly. Multiply fewer columns, and give round() a constant."
+            ) from None

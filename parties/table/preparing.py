@@ -1,0 +1,189 @@
+"""Turn a block's cells into the study's columns, by a party's headers, formulas and filter."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parties.table.cells import ABSENT, FINE_DECIMALS, Cells, NumberCells, choices, quoted
+from parties.table.dates import DateCells
+from parties.table.fields import Field, TextCells, Values
+from parties.table.formulas import (
+    Input,
+    Kind,
+    Operand,
+    Translated,
+    as_steps,
+    as_texts,
+    input_column,
+    kind_for,
+    translate,
+)
+from parties.table.layout import Layout, trimmed
+from parties.table.scan import Scanned
+from parties.table.source import Reading, TableSource
+from parties.table.spellings import cells_for
+from parties.table.tally import Tally, counted
+from protocol.core.errors import InputError
+from protocol.core.field import Integers
+from release.statistics.columns import MAX_STEPS, Category, Column, Number
+
+Kept = NDArray[np.intp]
+# Gives one column's values for some rows of a block.
+Getter = Callable[[Scanned, Kept], Values]
+
+
+def headers_needed(columns: Sequence[Column], reading: Reading) -> list[str]:
+    own = [reading.header_of(it.name) for it in columns if it.name not in reading.formulas]
+    formulas = [
+        translate(reading.formulas[it.name], kind_for(it), None)
+        for it in columns
+        if it.name in reading.formulas
+    ]
+    formulas += [translate(reading.where, Kind.TRUTH, None)] if reading.where else []
+    named = [it.name for formula in formulas for it in formula.inputs]
+    return [*own, *named, *filter(None, [reading.person_id])]
+
+
+def worked_out(
+    column: Column, formula: Translated, operands: Sequence[Operand], rows: Integers, field: Field
+) -> Values:
+    """`field` reads the results as labels, if the column is a category."""
+    if isinstance(column, Number):
+        return Values(*as_steps(formula, operands, len(rows), column.decimals))
+    return field.meanings(as_texts(formula, operands, len(rows)), rows)
+
+
+class Preparation:
+    """`readers` are the cells that the scan must read."""
+
+    def __init__(
+        self, source: TableSource, layout: Layout, columns: Sequence[Column], tally: Tally
+    ):
+        self.source, self.layout, self.tally = source, layout, tally
+        self.readers: list[tuple[int, Cells]] = []
+        # The numbers as the file has them in the block just read, to look for totals among them.
+        self.as_written: dict[Column, Integers] = {}
+        self._fields: list[Field] = []
+        self._undecided = 0
+        self._fine: dict[str, int] = {}
+        self._getters = {column.name: self._getter(column) for column in columns}
+        where = source.reading.where
+        self._where = where and self._formula(Number("where", 0, 1), where, Kind.TRUTH, "`where`")
+
+    def wanted(self, scanned: Scanned, kept: Kept) -> Kept:
+        """Filter first, so that nothing in a row that is left out can be an error."""
+        if self._where:
+            verdicts = self._where(scanned, kept).steps
+            self._undecided += int(np.count_nonzero(verdicts == ABSENT))
+            self.tally.filtered += int(np.count_nonzero(verdicts != 1))
+            kept = kept[verdicts == 1]
+        self.as_written = {}
+        return kept
+
+    def values(self, scanned: Scanned, kept: Kept) -> dict[str, Values]:
+        return {name: get(scanned, kept) for name, get in self._getters.items()}
+
+    def field(self, header: str, cells: Cells, user: str) -> Field | None:
+        """Read a header that the key `user` names."""
+        if not self.layout.found([header]):
+            hint = " Text goes in 'single quotes'." if isinstance(cells, TextCells) else ""
+            self.tally.refuse(
+                f"{self.source.at(self.layout.header_row)}: {user} names {quoted(header)}, and there "
+                f"is no such column. The header has {choices(header, trimmed(self.layout.header))}{hint}"
+            )
+            return None
+        plain = replace(self.source.reading, headers={})
+        return self._field(header, cells, replace(self.source, reading=plain))
+
+    def finish(self) -> Iterator[str]:
+        """Yield the notes."""
+        if self._where:
+            blank = (
+                f", {self._undecided:,} of them because it has no value" if self._undecided else ""
+            )
+            yield f"`where` left out {self.tally.filtered:,} of {counted(self.tally.read, 'row')}{blank}."
+        for name, count in self._fine.items():
+            yield f"rounded {counted(count, 'cell')} of {quoted(name)} to {FINE_DECIMALS} decimals."
+        for field in self._fields:
+            field.finish()
+            cells, name = field.cells, quoted(field.cells.column.name)
+            if isinstance(cells, TextCells):
+                for text in cells.unseen.values():
+                    yield f"a formula looks for {quoted(text)} in {name}, and no row has it."
+            if isinstance(cells, DateCells) and cells.has_short_years:
+                yield f"took the years in {name} to be {cells.last_year - 99} to {cells.last_year}."
+
+    def _getter(self, column: Column) -> Getter:
+        reading = self.source.reading
+        if (text := reading.formulas.get(column.name)) is not None:
+            self.tally.computed.add(column.name)
+            return self._formula(column, text, kind_for(column), f"`formulas.{column.name}`")
+        return self._reading(self._field(column.name, cells_for(column, reading), self.source))
+
+    def _field(self, name: str, cells: Cells, source: TableSource) -> Field | None:
+        try:
+            position = self.layout.position(name, source)
+        except InputError as error:
+            self.tally.refuse(str(error))
+            return None
+        if isinstance(cells, NumberCells):
+            first = self.layout.first_cells(position)
+            cells.learn_mark(first)
+            cells.learn_currency(first)
+            self.tally.notes += cells.doubts(first)
+        place = f"column {quoted(source.reading.header_of(name))}"
+        self._fields.append(Field(cells, place, self.source.at, self.tally, len(self.readers)))
+        self.readers.append((position, cells))
+        return self._fields[-1]
+
+    def _reading(self, field: Field | None) -> Getter:
+        def read(scanned: Scanned, kept: Kept) -> Values:
+            if field is None:
+                return Values(np.full(len(kept), ABSENT), np.zeros(len(kept), np.bool_))
+            values = field.read(scanned, kept)
+            self.as_written[field.cells.column] = values.steps
+            return values
+
+        return read
+
+    def _formula(self, column: Column, text: str, kind: Kind | None, key: str) -> Getter:
+        formula = translate(text, kind, None)
+        inputs = [self._operand(it, formula, key) for it in formula.inputs]
+        results = Field(cells_for(column, self.source.reading), key, self.source.at, self.tally)
+        self._fields.append(results)
+
+        def get(scanned: Scanned, kept: Kept) -> Values:
+            operands = [read(scanned, kept) for read in inputs]
+            return worked_out(column, formula, operands, scanned.first_row + kept, results)
+
+        return get
+
+    def _operand(
+        self, it: Input, formula: Translated, key: str
+    ) -> Callable[[Scanned, Kept], Operand]:
+        column, reading = input_column(it), self.source.reading
+        missing = reading.missing.get(it.name, ())
+        if it.kind == Kind.TEXT:
+            sought = [text for name, text in formula.sought if name == it.name]
+            cells: Cells = TextCells(it.name, sought, missing)
+        elif it.kind == Kind.DATE:
+            cells = DateCells(it.name, it.pattern, missing)
+        else:
+            cells = cells_for(column, reading)
+        read = self._reading(field := self.field(it.name, cells, key))
+
+        def operand(scanned: Scanned, kept: Kept) -> Operand:
+            steps, rounded = read(scanned, kept)
+            if isinstance(cells, TextCells):
+                return Operand(Category(it.name, tuple(cells.texts)), steps)
+            if count := int(np.count_nonzero(rounded)):
+                self._fine[it.name] = self._fine.get(it.name, 0) + count
+            for at in np.flatnonzero(np.abs(steps) == MAX_STEPS).tolist():
+                assert field
+                problem = "a formula takes numbers below 10^12. Correct it, or use a larger unit."
+                field.refuse_at(scanned.first_row + int(kept[at]), problem)
+            return Operand(column, steps)
+
+        return operand
