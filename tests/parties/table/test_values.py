@@ -38,7 +38,7 @@ def test_clamping_is_counted():
 )
 def test_a_column_that_is_mostly_clamped_may_be_in_another_unit(clamped, missing, hint):
     tally = Tally(rows=10, clamped=Counter(pay=clamped), missing=Counter(pay=missing))
-    tally.columns["pay"] = SALARY
+    tally.columns["pay"] = PAY
     assert ("one unit" in tally.warnings("ana")[0]) == hint
 
 
