@@ -189,6 +189,13 @@ class NumberCells:
             example = f"as {thousands.steps(3)}"
         elif folded.endswith("%"):
             example = "without the % sign, on the scale of the column's bounds"
+        elif folded in ("-", "–", "—"):
+            name = as_key(self.column.name)
+            return (
+                f'If it means zero, set `spellings.{name} = {{ 0 = "{folded}" }}` {WHERE}. '
+                f'If it means that there is no value, set `missing.{name} = ["{folded}"]`. '
+                "If the row holds units, delete it."
+            )
         elif not any(map(str.isdigit, folded)):
             name = as_key(self.column.name)
             return (

@@ -18,6 +18,8 @@ from parties.table.blocks import (
     ends_in_quotes,
     next_block,
     read_lines,
+    requoted,
+    rows_before,
     unclosed_quote,
 )
 from parties.table.layout import SAMPLE_ROWS, Layout, check_width, find_layout
@@ -60,7 +62,13 @@ def open_delimited(
             yield scanned
             row, begun = row + scanned.count, ""
 
-    return Table(source, dialect.layout, blocks)
+    notes = []
+    if file.encoding == "cp1252" and (
+        odd := re.search("[ÂÃ][\xa0-\xbf]|â€", head[dialect.start :])
+    ):
+        row = dialect.first_row + rows_before(odd.string[: odd.start()], dialect.delimiter)
+        notes.append(f'seems to mix encodings: row {row} reads "{odd[0]}". Export it all as UTF-8.')
+    return Table(source, dialect.layout, blocks, notes)
 
 
 def _find_dialect(text: str, names: Sequence[str], source: TableSource) -> _Dialect:
@@ -122,18 +130,22 @@ def _scan_text(
         "columns": {f"c{position}": "VARCHAR" for position in range(width + 1)},
     }
 
-    def split(text: str) -> Scanned:
-        try:
-            with _lent_path(_prepared(text)) as path:
-                block = RowBlock(query, {**parameters, "path": path})
-                return scan(database, block, dialect.layout, readers, row)
-        except duckdb.Error as error:
-            raise _explain(str(error), width, source, row) from None
-
-    scanned = split(text)
+    try:
+        with _lent_path(_prepared(text)) as path:
+            block = RowBlock(query, {**parameters, "path": path})
+            scanned = scan(database, block, dialect.layout, readers, row)
+    except duckdb.Error as error:
+        if (mended := requoted(text, dialect.delimiter)) != text:
+            return _scan_text(database, mended, dialect, readers, source, row)
+        raise _explain(str(error), width, source, row) from None
+    except UnicodeEncodeError as error:
+        place = source.at(row + rows_before(error.object[: error.start], dialect.delimiter))
+        raise InputError(
+            f"{place} is not in the encoding of the rows above: the file mixes encodings, or is "
+            "cut short. Retype the row's accented letters and symbols, or export it all as UTF-8."
+        ) from None
     if scanned.suspects.pop(scanned.count - 1, None) != [_END]:
-        # With the quote closed, its row is the last one before ours.
-        raise unclosed_quote(source.at(row + split(text + '"').count - 2))
+        raise unclosed_quote(source.at(row + rows_before(text, dialect.delimiter)))
     return replace(scanned, count=scanned.count - 1)
 
 

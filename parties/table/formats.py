@@ -33,7 +33,7 @@ def open_table(source: TableSource, names: Sequence[str]) -> Iterator[Table]:
             if start.startswith(b"PAR1") and start[4:] < b" " and start[4:] not in b"\t\r\n":
                 yield open_parquet(database, source.table, source)
                 return
-            with as_text(source.table, file) as text:
+            with as_text(source.table, file, "surrogateescape") as text:  # to name a bad byte's row
                 yield open_delimited(database, text, source, names)
 
 

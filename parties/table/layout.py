@@ -19,8 +19,12 @@ MAX_COLUMNS = 20_000
 class Layout:
     header: list[str]
     header_row: int | None  # as a spreadsheet numbers it; None if the header is not a row
-    titles: int  # rows with text above the header
+    above: Sequence[list[str]]  # the rows with text above the header
     sample: list[list[str]]  # the first rows below it, without the blank ones
+
+    @property
+    def titles(self) -> int:
+        return len(self.above)
 
     @cached_property
     def width(self) -> int:
@@ -86,7 +90,7 @@ def find_layout(first_rows: Sequence[list[str]], names: Sequence[str]) -> Layout
         range(len(rows)),
         key=lambda i: (_found(wanted, rows[i]), usual == 0 or 2 * filled[i] > usual, -i),
     )
-    return Layout(rows[index], numbers[index], index, rows[index + 1 :])
+    return Layout(rows[index], numbers[index], rows[:index], rows[index + 1 :])
 
 
 def check_width(columns: int, source: TableSource) -> None:

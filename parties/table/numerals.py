@@ -13,6 +13,8 @@ _CURRENCY = (
 )
 _PLAIN_SIGNS = str.maketrans("−–\uff0d\uff0c\uff0e", "---,.")  # with the full-width ones
 _NO_CENTS = re.compile(r"(?<=\d[.,])[-—]{1,2}(?=\)?$)")
+# Where these signs stand before an amount, its comma separates thousands.
+_POINT_MONEY = re.compile(r"[-+(\s]*(?:(?:us|[acs]|ca|au|nz|hk)?\$|[£¥₹])[-(\s]*\d+,\d{3}\b", re.I)
 _SIGNED_CURRENCY = re.compile(rf"^([-+(]?)\s*({_CURRENCY})\s*|\s*({_CURRENCY})(\)?)$")
 
 
@@ -65,7 +67,8 @@ def parse(text: str, mark: Mark) -> Numeral | None:
 
 def marks_of(text: str) -> list[Mark]:
     """Return the decimal marks under which `text` is a number."""
-    return [mark for mark in _GRAMMARS if parse(text, mark)]
+    marks = [mark for mark in _GRAMMARS if parse(text, mark)]
+    return ["."] if len(marks) == 2 and _POINT_MONEY.match(text) else marks
 
 
 def _undress(text: str) -> tuple[str, str]:
@@ -75,6 +78,8 @@ def _undress(text: str) -> tuple[str, str]:
         opening, before, after, closing = match.groups("")
         text = opening + text[: match.start()] + text[match.end() :] + closing
         currency = before or after
+        if text.strip() in ("-", "—"):  # how the accounting format shows a zero
+            return "0", currency
     text = _NO_CENTS.sub("0", text)  # 500,- is a round amount, not a negative one
     if text.startswith("(") and text.endswith(")"):
         text = "-" + text[1:-1].strip()

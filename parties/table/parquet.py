@@ -1,10 +1,12 @@
 """Open a Parquet file."""
 
 import glob
+import re
 from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from parties.table.arrow_types import TimeType, time_types
 from parties.table.layout import check_width
 from parties.table.scan import Database, Readers, RowBlock, Scanned, Table, scan
 from parties.table.source import TableSource
@@ -12,7 +14,7 @@ from parties.table.typed import layout_under, typed_block
 from protocol.core.errors import InputError
 
 BLOCK_CELLS = 2**22
-_FILE = "read_parquet($path, hive_partitioning = false, binary_as_string = true)"
+_FILE = "read_parquet($path, hive_partitioning = false)"
 
 
 def open_parquet(database: Database, path: Path, source: TableSource) -> Table:
@@ -24,16 +26,26 @@ def open_parquet(database: Database, path: Path, source: TableSource) -> Table:
         check_width(len(header), source)
         described = database.execute(f"FROM {_FILE} LIMIT 0", file).description
         kinds = [str(column[1]) for column in described]
+        query = "SELECT value FROM parquet_kv_metadata($path) WHERE key = 'ARROW:schema'"
+        stored = database.execute(query, file).fetchall()
+        times = time_types(stored[0][0]) if stored else {}
 
     step = BLOCK_CELLS // max(len(kinds), 16)
 
     def block(start: int, used: Container[int] = ()) -> RowBlock:
         names = ", ".join(f"v{position}" for position in range(len(kinds)))
         return typed_block(
-            [_text(f"v{at}", kind, at in used) for at, kind in enumerate(kinds)],
+            [
+                _text(f"v{at}", kind, times.get(header[at]), at in used)
+                for at, kind in enumerate(kinds)
+            ],
             f"{_FILE} AS file({names}) WHERE file_row_number BETWEEN {start} AND {start + step - 1}",
             parameters=file,
-            stored={position: "true" for position, kind in enumerate(kinds) if _is_number(kind)},
+            stored={
+                at: "true"
+                for at, kind in enumerate(kinds)
+                if _is_number(kind) and header[at] not in times
+            },
         )
 
     with _explained(source):
@@ -70,13 +82,32 @@ def _is_number(kind: str) -> bool:
     )
 
 
-def _text(value: str, kind: str, used: bool) -> str:
-    """DuckDB writes a decimal exactly, and a float as its shortest decimal."""
-    if _is_number(kind) and not used:  # all that matters is that the cell holds some number
-        return f"CASE WHEN {value} IS NOT NULL THEN '0' END"
-    if kind.startswith("TIMESTAMP"):
-        return f"regexp_replace({value}::VARCHAR, ' 00:00:00$', '')"
-    return f"{value}::VARCHAR"
+def _text(value: str, kind: str, time: TimeType | None, used: bool) -> str:
+    """Write a value as `text_of` does. DuckDB writes a float as its shortest decimal."""
+    if kind == "VARCHAR":
+        return value
+    if kind in ("FLOAT", "DOUBLE"):
+        value = f"(CASE WHEN NOT isnan({value}) THEN {value} END)"
+    text = f"{value}::VARCHAR"
+    if kind == "BLOB":  # some writers do not mark their text as such
+        text = f"coalesce(try(decode({value})), {text})"
+    elif kind == "BIGINT" and time:
+        text = f"to_microseconds(({value}::HUGEINT * 1_000_000 // {time.ticks})::BIGINT)::VARCHAR"
+    elif kind.startswith("TIMESTAMP"):
+        if kind.endswith("ZONE"):
+            value = _local(value, time.zone if time else "")
+        text = f"regexp_replace({value}::VARCHAR, ' 00:00:00$', '')"
+    elif _is_number(kind):  # if it is not used, all that matters is that there is some number
+        return text if used else f"CASE WHEN {value} IS NOT NULL THEN '0' END"
+    return f"CASE WHEN {value} IS NOT NULL THEN coalesce(try({text}), '#VALUE!') END"
+
+
+def _local(instant: str, zone: str) -> str:
+    """Give the time in the zone that the file names, never in this machine's."""
+    if re.fullmatch(r"[-+]\d\d:\d\d", zone):
+        return f"(timezone('UTC', {instant}) + INTERVAL '{zone.lstrip('+')}:00')"
+    name = zone if re.fullmatch(r"[\w/+-]+", zone, re.ASCII) else "UTC"
+    return f"timezone('{name}', {instant})"
 
 
 @contextmanager
@@ -85,8 +116,8 @@ def _explained(source: TableSource) -> Iterator[None]:
 
     try:
         yield
-    except (duckdb.Error, UnicodeError):
+    except (duckdb.Error, ValueError, IndexError):
         raise InputError(
-            f"{source} cannot be read as Parquet: it is damaged, cut short or encrypted. "
-            "Export it again."
+            f"{source} cannot be read as Parquet: it is damaged, cut short or encrypted, or holds "
+            "a time past the year 290,000. Export it again, with only the columns of the study."
         ) from None

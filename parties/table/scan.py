@@ -108,7 +108,8 @@ def _query(block: RowBlock, layout: Layout, readers: Readers) -> str:
     suspicions.append(labelled)
     if width > 1:
         suspicions.append(" AND ".join(f"{cell} = ''" for cell in cells[1:]))
-    whole_row = f"concat_ws(chr(0), {', '.join(cells)}, c{width})"
+    parts = ", ".join(f"replace({cell}, chr(0), '?')" for cell in cells)
+    whole_row = f"concat_ws(chr(0), {parts}, c{width})"
     inner = [f"CASE WHEN {' OR '.join(suspicions)} THEN {whole_row} END AS suspect"]
     gaps = " + ".join(f"(c{position} = '')::UTINYINT" for position in layout.usually_filled)
     inner.append(f"coalesce({gaps}, 0) AS gaps")

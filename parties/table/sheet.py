@@ -27,7 +27,7 @@ def sheet_layout(rows: Iterator[list[str]], names: Sequence[str]) -> Layout | No
     # What stands to the right of the last header is a remark beside the table.
     header = trimmed(layout.header)
     sample = [row[: len(header)] for row in layout.sample]
-    return Layout(header, layout.header_row, layout.titles, sample)
+    return replace(layout, header=header, sample=sample)
 
 
 def sheet_table(

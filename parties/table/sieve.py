@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 import numpy as np
 from numpy.typing import NDArray
 
-from parties.table.cells import MISSING, CategoryCells, Cells, quoted
+from parties.table.cells import ABSENT, MISSING, BadCell, CategoryCells, Cells, NumberCells, quoted
 from parties.table.layout import Layout, trimmed
+from parties.table.numerals import marks_of, parse
 from parties.table.source import WHERE, TableSource
 from parties.table.tally import counted
 from protocol.core.errors import InputError
@@ -20,9 +22,10 @@ _TOTAL = (
     r"|overall|summary|all (employees|staff)|average|avg|mean):?"
 )
 _FOOTNOTE = (
-    r"(#|\*|\(?\d+ (rows?|records?)\b|page \d|end of "
+    r"(#|\*|\(?\d+ (rows?|records?)\b|end of "
     r"|(sources?|notes?|generated|exported|printed|confidential)\b).*|\x1a"
 )
+_PAGE = r"[-= ]*(page|seite|p[aá]gina|sid[ae]) \d+\b.*"
 KEEP = f"If it is a person, set `keep_totals = true` {WHERE}."
 
 
@@ -32,7 +35,7 @@ def suspect_pattern(header: Sequence[str]) -> str:
     escaped = "".join(rf"\x{{{ord(char):x}}}" for char in first[:100])
     repeated = escaped + (".*" if len(first) > 100 else "")
     padding = r"[\s\pZ\x{feff}]*"
-    return rf'(?is)^{padding}(|"?{repeated}"?|{_TOTAL}|{_FOOTNOTE}){padding}$'
+    return rf'(?is)^{padding}(|"?{repeated}"?|{_TOTAL}|{_FOOTNOTE}|{_PAGE}){padding}$'
 
 
 def ragged(place: str, found: str, width: int) -> InputError:
@@ -50,11 +53,9 @@ class Sieve:
         self.width = layout.width
         self.headed = len(layout.header)
         self.header = trimmed([fold(cell) for cell in layout.header])
-        self.labels = {
-            position: cells.positions
-            for position, cells in columns
-            if isinstance(cells, CategoryCells)
-        }
+        self.titles = {_filled(row) for row in layout.above}
+        self.usually_filled = layout.usually_filled
+        self.columns = columns
         self.left_out: dict[str, tuple[int, int]] = {}  # kind: how many, and the first one's row
         self.last_blank = 0
         self.doubtful = ""  # the first row that was counted despite a label like "Total"
@@ -71,7 +72,7 @@ class Sieve:
             row, kind = self.closing
             raise InputError(
                 f"{self.source.at(row)} looks like a {kind}, but more rows follow. "
-                f"Delete it. {KEEP}"
+                f"Delete it, and any like it.{'' if kind == 'footnote' else f' {KEEP}'}"
             )
         return keep
 
@@ -85,7 +86,7 @@ class Sieve:
         return notes
 
     def _is_person(self, row: int, cells: list[str]) -> bool:
-        folded = trimmed([fold(cell) for cell in cells])
+        folded = trimmed([fold(cell) for cell in cells]) if "".join(cells).strip() else []
         if not folded:
             if self.width == 1 and cells == [""]:
                 return True  # written as "": one person's missing value
@@ -97,7 +98,13 @@ class Sieve:
         if [cell.strip('"') for cell in folded] == self.header:
             self._leave_out(row, "repeated header")
             return False
-        if kind := self._closing_kind(row, folded):
+        first, *rest = _filled(folded)
+        marker = not rest and (re.fullmatch(_PAGE, first) or (first,) in self.titles)
+        if marker and self.width > 1 and not self._has_category(cells):
+            self.last_blank = row
+            self._leave_out(row, "page marker")
+            return False
+        if kind := self._closing_kind(row, cells, first, rest):
             self._leave_out(row, kind)
             self.closing = self.closing or (row, kind)
             return False
@@ -108,13 +115,11 @@ class Sieve:
             raise ragged(self.source.at(row), f"{quoted(cells[-1])} under no header", self.headed)
         return True
 
-    def _closing_kind(self, row: int, folded: list[str]) -> str | None:
-        position, first = next((i, cell) for i, cell in enumerate(folded) if cell)
-        if self.source.reading.keep_totals or first in self.labels.get(position, ()):
+    def _closing_kind(self, row: int, cells: list[str], first: str, rest: list[str]) -> str | None:
+        if self.source.reading.keep_totals or self._has_category(cells, first):
             return None
-        rest = folded[position + 1 :]
         if re.fullmatch(_TOTAL, first):
-            if not any(map(_is_word, rest)):
+            if not self._describes_someone(cells, first, rest):
                 return "totals row"
             self.doubtful = self.doubtful or f"row {row} ({quoted(first)})"
         if rest or self.width == 1 or re.fullmatch(r"#\S+", first):  # such as #123 or #DIV/0!
@@ -124,13 +129,43 @@ class Sieve:
             return "footnote"
         return None
 
+    def _describes_someone(self, cells: list[str], label: str, rest: list[str]) -> bool:
+        words = [cell for cell in rest if _is_word(cell)]
+        if any(not any(map(str.isdigit, word)) for word in words):
+            return True
+        if len(cells) != self.width or not self._within_bounds(cells):
+            return False
+        # A code such as 2 or P4 may be a count or a period, so it takes more to make a person.
+        full = all(cells[position].strip() for position in self.usually_filled)
+        named = bool(re.match(r"total \w", label))  # such as Total Rewards
+        return (full or named) if self._has_category(cells) else (full and named and bool(words))
+
+    def _has_category(self, cells: list[str], only: str = "") -> bool:
+        for at, reader in self.columns:
+            if isinstance(reader, CategoryCells):
+                with suppress(BadCell, IndexError):
+                    if only in ("", fold(cells[at])) and reader.read(cells[at]) != ABSENT:
+                        return True
+        return False
+
+    def _within_bounds(self, cells: list[str]) -> bool:
+        return all(
+            it.column.low <= numeral.steps(it.column.decimals) <= it.column.high
+            for at, it in self.columns
+            if isinstance(it, NumberCells) and (numeral := parse(cells[at], it.mark or "."))
+        )
+
     def _leave_out(self, row: int, kind: str) -> None:
         count, first = self.left_out.get(kind, (0, row))
         self.left_out[kind] = count + 1, first
+
+
+def _filled(row: list[str]) -> tuple[str, ...]:
+    return tuple(filter(None, map(fold, row)))
 
 
 def _is_word(cell: str) -> bool:
     """Tell text that describes a person from what a totals row holds."""
     if cell in MISSING or cell == "all" or re.fullmatch(_TOTAL, cell):
         return False
-    return cell[0].isalpha() and not any(map(str.isdigit, cell))
+    return cell[0].isalpha() and not marks_of(cell)

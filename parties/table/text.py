@@ -1,6 +1,8 @@
 """Turn a file's bytes into text."""
 
+import codecs
 import io
+import re
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +14,7 @@ from protocol.core.errors import InputError
 MAX_TABLE_BYTES = 64 * 2**30
 MAX_TEXT_BYTES = 64 * 2**20
 SAMPLE_BYTES = 2**16
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the strictest first
+ENCODINGS = ["utf_8", "cp1252"]  # the strictest first
 _RESAVE = 'Save it as UTF-8 text (in a spreadsheet, as "CSV UTF-8").'
 
 
@@ -48,12 +50,12 @@ def open_bytes(path: Path, max_bytes: int) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def as_text(path: Path, file: BinaryIO) -> Iterator[TextIO]:
+def as_text(path: Path, file: BinaryIO, errors: str = "strict") -> Iterator[TextIO]:
     """Read `file` from its start, as text whose lines all end in a line feed."""
     try:
         encoding = _encoding(path, file)
         file.seek(0)
-        with io.TextIOWrapper(file, encoding) as text:
+        with io.TextIOWrapper(file, encoding, errors) as text:
             yield text
     except UnicodeError:
         raise InputError(f"{path} is cut short or mixes encodings. Save it as UTF-8.") from None
@@ -70,11 +72,12 @@ def _encoding(path: Path, file: BinaryIO) -> str:
     from charset_normalizer import from_bytes
 
     file.seek(0)
+    if (sample := file.read(SAMPLE_BYTES)).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf_16"
     # ASCII fits every encoding, so the sample is the first stretch that holds something else.
-    while (sample := file.read(SAMPLE_BYTES) + file.readline(SAMPLE_BYTES)) and sample.isascii():
-        pass
-    if len(sample) % 2 and sample.endswith(b"\n"):
-        sample = sample[:-1]  # in UTF-16 that is half a character
+    while sample and sample.isascii():
+        sample = file.read(SAMPLE_BYTES)
+    sample += re.split(rb"[^\x80-\xbf]", file.read(3))[0]  # the rest of a character in UTF-8
     # A table is not prose: however messy it looks, only whether it decodes counts.
     matches = from_bytes(sample, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False)
     if not matches:

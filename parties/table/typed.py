@@ -25,8 +25,15 @@ def text_of(cell: object) -> str:
         return str(cell).lower()
     if isinstance(cell, float | int | Decimal | np.floating | np.integer):
         return Stored(str(cell).removesuffix(".0"))
-    if isinstance(cell, datetime.datetime):
-        return str(cell).removesuffix(" 00:00:00")
+    if isinstance(cell, datetime.datetime | datetime.time):  # as its own time zone shows it
+        text = str(cell.replace(tzinfo=None))
+        return text.rstrip("0") if "." in text else text.removesuffix(" 00:00:00")
+    if isinstance(cell, datetime.timedelta):  # in hours, as [h]:mm:ss shows it
+        hours, rest = divmod(abs(cell), datetime.timedelta(hours=1))
+        clock = text_of((datetime.datetime(2000, 1, 1) + rest).time())
+        return f"{'-' if cell.days < 0 else ''}{hours:02}{clock[2:]}"
+    if isinstance(cell, bytes):
+        return cell.decode(errors="backslashreplace")
     return "" if cell is None else str(cell)
 
 
@@ -61,9 +68,9 @@ def layout_under(
     if not any(name.strip() for name in header):
         raise InputError(f"{source} has no named columns. Give it the columns of the study.")
     cells = [
-        f"CASE WHEN {first.stored.get(position, 'false')} THEN '' ELSE c{position} END"
-        for position in range(len(header))
+        f"CASE WHEN {first.stored.get(at, 'false')} AND c{at} <> '' THEN '0' ELSE c{at} END"
+        for at in range(len(header))
     ]
     query = f"SELECT {', '.join(cells)} FROM ({first.query}) LIMIT {SAMPLE_ROWS}"
     rows = database.execute(query, first.parameters).fetchall()
-    return Layout(header, None, 0, [list(row) for row in rows])
+    return Layout(header, None, [], [list(row) for row in rows])

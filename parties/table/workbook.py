@@ -1,6 +1,9 @@
 """Open an .xlsx workbook, and choose its sheet."""
 
+import io
+import re
 import zlib
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -22,6 +25,11 @@ if TYPE_CHECKING:
 
 MAX_UNPACKED_BYTES = 2**30
 MAX_INDEX_BYTES = 2**24  # for the lists of sheets, which are parsed whole
+# The style of a cell whose number has 9 digits or more before its point.
+_VAST_STYLE = re.compile(
+    rb"""\ss=["']\d+["'](?=[^<]*(?:</?(?:\w+:)?f\b[^<]*)*<(?:\w+:)?v>"""
+    rb"-?(?:\d{9}|[\d.]+[eE]\+?0*(?:[89]|[1-9]\d)))"
+)
 RESAVE = "Save it as .xlsx or CSV, with no password."
 
 
@@ -41,12 +49,30 @@ def open_workbook(
                     marks[name] = SheetMarks(archive, name, lengths)
                 except TooLarge as error:
                     raise InputError(f"{source.table}, sheet {quoted(name)} {error}") from None
-                return book.get_sheet_by_name(name)
+                return _convertible(book.get_sheet_by_name(name), archive)
 
             sheet, notes = _choose(book, load, source, names)
     source = replace(source, reading=replace(source.reading, sheet=sheet.name))
     table = sheet_table(database, sheet, marks[sheet.name], source, names)
     return replace(table, notes=[*notes, *table.notes])
+
+
+def _convertible(sheet: "CalamineSheet", archive: ZipFile) -> "CalamineSheet":
+    """calamine fails on a number too vast for its date or time format, so that loses its format."""
+    from python_calamine import CalamineWorkbook
+
+    try:
+        deque(sheet.iter_rows() if sheet.start else (), maxlen=0)
+        return sheet
+    except BaseException as error:  # a panic in Rust is no Exception, and cannot be imported
+        if type(error).__name__ not in ("OverflowError", "PanicException"):
+            raise
+    with ZipFile(copy := io.BytesIO(), "w") as plain:
+        for part in archive.namelist():
+            plain.writestr(part, _VAST_STYLE.sub(b"", archive.read(part)))
+    copy.seek(0)
+    with CalamineWorkbook.from_filelike(copy) as book:
+        return book.get_sheet_by_name(sheet.name)
 
 
 def _check_archive(archive: ZipFile, source: TableSource) -> None:

@@ -1,11 +1,12 @@
 import csv
 import io
+import tracemalloc
 from pathlib import Path
 from random import Random
 
 import pytest
 
-from parties.table import blocks, delimited, formats
+from parties.table import blocks, delimited, formats, text
 from protocol.core.errors import InputError
 from release.statistics.columns import Category, Number
 from tables import CITY, PEOPLE, SALARY, rows_of
@@ -42,6 +43,7 @@ SAME = {
     "unnamed first column": CLEAN.removeprefix("name"),
     "empty first column": "," + CLEAN.strip().replace("\n", "\n,"),
     "quotes": CLEAN.replace("Ana", '"A, ""n""\n\na"').replace("Bo", "5'11\""),
+    "stray quotes": CLEAN.replace("Ana", '"Ana "A" Berg"').replace("Bo", '"B, o" Lind'),
     "wide": CLEAN.replace("\n", ",x" * 1500 + "\n"),
 }
 NOTED = {
@@ -52,7 +54,9 @@ NOTED = {
     CLEAN + "\nTOTAL:,53193.50,All\nAverage,17731.17\n": "2 totals rows (from row 6).",
     CLEAN + "Overall,53193.50,\n": "1 totals row (row 5).",
     CLEAN + "ИТОГО:,53193.50,\n": "1 totals row (row 5).",
-    CLEAN + "Page 1 of 1,,\nEnd of report,,\n": "2 footnotes (from row 5).",
+    CLEAN + "Printed today,,\nEnd of report,,\n": "2 footnotes (from row 5).",
+    CLEAN.replace("Bo", "Page 2,,\nBo") + ",,Seite 3 von 3\n": "2 page markers (from row 3).",
+    CLEAN.replace("Bo", "\f-- Page 2: Payroll --\nBo"): "1 page marker (row 3).",
     CLEAN + "Source: payroll\n": "1 footnote (row 5).",
     CLEAN + "\nAll figures before tax,,\n": "1 footnote (row 6).",
 }
@@ -100,7 +104,14 @@ def test_a_row_that_is_no_person_is_left_out_with_a_note(content, note):
         (CLEAN + "Yhteensä,53193.50,\n", "row 5 looks like a totals row"),
         (CLEAN + "Σ,53193.50,\nØ,17731.17,\n", "row 5 looks like a totals row"),
         (CLEAN.replace("Ana", ",53193.50,\nAna"), "is the sum of the rows below"),
-        (CLEAN + "Di,1,Oslo\n" * 9 + "Yhteensä,53202.50,Oslo\n", "row 14 looks like a totals row"),
+        (CLEAN + "Di,1,Oslo\n" * 9 + "Yhteensä,53202.50,\n", "row 14 looks like a totals row"),
+        (CLEAN + "Di,50000,Oslo\n" * 9 + "Σ,503193.50,Oslo\n", "row 14 looks like a totals row"),
+        (CLEAN.replace("Bo", '"Bo').replace("Cy", '"Cy"'), "row 3: a quote is not closed"),
+        (CLEAN + 'Di,"12"3,Oslo\n', 'row 5, column "salary": ""12"3" is not a number'),
+        (CLEAN + "Di,-,Oslo\n", 'If it means zero, set `spellings.salary = { 0 = "-" }`'),
+        ("salary;city\n$15.125;Oslo\n", "can be read two ways"),
+        ("salary;city\n15,125 $;Oslo\n", "can be read two ways"),
+        ("salary;city\nR$ 15,125;Oslo\n", "can be read two ways"),
         ("", "north.csv is empty"),
         ("\ufeff \n\n", "north.csv is empty"),
         (",,\n", "no column"),
@@ -275,3 +286,55 @@ def test_a_table_past_a_limit_is_refused(monkeypatch):
     monkeypatch.setattr(formats, "MAX_TABLE_BYTES", 2**20)
     with pytest.raises(InputError, match="larger than the limit of 1 MiB"):
         read(CLEAN + "\n" * 2**20)
+
+
+@pytest.mark.parametrize("amount", ["$41,300", "£41,300", "US$ 41,300", "₹41,300"])
+def test_a_comma_after_a_dollar_or_pound_sign_separates_thousands(amount):
+    assert read(f"id;salary\na;{amount}\nb;70\n", [SALARY])[0] == [(41300_00,), (70_00,)]
+    assert read(f"id;salary\na;{amount}\n", [SALARY], decimal=",")[0] == [(41_30,)]
+
+
+@pytest.mark.parametrize("zero", [" $-   ", "$ -", " -   € ", "CHF –", "£—"])
+def test_an_accountants_dash_is_zero_unless_it_is_declared_missing(zero):
+    content = f"id;salary\na;{zero}\nb;8\n"
+    assert read(content, [SALARY])[0] == [(0,), (800,)]
+    assert read(content, [SALARY], missing={"salary": [zero]})[0] == [(None,), (800,)]
+
+
+def test_a_cell_with_stray_quotes_keeps_its_text():
+    jobs = Category("job", ('Cook "B" class', '"Night" porter', "a\nb"))
+    content = 'job,n\n"Cook "B" class",1\n"a\nb",2\n"Night" porter,3\n'
+    assert read(content, [jobs])[0] == [(0,), (2,), (1,)]
+
+
+def test_a_byte_of_another_encoding_is_refused_with_its_row():
+    above = (CLEAN + '"Di\nDi",1,Oslo\n\n' * 9000).encode()
+    with pytest.raises(InputError, match="row 18005 is not in the encoding of the rows above"):
+        read(above + b'"Ren\n\xe9",1,Oslo\nEd,1,Oslo\n')
+
+
+@pytest.mark.parametrize("end", ["\r", "\n"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_the_encoding_is_found_wherever_its_sample_ends(monkeypatch, encoding, end):
+    content = CLEAN.replace("Ana", "€€").replace("\n", end).encode(encoding)
+    for size in range(8, 28):
+        monkeypatch.setattr(text, "SAMPLE_BYTES", size)
+        assert read(content)[0] == PEOPLE
+
+
+def test_blank_lines_take_no_more_memory_the_more_there_are(monkeypatch):
+    monkeypatch.setattr(delimited, "HEAD_CHARS", 100)
+    monkeypatch.setattr(blocks, "BLOCK_LINES", 2000)
+    peaks = []
+    for lines in (1, 10_000, 40_000):  # the first read pays for the imports
+        tracemalloc.start()
+        rows, _ = read(CLEAN.replace("Bo", "\n" * lines + "Bo"))
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+        assert rows == PEOPLE
+    assert peaks[2] < 1.5 * peaks[1]
+
+
+def test_utf_8_amid_windows_text_is_noted():
+    _, tally = read(CLEAN.encode("cp1252") + "René,1,Oslo\n".encode())
+    assert tally.notes[0].startswith('seems to mix encodings: row 5 reads "Ã©"')

@@ -1,6 +1,8 @@
 """Parquet files and data frames, whose cells have types."""
 
+import datetime
 from decimal import Decimal
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -8,6 +10,7 @@ import polars as pl
 import pytest
 
 from parties.table import Frame, frames, parquet
+from parties.table.arrow_types import TimeType
 from protocol.core.errors import InputError
 from release.statistics.columns import Category, Number
 from tables import PEOPLE, SALARY, rows_of
@@ -144,3 +147,46 @@ def test_damaged_parquet_is_refused(tmp_path):
     path.write_bytes(path.read_bytes()[:-20])
     with pytest.raises(InputError, match="cannot be read as Parquet"):
         rows_of(path)
+
+
+NEW_YEAR = datetime.datetime(2021, 1, 1)
+TEXTS = {
+    "2021-01-01": NEW_YEAR.date(),
+    "2021-01-02": NEW_YEAR + datetime.timedelta(1),
+    "2021-01-01 08:30:00.25": NEW_YEAR + datetime.timedelta(hours=8.5, seconds=0.25),
+    "2021-03-01": datetime.datetime(2021, 3, 1, tzinfo=ZoneInfo("Asia/Tokyo")),
+    "2021-07-01 23:00:00": datetime.datetime(2021, 7, 1, 23, tzinfo=ZoneInfo("America/Denver")),
+    "08:30:00": datetime.time(8, 30),
+    "37:30:00": datetime.timedelta(hours=37.5),
+    "-01:00:00.5": -datetime.timedelta(hours=1, seconds=0.5),
+    "Zürich": "Zürich".encode(),
+}
+
+
+@pytest.mark.parametrize(("text", "cell"), TEXTS.items(), ids=TEXTS)
+def test_a_value_has_one_text_in_every_format(table, text, cell):
+    source = table({"id": [1, 2], "x": [cell, None]})
+    assert rows_of(source, [Category("x", (text,))])[0] == [(0,), (None,)]
+    with pytest.raises(InputError, match=f'"{text}" is not a number'):
+        rows_of(source, [Number("x", 0, 10**15)])
+
+
+@pytest.mark.parametrize(
+    ("zone", "text"),
+    [("+05:30", "2021-01-01 05:30:00"), ("-03:30", "2020-12-31 20:30:00"), ("');", "2021-01-01")],
+)
+def test_a_zone_in_parquet_may_be_an_offset_and_is_never_sql(tmp_path, monkeypatch, zone, text):
+    monkeypatch.setattr(parquet, "time_types", lambda _: {"x": TimeType(1000, zone)})
+    pl.DataFrame({"x": [NEW_YEAR.replace(tzinfo=datetime.UTC)]}).write_parquet(tmp_path / "t")
+    assert rows_of(tmp_path / "t", [Category("x", (text,))])[0] == [(0,)]
+
+
+@pytest.mark.parametrize("cell", [b"\xff\0", b"#\0", "#\0", {"a": [b"\xff"]}], ids=repr)
+def test_an_unused_column_may_hold_anything(table, cell):
+    rows, tally = rows_of(table({"key": [cell] * 3, **STAFF}))
+    assert (rows, tally.notes) == (PEOPLE, [])
+
+
+def test_a_row_of_nans_is_blank(table):
+    source = table({"salary": [1.0, float("nan")], "bonus": [1.0, float("nan")]})
+    assert rows_of(source, [SALARY])[0] == [(100,)]

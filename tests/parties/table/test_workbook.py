@@ -191,3 +191,17 @@ def test_a_workbook_may_overstate_its_counts():
     path = rewritten(shared(CLEAN), SHEET, 'ref="A1:C4"', 'ref="A1:XFD1048576"')
     path = rewritten(path, "xl/sharedStrings.xml", 'uniqueCount="', 'uniqueCount="99999999999')
     assert rows_of(path)[0] == PEOPLE
+
+
+@pytest.mark.parametrize("vast", [1e9, 1234567890123, 1e300, -1e300])
+def test_a_number_too_vast_for_its_time_format_spoils_no_other_cell(vast):
+    def formats(page):
+        page["A2"].number_format = page["A3"].number_format = "[h]:mm"
+
+    hired = datetime.datetime(2019, 4, 1)
+    rows = [["x", "hired"], [vast, hired], [1.5625, hired.replace(hour=9)]]
+    columns = [
+        Category("x", (str(vast).removesuffix(".0"), "37:30:00")),
+        Category("hired", ("2019-04-01", "2019-04-01 09:00:00")),
+    ]
+    assert rows_of(saved(rows, formats), columns)[0] == [(0, 0), (1, 1)]
