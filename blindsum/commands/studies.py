@@ -149,12 +149,18 @@ def scenarios(
 @example("blindsum budget ledgers")
 def budget(
     folder: Annotated[Path, typer.Argument(help="The folder that was given to --ledger.")],
+    raise_to: Annotated[
+        str | None,
+        typer.Option(metavar="EPSILON", help="First raise each total to this, on the record."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Show each party's ledger: what it has spent, on what, and what is left."""
     from blindsum.render.text.budget import show_budget
-    from blindsum.results.budgets import budget_report
+    from blindsum.results.budgets import budget_report, raise_budgets
 
+    if raise_to is not None:
+        raise_budgets(folder, raise_to)
     report = budget_report(folder)
     tell(report, as_json, show_budget)
 

@@ -3,11 +3,15 @@
 import os
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from blindsum.results.records import FORMAT
+from blindsum.scenario.schema import Positive
 from blindsum.scenario.workloads import Scenario
 from parties.session.consent import Account, ledger_of
 from parties.table import fold
@@ -15,6 +19,8 @@ from protocol.core.errors import InputError
 from protocol.core.parameters import listed
 from release.accounting.cost import NO_PRIVACY
 from release.accounting.ledger import Balance, Ledger, as_decimal
+
+_OTHER_TOTAL, _STARTED = "release.budget is", "Started a new ledger for"
 
 
 def open_accounts(
@@ -35,7 +41,8 @@ def accounts_of(
     ledgers = {name: ledger_of(folder, name) for name in names}
     # A dangling link is a ledger that has gone missing, and must not be replaced by a fresh one.
     existing = {name for name, it in ledgers.items() if os.path.lexists(it.path)}
-    totals = {_own_balance(ledgers[name], name).budget.epsilon for name in sorted(existing)}
+    found = [_own_balance(ledgers[name], name) for name in sorted(existing)]
+    totals = {(it.budget.epsilon, bool(it.raises)) for it in found}
     new = [name for name in ledgers if name not in existing]
     budget = Fraction(scenario.keys.release.budget or 0)
     has_history = bool(new) and any(folder.glob("*.sqlite"))
@@ -49,17 +56,26 @@ def accounts_of(
     for ledger in ledgers.values():
         ledger.check_writable()
     notes = [
-        f"release.budget is {as_decimal(budget)}, but a ledger keeps the "
-        f"{as_decimal(total)} that it began with."
-        for total in sorted(totals)
+        f"{_OTHER_TOTAL} {as_decimal(budget)}, but a ledger keeps the {as_decimal(total)} that it "
+        + ("was raised to." if raised else "began with.")
+        + (
+            " Its owner can raise that, with `blindsum budget --raise-to`."
+            if budget > total
+            else ""
+        )
+        for total, raised in sorted(totals)
         if budget and total != budget
     ]
     if has_history:
         notes.append(
-            f"Started a new ledger for {listed(new)}, with nothing spent. If one was lost or a party "
+            f"{_STARTED} {listed(new)}, with nothing spent. If one was lost or a party "
             "was renamed, its earlier spending is not counted."
         )
     return [Account(ledger, scenario.title, seeded) for ledger in ledgers.values()], notes
+
+
+def is_about_a_ledger(warning: str) -> bool:
+    return warning.startswith((_OTHER_TOTAL, _STARTED))
 
 
 def _own_balance(ledger: Ledger, party: str) -> Balance:
@@ -77,10 +93,32 @@ def balances(ledgers: Iterable[Ledger], *, charges: bool = False) -> list[dict[s
 
 
 def budget_report(folder: Path) -> dict[str, Any]:
+    return {"format": FORMAT, "ledgers": balances(_ledgers_in(folder), charges=True)}
+
+
+def raise_budgets(folder: Path, typed: str) -> None:
+    """Raise every ledger in the folder. If one is unfit, none is changed."""
+    try:
+        total = Fraction(TypeAdapter(Positive).validate_python(Decimal(typed)))
+    except (ValueError, ArithmeticError):
+        raise InputError(f"--raise-to {typed}: give the new total ε, such as 5 or 2.5.") from None
+    ledgers = _ledgers_in(folder)
+    for ledger in ledgers:
+        ledger.check_raise(total)
+        ledger.check_writable()
+    for ledger in ledgers:
+        ledger.raise_to(total)
+
+
+def _ledgers_in(folder: Path) -> list[Ledger]:
     files = sorted(folder.glob("*.sqlite"))
     if not files:
         raise InputError(f"{folder}: there is no ledger here. Name the folder given to --ledger.")
-    return {"format": FORMAT, "ledgers": balances(map(Ledger, files), charges=True)}
+    return list(map(Ledger, files))
+
+
+def _moment(time: float) -> str:
+    return datetime.fromtimestamp(time, UTC).isoformat(timespec="seconds")
 
 
 def _balance(ledger: Ledger, with_charges: bool) -> dict[str, Any]:
@@ -99,7 +137,7 @@ def _balance(ledger: Ledger, with_charges: bool) -> dict[str, Any]:
     }
     charges = [
         {
-            "time": datetime.fromtimestamp(charge.time, UTC).isoformat(timespec="seconds"),
+            "time": _moment(charge.time),
             "title": charge.title,
             "epsilon": as_decimal(charge.cost.epsilon),
             "delta": float(charge.cost.delta),
@@ -109,4 +147,8 @@ def _balance(ledger: Ledger, with_charges: bool) -> dict[str, Any]:
         }
         for charge in balance.charges
     ]
-    return summary | {"charges": charges} if with_charges else summary
+    raises = [
+        {"time": _moment(it.time), "from": as_decimal(it.old), "to": as_decimal(it.new)}
+        for it in balance.raises
+    ]
+    return summary | {"charges": charges, "raises": raises} if with_charges else summary

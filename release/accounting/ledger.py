@@ -23,7 +23,8 @@ from protocol.core.errors import InputError
 from release.accounting.cost import ADD_REMOVE, NO_PRIVACY, PrivacyCost
 from release.accounting.storage import draft_in, publish
 
-FORMAT = 1
+# A ledger takes the second format with its first raise. Until then, the first release opens it too.
+_FIRST_FORMAT, FORMAT = 1, 2
 # Room for a million runs in joint mode.
 DELTA_BUDGET = Fraction(1, 2**20)
 _APPLICATION_ID = int.from_bytes(b"bsum")
@@ -38,6 +39,7 @@ CREATE TABLE entries (
     neighbours TEXT NOT NULL, seeded INTEGER NOT NULL, time REAL NOT NULL, held_until REAL
 );
 """
+_RAISES = "CREATE TABLE raises (time REAL NOT NULL, old TEXT NOT NULL, new TEXT NOT NULL)"
 
 
 class Unwritten(str):
@@ -58,11 +60,21 @@ class Entry:
 
 
 @dataclass(frozen=True)
+class Raise:
+    """The owner's change of the total ε."""
+
+    time: float
+    old: Fraction
+    new: Fraction
+
+
+@dataclass(frozen=True)
 class Balance:
     party: str
     budget: PrivacyCost
     charges: Sequence[Entry]
     holds: Sequence[Entry]
+    raises: Sequence[Raise] = ()
 
     @property
     def spent(self) -> PrivacyCost:
@@ -96,7 +108,7 @@ class Ledger:
                 with closing(sqlite3.connect(draft)) as db, db:
                     db.executescript(
                         f"PRAGMA journal_mode = MEMORY; PRAGMA application_id = {_APPLICATION_ID};"
-                        f"PRAGMA user_version = {FORMAT}; BEGIN; {_SCHEMA}"
+                        f"PRAGMA user_version = {_FIRST_FORMAT}; BEGIN; {_SCHEMA}"
                     )
                     row = (party, str(epsilon), str(DELTA_BUDGET))
                     db.execute("INSERT INTO budget VALUES (?, ?, ?, NULL)", row)
@@ -139,6 +151,28 @@ class Ledger:
         with suppress(InputError), self._transaction(writing=True) as db:
             db.execute("DELETE FROM entries WHERE run = ? AND held_until IS NOT NULL", (entry.run,))
 
+    def check_raise(self, epsilon: Fraction) -> None:
+        self._refuse_lowering(self.balance().budget.epsilon, epsilon)
+
+    def raise_to(self, epsilon: Fraction) -> None:
+        """Raise the total ε, on the record. What was spent stays spent."""
+        with self._transaction(writing=True) as db:
+            self._refuse_lowering(old := _balance(db).budget.epsilon, epsilon)
+            if epsilon == old:
+                return
+            if _format(db) == _FIRST_FORMAT:
+                db.execute(_RAISES)
+                db.execute(f"PRAGMA user_version = {FORMAT}")
+            db.execute("INSERT INTO raises VALUES (?, ?, ?)", (time.time(), str(old), str(epsilon)))
+            db.execute("UPDATE budget SET epsilon = ?", (str(epsilon),))
+
+    def _refuse_lowering(self, total: Fraction, epsilon: Fraction) -> None:
+        if epsilon < total:
+            raise InputError(
+                f"{self.path}: its total is ε = {as_decimal(total):f}, and a total is never lowered. "
+                "Give --raise-to the new total, not the amount to add."
+            )
+
     def _reserve_journal(self, db: sqlite3.Connection) -> None:
         # A first change has SQLite make the journal, with the ledger's own permissions.
         db.execute("UPDATE budget SET seal = NULL")
@@ -167,13 +201,10 @@ class Ledger:
             db.execute("COMMIT")
 
     def _check(self, db: sqlite3.Connection) -> None:
-        [(application,)], [(version,)] = (
-            db.execute("PRAGMA application_id"),
-            db.execute("PRAGMA user_version"),
-        )
+        [(application,)], version = db.execute("PRAGMA application_id"), _format(db)
         if application == _APPLICATION_ID and version > FORMAT:
             raise InputError(f"{self.path}: this ledger is of a later format. Upgrade blindsum.")
-        if (application, version) != (_APPLICATION_ID, FORMAT):
+        if application != _APPLICATION_ID or version < _FIRST_FORMAT:
             raise sqlite3.DatabaseError("it is not a ledger")
         if db.execute("SELECT seal FROM budget").fetchall() != [(_seal(db),)]:
             raise sqlite3.DatabaseError("its checksum does not match")
@@ -206,11 +237,22 @@ def as_decimal(amount: Fraction) -> Decimal:
         return Decimal(amount.numerator) / amount.denominator
 
 
+def _format(db: sqlite3.Connection) -> int:
+    [(version,)] = db.execute("PRAGMA user_version")
+    return int(version)
+
+
+def _raises(db: sqlite3.Connection) -> list[tuple[float, str, str]]:
+    if _format(db) == _FIRST_FORMAT:
+        return []
+    return db.execute("SELECT * FROM raises ORDER BY rowid").fetchall()
+
+
 def _seal(db: sqlite3.Connection) -> str:
     """SQLite does not notice a flipped digit or a lost row. This guards against accidents only."""
     budget = db.execute("SELECT party, epsilon, delta FROM budget").fetchall()
     entries = db.execute("SELECT * FROM entries ORDER BY rowid").fetchall()
-    return hashlib.sha256(ascii((budget, entries)).encode()).hexdigest()
+    return hashlib.sha256(ascii((budget, entries, *_raises(db))).encode()).hexdigest()
 
 
 def _cost(epsilon: str, delta: str) -> PrivacyCost:
@@ -227,7 +269,8 @@ def _balance(db: sqlite3.Connection) -> Balance:
     ]
     charges = [entry for entry in entries if entry.held_until is None]
     holds = [entry for entry in entries if (entry.held_until or 0) >= time.time()]
-    return Balance(party, _cost(epsilon, delta), charges, holds)
+    raises = [Raise(when, Fraction(old), Fraction(new)) for when, old, new in _raises(db)]
+    return Balance(party, _cost(epsilon, delta), charges, holds, raises)
 
 
 def _record(db: sqlite3.Connection, entry: Entry, held_until: float | None) -> str | None:
@@ -249,7 +292,10 @@ def _refusal(balance: Balance, entry: Entry) -> str | None:
     budget, after = balance.budget, balance.spent + entry.cost
     if after.epsilon > budget.epsilon:
         left, cost = map(as_decimal, (budget.epsilon - balance.spent.epsilon, entry.cost.epsilon))
-        return f"has ε = {left:f} left, and this run costs {cost:f}"
+        return (
+            f"has ε = {left:f} left, and this run costs {cost:f}. Its owner can allow more, with "
+            "`blindsum budget DIR --raise-to EPSILON`"
+        )
     if not after.fits(budget):
         return "has spent its δ"
     if not (after + balance.held).fits(budget):

@@ -51,7 +51,8 @@ def test_a_tenth_and_two_tenths_fill_three_tenths_exactly(study, folder):
     assert [spend(study, folder, f"release.epsilon={e}").status for e in (0.1, 0.2)] == [0, 0]
     refused = spend(study, folder, "release.epsilon=0.000001")
     assert refused.status == 4
-    assert "p1 has ε = 0 left, and this run costs 0.000001. Nothing was spent" in refused.prose
+    assert "p1 has ε = 0 left, and this run costs 0.000001. Its owner can" in refused.prose
+    assert "Nothing was spent" in refused.prose
     assert column(folder, "spent") == ["0.3"] * 4
 
 

@@ -144,7 +144,7 @@ def test_no_flipped_byte_changes_the_balance_unnoticed(ledger):
 
 
 def test_a_lost_ledger_does_not_come_back_and_a_later_format_is_refused(ledger):
-    edit(ledger.path, "PRAGMA user_version = 2")
+    edit(ledger.path, "PRAGMA user_version = 3")
     with pytest.raises(InputError, match="Upgrade blindsum"):
         ledger.balance()
     ledger.path.unlink()
@@ -164,3 +164,75 @@ def test_a_ledger_of_format_1_still_opens(tmp_path):
     ]
     assert left(balance) == (Fraction("2.4"), DELTA_BUDGET - Fraction(1, 2**40))
     assert ledger.charge(entry(4, "2.4")) is None
+
+
+def stored_format(ledger):
+    with closing(sqlite3.connect(ledger.path)) as db:
+        return db.execute("PRAGMA user_version").fetchone()[0]
+
+
+@pytest.fixture
+def first_format(tmp_path):
+    ledger = Ledger(tmp_path / "old.sqlite")
+    edit(ledger.path, Path(__file__).with_name("ledger-format-1.sql").read_text(encoding="utf-8"))
+    return ledger
+
+
+def test_a_raise_keeps_all_of_a_ledger_of_format_1(first_format):
+    ledger = first_format
+    assert ledger.hold(entry(5, "0.4"), 60) is None
+    before = ledger.balance()
+    ledger.raise_to(Fraction(3))
+    assert (stored_format(ledger), ledger.balance()) == (1, before)
+    ledger.raise_to(Fraction(4))
+    ledger.raise_to(Fraction("4.1"))
+    after = ledger.balance()
+    assert (after.party, after.charges, after.holds) == ("zoë", before.charges, before.holds)
+    assert [(it.old, it.new) for it in after.raises] == [(3, 4), (4, Fraction("4.1"))]
+    assert (stored_format(ledger), after.budget) == (2, PrivacyCost(Fraction("4.1"), DELTA_BUDGET))
+    assert ledger.charge(entry(5, "3.5")) is None
+    assert "--raise-to" in ledger.charge(entry(6, "0.1"))
+    with pytest.raises(InputError, match="never lowered"):
+        ledger.raise_to(Fraction(4))
+
+
+def test_a_raise_that_is_cut_short_leaves_format_1(first_format, monkeypatch):
+    before = first_format.balance()
+
+    def interrupt(db):
+        if db.execute("PRAGMA user_version").fetchone() == (2,):
+            raise KeyboardInterrupt
+        return seal(db)
+
+    seal = sys.modules[Ledger.__module__]._seal
+    with monkeypatch.context() as patch:
+        patch.setattr("release.accounting.ledger._seal", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            first_format.raise_to(Fraction(9))
+    assert (stored_format(first_format), first_format.balance()) == (1, before)
+    first_format.raise_to(Fraction(9))
+    assert first_format.balance().budget.epsilon == 9
+
+
+@pytest.mark.parametrize(
+    "loss",
+    [
+        "DELETE FROM raises",
+        "DROP TABLE raises",
+        "UPDATE raises SET old = '1'",
+        "PRAGMA user_version = 1",
+    ],
+)
+def test_a_lost_raise_is_damage(ledger, loss):
+    ledger.raise_to(Fraction(1))
+    edit(ledger.path, loss)
+    with pytest.raises(InputError, match="damaged"):
+        ledger.balance()
+
+
+def test_a_ledger_of_format_2_still_opens(tmp_path):
+    ledger = Ledger(tmp_path / "raised.sqlite")
+    edit(ledger.path, Path(__file__).with_name("ledger-format-2.sql").read_text(encoding="utf-8"))
+    balance = ledger.balance()
+    assert [(it.old, it.new) for it in balance.raises] == [(3, Fraction("4.5"))]
+    assert left(balance)[0] == Fraction("3.9")

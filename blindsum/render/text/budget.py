@@ -37,6 +37,24 @@ def show_balances(out: Terminal, ledgers: Sequence[Mapping[str, Any]]) -> None:
 
 def show_budget(out: Terminal, report: Mapping[str, Any]) -> None:
     show_balances(out, report["ledgers"])
+    _show_charges(out, report)
+    raises = [
+        [it["time"], ledger["party"], figure(it["from"]), figure(it["to"])]
+        for ledger in report["ledgers"]
+        for it in ledger["raises"]
+    ]
+    if raises:
+        out.heading("Raises")
+        out.table(
+            ["time", "party", "from ε", "to ε"], sorted(raises, key=lambda it: it[0]), labels=2
+        )
+        out.line()
+        out.paragraph(
+            "A person's privacy loss adds up over all the charges, before a raise and after."
+        )
+
+
+def _show_charges(out: Terminal, report: Mapping[str, Any]) -> None:
     runs: dict[tuple[object, ...], tuple[Mapping[str, Any], list[str]]] = {}
     for ledger in report["ledgers"]:
         for charge in ledger["charges"]:
