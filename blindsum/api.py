@@ -47,7 +47,7 @@ class Result(SimulatedOutcome):
 
 
 def run(
-    scenario: str | PathLike[str],
+    scenario: str | PathLike[str] | Mapping[str, object],
     *,
     data: Mapping[str, object] | None = None,
     broker: str = "embedded",
@@ -58,6 +58,7 @@ def run(
 ) -> Result:
     """Run a scenario file or a built-in scenario, as `blindsum run` does.
 
+    A dict with the keys of a scenario file will do too. Its paths start at the working folder.
     `data` maps a party's name, or "split", to a pandas or polars frame that stands in for its file.
     `overrides` maps dotted keys to values, as --set does. Bad input raises InputError. An abort
     does not raise: the result has `status == "aborted"` and a `reason`. With an adversary,

@@ -1,12 +1,15 @@
-"""Reads a scenario file into a study and the places of its data. No data is read here."""
+"""Reads a scenario, from a file or a dict, into a study and the places of its data. No data is read here."""
 
 import os
 from collections.abc import Mapping
+from decimal import Decimal
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from blindsum.scenario.bounded_toml import loads
+import numpy as np
+
+from blindsum.scenario.bounded_toml import MAX_DOTS, loads
 from blindsum.scenario.builtin import builtin_file
 from blindsum.scenario.errors import validated
 from blindsum.scenario.overrides import override
@@ -16,12 +19,28 @@ from parties.table import read_text
 from protocol.core.errors import InputError
 from release.modes.exact import EXACT
 
+# What stands for a dict in messages. The files that it names are looked for in the working folder.
+_NO_FILE = Path("scenario")
+
 
 def load_scenario(
-    scenario: str | PathLike[str],
+    scenario: str | PathLike[str] | Mapping[str, object],
     overrides: Mapping[str, object] | None = None,
     frames: Mapping[str, object] | None = None,
 ) -> Scenario:
+    path, content = (_NO_FILE, scenario) if isinstance(scenario, Mapping) else _read(scenario)
+    try:
+        document = parse_toml(content) if isinstance(content, str) else _as_toml(content, ())
+        for key, value in (overrides or {}).items():
+            override(document, key, value)
+        return _build(path, document, {} if frames is None else frames)
+    except InputError as error:
+        raise InputError(f"{path}, {error}") from None
+
+
+def _read(scenario: str | PathLike[str]) -> tuple[Path, str]:
+    if not isinstance(scenario, str | PathLike):
+        raise InputError("scenario: give a file, a built-in name, or a dict of a scenario's keys.")
     path = Path(scenario)
     is_file = os.path.isfile(path)  # noqa: PTH113 (Path.is_file raises on some bad names)
     if not is_file and path.name == str(scenario) and not path.suffix:
@@ -35,13 +54,32 @@ def load_scenario(
         raise InputError(
             f"{path} is empty. Start one with `blindsum init` or `blindsum scenarios`."
         )
-    try:
-        document = parse_toml(text)
-        for key, value in (overrides or {}).items():
-            override(document, key, value)
-        return _build(path, document, {} if frames is None else frames)
-    except InputError as error:
-        raise InputError(f"{path}, {error}") from None
+    return path, text
+
+
+def _as_toml(value: object, place: tuple[str, ...], depth: int = 0) -> Any:
+    """Return a copy, in the types that a file gives. A key set to None is left out."""
+    if depth > MAX_DOTS:
+        raise InputError(f"{place[0]}: it is nested too deep, or holds itself. Write it out flat.")
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        for key in value:
+            if not isinstance(key, str):
+                raise InputError(
+                    f"{'.'.join([*place, repr(key)])}: a key is text. Put it in quotes."
+                )
+        given = ((key, it) for key, it in value.items() if it is not None)
+        return {key: _as_toml(it, (*place, key), depth + 1) for key, it in given}
+    if isinstance(value, list | tuple | range):
+        return [_as_toml(it, place, depth + 1) for it in value]
+    if isinstance(value, PathLike):
+        return os.fspath(value)
+    if place[-1] == "data" and hasattr(value, "columns"):
+        raise InputError(
+            f'{".".join(place)}: that is for a path. Give a frame as run(…, data={{"NAME": frame}}).'
+        )
+    return Decimal(repr(value)) if isinstance(value, float) else value
 
 
 def parse_toml(text: str) -> dict[str, Any]:
