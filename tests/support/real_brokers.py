@@ -38,6 +38,7 @@ def documented(first_line):
 
 def follow(step, folder, **variables):
     program("openssl")
+    shutil.copy(DOCS / "broker" / "tls.sh", folder)
     shell = ["sh", "-ec", documented(step)]
     subprocess.run(shell, cwd=folder, env=os.environ | variables, check=True, capture_output=True)
 
@@ -65,17 +66,17 @@ class Server:
 class Mosquitto(Server):
     """`change` edits the documented config."""
 
-    def __init__(self, folder, change=lambda config: config):
+    def __init__(self, folder, change=lambda config: config, host=HUB):
         self.folder, self.port = folder, free_port(LOOPBACK)
         folder.mkdir()
-        follow("# The operator, once", folder, HUB=HUB)
+        follow("# The operator, once", folder, HUB=host)
         shutil.copy(DOCS / "broker" / "access.acl", folder)
         config = change((DOCS / "broker" / "mosquitto.conf").read_text())
         config = config.replace("listener 8883", f"listener {self.port} {LOOPBACK}")
         config = config.replace("/etc/mosquitto/blindsum", str(folder))
         (file := folder / "mosquitto.conf").write_text(f"user {getpass.getuser()}\n{config}")
         super().__init__(program("mosquitto"), "-c", file, log=folder / "log")
-        self.address = Address(HUB, self.port, tls=True, ca=folder / "ca.pem")
+        self.address = Address(host, self.port, tls=True, ca=folder / "ca.pem")
 
     def start(self):
         super().start()
@@ -90,8 +91,8 @@ class Mosquitto(Server):
         follow("# Each role", folder)
         shutil.copy(folder / "request.pem", self.folder)
         follow("# The operator, for each request", self.folder, TAG=tag)
-        for name in ("me.pem", "ca.pem"):
-            shutil.copy(self.folder / name, folder)
+        shutil.move(self.folder / f"{tag}.pem", folder / "me.pem")
+        shutil.copy(self.folder / "ca.pem", folder)
         return replace(
             self.address, certificate=folder / "me.pem", certificate_key=folder / "tls.key"
         )
