@@ -10,7 +10,7 @@ from blindsum.commands.options import app
 __all__ = ["app"]
 
 # Importing a module registers its commands, and --help lists them in this order.
-for _module in ("starting", "studies", "attacks", "roles"):
+for _module in ("starting", "studies", "attacks", "roles", "publishing"):
     import_module(f"blindsum.commands.{_module}")
 
 

@@ -1,0 +1,1 @@
+"""A saved result, in words and charts for the public."""

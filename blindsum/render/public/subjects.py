@@ -1,0 +1,111 @@
+"""Everyday names for what a query measures. One that is not listed here keeps its own name."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from blindsum.results.asked import notes_on
+from blindsum.results.figures import figure
+from blindsum.results.saved import Record, SavedQuery
+from protocol.core.parameters import listed
+
+# Each name, and whether the figure has its column's unit. The columns stand in the order of `of`.
+_STATISTICS = {
+    "count": ("the number of records", False),
+    "sum": ("the total {0}", True),
+    "mean": ("the average {0}", True),
+    "quantile": ("the {rank} of {0}", True),
+    "mode": ("the most common {0}", False),
+    "variance": ("the variance of {0}", False),
+    "ratio": ("the total {0} divided by the total {1}", False),
+}
+_RATES = {
+    "selection_rate": "the share with a positive decision",
+    "base_rate": "the share with a positive outcome",
+    "fpr": "the share of negative outcomes with a positive decision",
+    "fnr": "the share of positive outcomes with a negative decision",
+    "ppv": "the share of positive decisions with a positive outcome",
+    "balance_positive": "the average score of those with a positive outcome",
+    "balance_negative": "the average score of those with a negative outcome",
+}
+
+
+@dataclass(frozen=True)
+class Subject:
+    name: str
+    unit: str | None = None
+
+
+def subject_of(query: SavedQuery, measure: str | None) -> Subject:
+    if (record := query.record) is None:
+        return Subject(f"“{measure}”" if measure else "the figure")
+    statistic, of = record["statistic"], record["of"]
+    if measure is not None:
+        return _MEASURES.get(statistic, _as_named)(record, measure)
+    form, has_unit = _STATISTICS.get(statistic, ("", False))
+    if not form or form.count("{") - form.count("{rank}") > len(of):
+        return Subject(f"the {statistic} of {listed(of)}" if of else f"the {statistic}")
+    unit = _column(record, of[0]).get("unit") if has_unit else None
+    return Subject(form.format(*of, rank=_rank(record)), unit)
+
+
+def notes_for(query: SavedQuery) -> Iterator[str]:
+    if (record := query.record) is None:
+        yield "The result does not record how this figure was defined. The study that asked for it does."
+        return
+    yield from notes_on(record)
+    if note := _NOTES.get(record["statistic"]):
+        yield note.format(*record["of"], "", "")
+    for column in (_column(record, name) for name in record["of"]):
+        if (bounds := column.get("bounds")) and bounds != [0, 1]:
+            low, high = map(figure, bounds)
+            yield f"Any {column['name']} below {low} or above {high} was counted as that limit."
+
+
+def _column(record: Record, name: str) -> Record:
+    columns: list[Record] = record["columns"]
+    return next(column for column in columns if column["name"] == name)
+
+
+def _rank(record: Record) -> str:
+    percent = f"{100 * float(record.get('q', 0.5)):g}"
+    return "median" if percent == "50" else f"{percent}% quantile"
+
+
+def _as_named(record: Record, measure: str) -> Subject:
+    return Subject(f"“{measure}”")
+
+
+def _rate(record: Record, measure: str) -> Subject:
+    if (scores := measure.removeprefix("calibration ")) != measure:
+        return Subject(f"the share with a positive outcome at a score in {scores}")
+    return Subject(_RATES[measure]) if measure in _RATES else _as_named(record, measure)
+
+
+def _coefficient(record: Record, measure: str) -> Subject:
+    if not record["of"]:
+        return _as_named(record, measure)
+    response, *predictors = (_column(record, name) for name in record["of"])
+    name, unit = response["name"], response.get("unit")
+    for column in predictors:
+        first, *others = column.get("categories") or [None]
+        if first is None and measure == column["name"]:
+            return Subject(f"the change in {name} for each 1 more of {measure}", unit)
+        for label in others:
+            if measure == f"{column['name']}={label}":
+                return Subject(
+                    f"the {name} of {column['name']} {label} minus that of {first}", unit
+                )
+    if measure == "intercept":
+        return Subject(f"the baseline {name}", unit)
+    return _as_named(record, measure)
+
+
+_MEASURES = {"fairness": _rate, "regression": _coefficient}
+_NOTES = {
+    "fairness": "The decision is “{0}” and the outcome is “{1}”. A share of 0.25 is one in four.",
+    "regression": (
+        "These come from one linear fit, so each holds the other columns equal. They show what goes "
+        "with {0}, and not what causes it. The baseline is the fit at each number's 0 and each "
+        "column's first category."
+    ),
+}
