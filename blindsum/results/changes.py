@@ -224,5 +224,6 @@ def _warnings(old: Saved, new: Saved, unchecked: list[str]) -> Iterator[str]:
     if unchecked:
         yield (
             f"A result does not record what {briefly(unchecked)} asked. Check in the two studies that "
-            "the statistic, columns, units, bounds and any quantile's grid are the same."
+            "the statistic, columns, units and bounds are the same. A quantile's interval may leave "
+            "out the rounding to its grid."
         )

@@ -91,7 +91,7 @@ def _groups(query: SavedQuery, cells: Sequence[Cell], room: int, noisy: bool) ->
         capital(subject.name) if cells[0].measure else None,
         [
             *about_estimates(cells, subject, noisy),
-            *about_contrasts(cells, subject, query.reference, noisy),
+            *about_contrasts(cells, query.reference, noisy),
         ],
         Chart(labels, _heading(subject, noisy), [(name, it.estimate) for name, it in named]),
         contrasts if compared else [],

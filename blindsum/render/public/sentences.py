@@ -20,21 +20,24 @@ def about_estimates(cells: Sequence[Cell], subject: Subject, noisy: bool) -> Ite
     if len(shown) <= _MOST_TOLD:
         for group, it in shown:
             opening = f"For {group_name(group)}, {subject.name}" if group else capital(subject.name)
-            yield f"{opening} is {_amount(it, subject, noisy)}{_range(it, noisy)}."
+            yield f"{opening} is {_amount(it, subject, noisy)}{_range(it, noisy)}{subject.proviso}."
     elif all(it.number is not None for _, it in shown):
         ordered = sorted(shown, key=lambda it: it[1].number or 0)
         least, most = (
             f"{_amount(it, subject, noisy)} ({group_name(group)})"
             for group, it in (ordered[0], ordered[-1])
         )
-        yield f"Across the {len(shown):,} groups with a figure, {subject.name} runs from {least} to {most}."
+        yield (
+            f"Across the {len(shown):,} groups with a figure, {subject.name} runs from {least} to "
+            f"{most}{subject.proviso}."
+        )
     else:
         [(label, count)] = Counter(it.text for _, it in shown).most_common(1)
         yield f"In {count:,} of the {len(shown):,} groups with an answer, {subject.name} came out as {label}."
 
 
 def about_contrasts(
-    cells: Sequence[Cell], subject: Subject, reference: dict[str, str] | None, noisy: bool
+    cells: Sequence[Cell], reference: dict[str, str] | None, noisy: bool
 ) -> Iterator[str]:
     gaps = [(cell, cell.difference) for cell in cells if cell.compared and cell.difference]
     if len(gaps) > _MOST_TOLD:
@@ -86,4 +89,4 @@ def _amount(it: Shown, subject: Subject, noisy: bool) -> str:
 def _range(it: Shown, noisy: bool, unit: str = "") -> str:
     if not it.ends or it.ends[0] == it.ends[1]:
         return ""
-    return f" ({'likely' if noisy else 'from'} {it.range}{unit})"
+    return f" ({'likely' if noisy else 'from'} {it.range.replace(' to', f'{unit} to')}{unit})"

@@ -33,6 +33,8 @@ _RATES = {
 class Subject:
     name: str
     unit: str | None = None
+    # What a sentence about it must add.
+    proviso: str = ""
 
 
 def subject_of(query: SavedQuery, measure: str | None) -> Subject:
@@ -86,14 +88,15 @@ def _coefficient(record: Record, measure: str) -> Subject:
         return _as_named(record, measure)
     response, *predictors = (_column(record, name) for name in record["of"])
     name, unit = response["name"], response.get("unit")
+    equal = ", with the other columns held equal" if predictors[1:] else ""
     for column in predictors:
         first, *others = column.get("categories") or [None]
         if first is None and measure == column["name"]:
-            return Subject(f"the change in {name} for each 1 more of {measure}", unit)
+            return Subject(f"the change in {name} for each 1 more of {measure}", unit, equal)
         for label in others:
             if measure == f"{column['name']}={label}":
                 return Subject(
-                    f"the {name} of {column['name']} {label} minus that of {first}", unit
+                    f"the {name} of {column['name']} {label} minus that of {first}", unit, equal
                 )
     if measure == "intercept":
         return Subject(f"the baseline {name}", unit)
@@ -104,7 +107,7 @@ _MEASURES = {"fairness": _rate, "regression": _coefficient}
 _NOTES = {
     "fairness": "The decision is “{0}” and the outcome is “{1}”. A share of 0.25 is one in four.",
     "regression": (
-        "These come from one linear fit, so each holds the other columns equal. They show what goes "
+        "These come from one linear fit. They show what goes "
         "with {0}, and not what causes it. The baseline is the fit at each number's 0 and each "
         "column's first category."
     ),

@@ -45,7 +45,7 @@ def who_took_part(saved: Saved, verified: bool) -> Iterator[str]:
 def who_was_trusted(saved: Saved) -> dict[str, str]:
     scheme, params = saved.scheme, saved.params
     n, t = params.n, params.threshold
-    trusted = {"True data": "Everyone was trusted to enter true records. No one could check them."}
+    trusted = {"True data": "Everyone was trusted to enter true records. No one could check that."}
     if not scheme.holds(params):
         trusted["Everything else"] = (
             "Nothing vouches for this protocol, so all had to trust each other."
@@ -96,7 +96,7 @@ def _noise(saved: Saved) -> str:
     if mode.has_curator:
         return (
             "One more role, the curator, saw the exact totals. It was trusted to keep them to itself, "
-            "and to add the noise honestly."
+            "and to report them with nothing changed but the noise."
         )
     if not mode.needs_secrecy:
         return (
