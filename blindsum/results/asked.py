@@ -1,8 +1,9 @@
 """What each query asked, as a result records it. It follows from the study alone."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from blindsum.results.figures import figure
 from release.queries.query import Query
 from release.statistics.columns import Column, Number
 from release.statistics.statistic import exact_amount
@@ -23,9 +24,18 @@ def query_record(query: Query) -> dict[str, Any]:
 
 def notes_on(query: Mapping[str, Any]) -> Iterator[str]:
     """Say what a reader needs to understand the figures of a query, given its record."""
+    if "grid" in query:
+        yield f"Each value is rounded up to a grid with a step of {figure(query['grid'])}."
+    elif "q" in query:
+        yield f"Each value is rounded up to an edge of the bins of {query['of'][0]}."
     for column in query["columns"]:
         if "unit" in column:
             yield f"The unit of {column['name']} is {column['unit']}."
+
+
+def notes_by_query(queries: Iterable[Mapping[str, Any]] | None) -> dict[str, str]:
+    """Leave out the queries that need no note."""
+    return {it["name"]: note for it in queries or () if (note := " ".join(notes_on(it)))}
 
 
 def _column_record(column: Column) -> dict[str, Any]:

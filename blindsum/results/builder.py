@@ -75,7 +75,15 @@ def build_outcome(
         return replace(result, outputs=Outputs(outputs))
     readouts = list(workload.read(first.release, len(ending.included), estimator))
     rows = [
-        Row(query, group, it.measure, it.value, _ends(it), it.too_small, **_contrasts(it))
+        Row(
+            query,
+            group,
+            it.measure,
+            it.value,
+            _ends(it),
+            it.too_small,
+            **_contrasts(it, estimator > 1),
+        )
         for query, group, it in readouts
     ]
     remarks = list(remarks_for(study.plan, readouts)) or None
@@ -109,6 +117,10 @@ def _ends(estimate: Estimate) -> list[Any] | None:
     return None if estimate.interval is None else list(estimate.interval)
 
 
-def _contrasts(estimate: Estimate) -> dict[str, Contrast]:
+def _contrasts(estimate: Estimate, marked: bool = True) -> dict[str, Contrast]:
     both = {"difference": estimate.difference, "ratio": estimate.ratio}
-    return {name: Contrast(it.value, _ends(it)) for name, it in both.items() if it is not None}
+    return {
+        name: Contrast(it.value, _ends(it), it.too_small if marked else None)
+        for name, it in both.items()
+        if it is not None
+    }

@@ -52,6 +52,8 @@ class _Keyed(Mapping[str, Any]):
 class Contrast(_Keyed):
     value: Amount | str | None
     interval: list[Amount | None] | None
+    # Whether either group is. The first estimator does not say.
+    too_small: bool | None = field(default=None, metadata=_OPTIONAL)
 
 
 @dataclass(frozen=True, eq=False)

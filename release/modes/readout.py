@@ -1,6 +1,8 @@
 """Turns a release into estimates with intervals. This is all post-processing: it costs no ε."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
@@ -20,25 +22,32 @@ class Readout(NamedTuple):
     estimate: Estimate
 
 
-def read_release(plan: Plan, mode: Mode, released: Integers, included: int) -> Iterator[Readout]:
+def read_release(
+    plan: Plan, mode: Mode, released: Integers, included: int, covers_grid: bool = True
+) -> Iterator[Readout]:
     # Where inputs are not checked, a liar can make this any number.
     rows = int(np.clip(released[plan.size - 1], 0, included * plan.max_rows)) * plan.counts_rows
     for it in plan.layout:
         estimates = it.estimate(released, mode.draws(plan, included, rows), rows)
-        yield from _readouts(it.query, estimates, independent=not it.one_answer)
+        # With no noise, an interval is all rounding, and two roundings may well add up.
+        independent = not (it.one_answer or it.exact)
+        yield from _readouts(it.query, estimates, independent, covers_grid)
 
 
 # A result carries its version, and `verify` works its estimates out again by that one. So to change
 # any estimate or interval, add a version, and leave what the earlier ones give as it is.
 # Raise the signed result's format with it, so that an older `verify` asks to be upgraded.
-ESTIMATORS = {1: read_release}
+ESTIMATORS: dict[int, Callable[[Plan, Mode, Integers, int], Iterator[Readout]]] = {
+    1: partial(read_release, covers_grid=False),
+    2: read_release,
+}
 
 
 def read_plain(plan: Plan, totals: Integers) -> Iterator[Readout]:
     """Give the exact answers for totals that have no noise and no picks."""
     for it in plan.layout:
         estimates = it.query.statistic.estimate(it.totals(totals), None)
-        yield from _readouts(it.query, estimates, independent=True)
+        yield from _readouts(it.query, estimates, independent=False, covers_grid=True)
 
 
 def remarks_for(plan: Plan, readouts: Sequence[Readout]) -> Iterator[dict[str, str]]:
@@ -50,9 +59,17 @@ def remarks_for(plan: Plan, readouts: Sequence[Readout]) -> Iterator[dict[str, s
                 yield {"query": name, "text": text}
 
 
-def _readouts(query: Query, estimates: Sequence[Estimate], independent: bool) -> Iterator[Readout]:
+def _readouts(
+    query: Query, estimates: Sequence[Estimate], independent: bool, covers_grid: bool
+) -> Iterator[Readout]:
+    wide = list(map(query.statistic.with_rounding, estimates)) if covers_grid else estimates
     if query.reference:
-        estimates = with_contrasts(query, estimates, independent)
+        wide = with_contrasts(query, wide, independent)
+    # A value with no noise has no interval. Its gap to another keeps the one that the grid gives.
+    estimates = [
+        it if given.interval else replace(it, interval=None)
+        for it, given in zip(wide, estimates, strict=True)
+    ]
     groups = query.groups()
     each = len(estimates) // len(groups)
     return (Readout(query.name, groups[at // each], it) for at, it in enumerate(estimates))

@@ -25,7 +25,9 @@ def with_contrasts(
     for at, it in enumerate(estimates):
         reference = position[tuple((groups[at // each] | dict(query.reference)).values())]
         other = estimates[reference * each + at % each]
-        compared.append(replace(it, **_contrasts(it, other, 2 if independent else 1)))  # type: ignore[arg-type]
+        both, mark = _contrasts(it, other, 2 if independent else 1), it.too_small or other.too_small
+        difference, ratio = (replace(both[key], too_small=mark) for key in ("difference", "ratio"))
+        compared.append(replace(it, difference=difference, ratio=ratio))
     return compared
 
 

@@ -1,7 +1,8 @@
 """A quantile, picked from a public grid."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -129,6 +130,21 @@ class Quantile(Choice):
         lowest = np.where(surplus >= -margin, places, places.size).min(axis=1)
         highest = np.where(surplus < margin, places + 1, 0).max(axis=1)
         return self.from_picks(np.stack([picks, lowest, highest]))
+
+    def with_rounding(self, estimate: Estimate) -> Estimate:
+        is_finest = len(self.edges) > self.column.high - self.column.low
+        if is_finest or isinstance(value := estimate.value, str | None):
+            return estimate
+        low, high = estimate.interval or (value, value)
+        return replace(estimate, interval=(self._least_rounded_to[low], high))
+
+    @cached_property
+    def _least_rounded_to(self) -> dict[Amount | None, Amount]:
+        starts = (self.edges[0], *(edge + 1 for edge in self.edges[:-1]))
+        return {
+            self._amount(pick): exact_amount(start, self.column.decimals)
+            for pick, start in enumerate(starts)
+        }
 
     def expected_error(self, noise: NoiseDistribution) -> tuple[float, bool]:
         return float(self._margins(noise, 1)[0, round(self.q * (len(self.edges) - 1))]), False

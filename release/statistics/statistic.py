@@ -146,6 +146,10 @@ class Statistic(ABC):
     def cell_label(self, cell: int) -> dict[str, str]:
         return {"candidate": str(cell + 1)} if self.axes else {}
 
+    def with_rounding(self, estimate: Estimate) -> Estimate:
+        """Widen an estimate's interval to every value that is rounded to one in it."""
+        return estimate
+
     def remarks(self, groups: Sequence[str], estimates: Sequence[Estimate]) -> list[str]:
         """Return what a reader of these estimates should be told."""
         return []

@@ -16,7 +16,7 @@ def frame_columns(result: Outcome) -> dict[str, list[object]]:
     # A mode's answer is a category, and would turn every number in its column into text.
     categories: list[object] = [it if isinstance(it, str) else None for it in columns["value"]]
     for name in list(columns)[header.index("value") :]:
-        if name != "too_small":
+        if not name.endswith(("too_small", "note")):
             columns[name] = list(map(_number, columns[name]))
     if any(categories):
         columns = {f"group {it}" if it == "category" else it: its for it, its in columns.items()}

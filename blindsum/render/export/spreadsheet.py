@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from blindsum.render.export.files import write_bytes
+from blindsum.results.asked import notes_by_query
 from blindsum.results.records import Contrast, Outcome
 
 # A cell may also start after a semicolon or a tab, in a spreadsheet that expects those.
@@ -21,6 +22,9 @@ def result_table(result: Outcome) -> list[Sequence[object]]:
     before, after = ["query"], ["measure", "value", "low", "high", "too_small"]
     contrasts = ["difference", "ratio"] * any(row.ratio is not None for row in result.results)
     after += [f"{name}{end}" for name in contrasts for end in ("", "_low", "_high")]
+    after += [f"{name}_too_small" for name in contrasts]
+    notes = notes_by_query(result.queries)
+    after += ["note"] if notes else []
     header = [f"group {name}" if name in before + after else name for name in by]
     return [
         before + header + after,
@@ -29,6 +33,8 @@ def result_table(result: Outcome) -> list[Sequence[object]]:
                 *(row.query, *(row.group.get(name) for name in by), row.measure, row.value),
                 *(*(row.interval or (None, None)), row.too_small),
                 *(cell for name in contrasts for cell in _with_ends(row.get(name))),
+                *(row.get(name, {}).get("too_small") for name in contrasts),
+                *([notes.get(row.query)] if notes else []),
             ]
             for row in result.results
         ),

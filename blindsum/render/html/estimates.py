@@ -26,15 +26,17 @@ class Chart:
     axis: Scale | None
     # The value that means no difference from the reference.
     parity: float | None
+    noisy: bool
 
 
 def charts(result: Outcome) -> Iterator[tuple[list[Chart], list[str]]]:
     """Yield each query's charts, and the remarks on it."""
+    noisy = result.privacy.epsilon is not None
     for query, tables in answer_tables(result, MOST_ROWS):
-        yield list(map(_chart, tables)), remarks_on(result, query)
+        yield [_chart(table, noisy) for table in tables], remarks_on(result, query)
 
 
-def _chart(table: AnswerTable) -> Chart:
+def _chart(table: AnswerTable, noisy: bool) -> Chart:
     marks = list(map(_mark, table.pairs))
     values = [
         value
@@ -45,7 +47,7 @@ def _chart(table: AnswerTable) -> Chart:
     parity = {"difference": 0, "ratio": 1}.get(table.header[table.labels])
     # One exact number has nothing to be compared with.
     axis = linear(values if parity is None else [*values, parity]) if values[1:] else None
-    return Chart(table, marks, axis, parity)
+    return Chart(table, marks, axis, parity, noisy)
 
 
 def _mark(pair: Pair) -> Point:

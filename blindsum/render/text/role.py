@@ -8,7 +8,7 @@ from blindsum.deployment.study_file import SharedStudy
 from blindsum.render.text.answers import opened_sentence, show_answers
 from blindsum.render.text.run import roles_of, show_participants
 from blindsum.render.text.terminal import Terminal
-from blindsum.results.asked import notes_on, query_record
+from blindsum.results.asked import notes_by_query, query_record
 from blindsum.results.figures import figure
 from blindsum.results.records import Outcome
 from parties.session.lobby import Waiting, label_hints
@@ -34,9 +34,8 @@ def show_terms(out: Terminal, shared: SharedStudy, me: int) -> None:
             for it in study.workload.opened()
         }
     )
-    for query in plan.queries:
-        if notes := " ".join(notes_on(query_record(query))):
-            out.paragraph(f"{query.name}: {notes}", indent=1)
+    for name, note in notes_by_query(map(query_record, plan.queries)).items():
+        out.paragraph(f"{name}: {note}", indent=1)
     out.heading("Who will see what")
     out.entries(study.views())
     out.heading("What is promised")
