@@ -34,7 +34,7 @@ class Slot:
     # What the place says of a party that is one person: a column's value, or its group if it is 1.
     column: str | None = None
     group: Mapping[str, str] | None = None
-    # Which of its query's cells it is, and whether that is the only one.
+    # Which of its query's cells it is, and whether every row is in that one.
     within: tuple[str, str] = ("", "")
     alone: bool = True
 
@@ -55,7 +55,7 @@ class Naming:
                     self._cells.append(
                         Slot(
                             *(label, component.decimals, component.column, counted),
-                            *((query.name, where), query.cell_count == 1),
+                            *((query.name, where), query.cell_count == 1 and not query.where),
                         )
                     )
 

@@ -46,8 +46,10 @@ def total_range(
     if plan.counts_rows and measurement.noisy:
         bound = partial(measurement.noise.sum_tail_bound, terms=rows[1], sums=2 * plan.size)
         noise = measurement.noise_bound(block, bound)
-    # Its rows may all be in other cells, or give other answers.
-    elsewhere = measurement.query.cell_count > 1 or measurement.one_answer
+    # Its rows may all be in other cells, be filtered out, or give other answers.
+    elsewhere = (
+        measurement.query.cell_count > 1 or measurement.query.where or measurement.one_answer
+    )
     counts = (0, rows[1]) if elsewhere else rows
     ends = [count * end for count in counts for end in (it.low, it.high)]
     return min(ends) - noise, max(ends) + noise
@@ -108,7 +110,7 @@ def _noisy_conditions(plan: Plan, rows: RowRange, vector: Elements) -> Iterator[
             yield _within(totals, *total_range(plan, it, block, rows))
             if it.one_answer:
                 missing = field.sub(counted, field.total(totals, -1)[..., None])
-                yield missing, 0 if plan.neighbours.complete else rows[1]
+                yield missing, 0 if plan.keeps_every_row(it.query) else rows[1]
 
 
 def _within(value: Elements, low: int, high: int) -> _Condition:

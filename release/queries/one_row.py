@@ -1,7 +1,8 @@
 """Limits that only the vector of one real row meets.
 
 Its hints are the row itself, and each step from there to the vector: which label or bin each value
-has, which cell those pick, and each term. The limits tie every step to those before it.
+has, which cell those pick, and each term. The limits tie every step to those before it. A filter,
+like any column with a formula, is one more value of the row: nothing ties it to its inputs.
 """
 
 import math
@@ -49,7 +50,8 @@ class _Circuit:
         self._row = {it.name: self._bounded(row[it.name], it.low, it.high) for it in plan.columns}
         self._indicators: dict[Axis, list[int]] = {}
         for it in plan.layout:
-            cells, *others = [self._indicator(axis) for axis in it.query.axes] or [[self._one]]
+            gates = [[self._row[it.query.where.name]]] if it.query.where else []
+            cells, *others = [*gates, *map(self._indicator, it.query.axes)] or [[self._one]]
             for indicator in others:
                 cells = [self._times(cell, label) for cell in cells for label in indicator]
             for block in it.blocks:
@@ -134,8 +136,13 @@ class _Circuit:
 def _hints(plan: Plan, vector: Elements) -> Elements:
     """Find the least row that the vector allows. If it is one row's vector, this row has it too."""
     row = {column.name: column.low for column in plan.columns}
-    for it in plan.layout:
-        totals, axes = it.totals(field.decode(vector)), it.query.axes
+    entered = [(it, it.totals(field.decode(vector))) for it in plan.layout]
+    row |= {it.query.where.name: 1 for it, totals in entered if it.query.where and totals.any()}
+    for it, totals in entered:
+        # The zeros of a query that leaves the row out say nothing of its values.
+        if it.query.where and not row[it.query.where.name]:
+            continue
+        axes = it.query.axes
         cell = int(totals.any(axis=0).argmax())
         places = (
             np.unravel_index(cell, [axis.size for axis in axes]) if axes and totals.any() else ()

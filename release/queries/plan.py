@@ -93,6 +93,10 @@ class Plan:
         """Return the fewest and the most rows that a party may hold."""
         return self._own_rows.get(party, (0, self.max_rows))
 
+    def keeps_every_row(self, query: Query) -> bool:
+        """Whether no row can leave this query, by an empty cell or by its filter."""
+        return self.neighbours.complete and query.where is None
+
     def cost(self, *, exposed: bool = False) -> PrivacyCost:
         """Return what the noise costs a person who may be absent, or else one who is exposed."""
         cost = self.noise.cost(self.epsilon) if self.epsilon else PrivacyCost()
@@ -153,14 +157,15 @@ class Plan:
             return Selection(query, (block,), LAPLACE, exact, picks, choice=choice)
         if self.counts_rows and query.statistic.components == (COUNT,) and blocks[0].sensitivity:
             block = self._block(COUNT, cells, 1, part, LAPLACE)
-            answers = query.cell_count + (not self.neighbours.complete)
+            answers = query.cell_count + (not self.keeps_every_row(query))
             if response_is_better(block.scale, answers):
                 return Responses(query, (block,), LAPLACE, exact, answers=answers)
         return Measurement(query, blocks, self.noise, exact)
 
     def _noisy_totals(self, query: Query, part: Fraction, start: int) -> tuple[Block, ...]:
         # A query that reads no column cannot find a cell missing.
-        neighbours = self.neighbours if query.columns else replace(self.neighbours, complete=True)
+        complete = self.keeps_every_row(query) or not query.columns
+        neighbours = replace(self.neighbours, complete=complete)
         size, components = query.cell_count, query.statistic.components
         families = families_of(components)
         members, moves, weights = Counter(families), [], dict[str | int, Fraction]()

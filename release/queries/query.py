@@ -7,9 +7,10 @@ from fractions import Fraction
 from itertools import product
 
 import numpy as np
+from numpy.typing import NDArray
 
 from protocol.core.field import Integers
-from release.statistics.columns import Column, Rows
+from release.statistics.columns import Column, Number, Rows
 from release.statistics.statistic import Axis, Statistic
 
 
@@ -21,10 +22,12 @@ class Query:
     weight: Fraction = Fraction(1)
     # Some of the `by` columns, each with a label. A group is compared with the one that has these.
     reference: tuple[tuple[str, str], ...] = ()
+    # A column of 0 and 1. Only a row that has a 1 counts.
+    where: Number | None = None
 
     @property
     def columns(self) -> tuple[Column, ...]:
-        return (*self.statistic.columns, *self.by)
+        return (*self.statistic.columns, *self.by, *filter(None, [self.where]))
 
     @property
     def axes(self) -> tuple[Axis, ...]:
@@ -51,12 +54,18 @@ class Query:
         labels = product(*(column.labels for column in self.by))
         return [dict(zip(names, group, strict=True)) for group in labels]
 
-    def totals(self, rows: Rows) -> Integers:
-        """Add up the rows that have every needed cell: one total for each component and cell."""
+    def admits(self, rows: Rows, columns: Iterable[Column]) -> NDArray[np.bool_]:
+        """Say which rows have these of its columns filled in, and pass its filter if that is one."""
         usable = np.ones(rows.count, dtype=np.bool_)
-        for column in self.columns:
+        for column in columns:
             usable &= rows.present[column.name]
-        cell = cell_of(self.axes, rows)
+            if column == self.where:
+                usable &= rows.values[column.name] == 1
+        return usable
+
+    def totals(self, rows: Rows) -> Integers:
+        """Add up the rows that it admits: one total for each component and cell."""
+        usable, cell = self.admits(rows, self.columns), cell_of(self.axes, rows)
         totals = np.zeros((len(self.statistic.components), self.cell_count), dtype=np.int64)
         for total, terms in zip(totals, self.statistic.terms(rows), strict=True):
             np.add.at(total, cell[usable], terms[usable])

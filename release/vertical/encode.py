@@ -48,10 +48,9 @@ class HolderPart:
         return len(self.layers) * self.places
 
     def of(self, rows: Rows) -> Integers:
-        statistic, usable = self.query.statistic, np.ones(rows.count, dtype=np.bool_)
-        for column in self.query.columns:
-            usable &= rows.present.get(column.name, True)
-        terms = statistic.terms(rows) if self.has_terms else []
+        held = (column for column in self.query.columns if column.name in rows.present)
+        usable = self.query.admits(rows, held)
+        terms = self.query.statistic.terms(rows) if self.has_terms else []
         layers = np.stack([usable, *terms[len(terms) + 1 - len(self.layers) :]], axis=1)
         place = cell_of((self.query.axes[at] for at in self.axes), rows)
         entered = np.zeros((rows.count, len(self.layers), self.places), dtype=np.int64)

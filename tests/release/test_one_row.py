@@ -2,6 +2,7 @@
 
 import itertools
 import random
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -46,6 +47,19 @@ PLANS = {name: Plan((query,)) for name, query in QUERIES.items()} | {
         tuple(QUERIES[it] for it in ("sum", "quantile", "mode", "mean"))
     )
 }
+PASSES, ALSO = Number("passes", 0, 1), Number("also", 0, 1)
+PLANS |= {f"filtered {name}": Plan((replace(it, where=PASSES),)) for name, it in QUERIES.items()}
+PLANS["filters that must agree"] = Plan(
+    (
+        replace(QUERIES["sum"], where=PASSES),
+        replace(QUERIES["ungrouped count"], where=PASSES),
+        replace(QUERIES["ratio"], where=ALSO),
+        QUERIES["quantile"],
+    )
+)
+PLANS["a filtered sum, which may be 0 either way"] = Plan(
+    (Query("", Sum(X), where=PASSES), Query("", Sum(X), where=ALSO), Query("", Sum(Y), where=ALSO))
+)
 
 
 def vector_of(plan, row):

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from protocol.core import field
+from release.queries.plan import Plan
 from release.queries.query import Query
 from release.queries.responses import Responses
 from release.statistics import STATISTICS as REGISTERED
@@ -52,6 +53,7 @@ NEIGHBOURS = {
     "replace, complete": {"replace": True, "complete": True},
 }
 GROUP = Category("g", ("a", "b"))
+FILTER = Number("passes", 0, 1)
 EPSILON = 0.75
 each_statistic = pytest.mark.parametrize("statistic", STATISTICS.values(), ids=STATISTICS)
 
@@ -113,6 +115,8 @@ def worst_loss(plan, truly):
         # Each row is hidden by itself, so a person's rows add up.
         moved = changes(kinds, kinds)
         responds = isinstance(plan.layout[0], Responses)
+        # A row that is in no cell needs an answer of its own.
+        assert not responds or plan.layout[0].answers >= len(kinds)
         each = 1 / block.scale if responds else laplace_loss(plan, moved).max()
         return float(each) * truly.rows_per_person
     people = [sum(it) for it in combinations_with_replacement(kinds, truly.rows_per_person)]
@@ -129,11 +133,12 @@ def test_every_statistic_has_a_line():
     assert set(map(type, STATISTICS.values())) == set(REGISTERED.values())
 
 
+@pytest.mark.parametrize("where", [None, FILTER], ids=["all rows", "filtered"])
 @pytest.mark.parametrize("mode", NOISY_MODES)
 @each_statistic
-def test_no_neighbour_costs_more_than_epsilon(statistic, mode):
+def test_no_neighbour_costs_more_than_epsilon(statistic, mode, where):
     for keys, by in product(NEIGHBOURS.values(), [(), (GROUP,)]):
-        plan = plan_of(mode, Query("q", statistic, by), epsilon=EPSILON, **keys)
+        plan = plan_of(mode, Query("q", statistic, by, where=where), epsilon=EPSILON, **keys)
         loss = worst_loss(plan, plan.neighbours)
         assert loss <= EPSILON + 1e-9, (keys, by)
         # Nor is much of ε wasted. Only a public count has no noise to spend it on.
@@ -165,6 +170,15 @@ def test_totals_whose_names_are_alike_do_not_share_their_epsilon():
 def test_the_check_catches_an_empty_cell_that_was_promised_away():
     plan = plan_of("curator", Query("q", Mean(X)), replace=True, complete=True)
     assert worst_loss(plan, Neighbours(replace=True)) == np.inf
+
+
+@pytest.mark.parametrize("mode", NOISY_MODES)
+@pytest.mark.parametrize("name", ["count", "sum", "mean", "variance", "regression"])
+def test_the_check_catches_a_filter_that_is_given_no_noise_of_its_own(name, mode, monkeypatch):
+    monkeypatch.setattr(Plan, "keeps_every_row", lambda *_: True)
+    query = Query("q", STATISTICS[name], where=FILTER)
+    plan = plan_of(mode, query, epsilon=EPSILON, replace=True, complete=True)
+    assert worst_loss(plan, plan.neighbours) > 1.2 * EPSILON
 
 
 def test_a_lone_person_among_tables_loses_twice_epsilon():
