@@ -17,6 +17,7 @@ from pathlib import Path
 CASES = {
     "small": (500_000, "csv", "{},{:.2f}"),
     "csv": (5_000_000, "csv", "{},{:.2f}"),
+    "formulas": (5_000_000, "csv", "{},{:.2f}"),
     "large": (50_000_000, "csv", "{},{:.2f}"),
     "named": (5_000_000, "csv", "Person {},{:.2f}"),
     "money": (5_000_000, "csv", '{},"${:,.2f}"'),
@@ -27,8 +28,9 @@ CASES = {
 }
 BATCH = 500_000
 RUNS = 3
+FORMULAS = """, formulas.salary = "salary * 1.05 + coalesce(age, 0) * 10", where = "age >= 18" """
 SCENARIO = """
-split = { data = "staff.FORMAT", parties = 2 }
+split = { data = "staff.FORMAT", parties = 2 OWN }
 release = { epsilon = 1, max_rows = 100_000_000 }
 query = [{ name = "pay", statistic = "mean", column = "salary", by = ["gender", "age"] }]
 
@@ -61,7 +63,8 @@ def write(folder: Path, case: str) -> None:
         duckdb.read_csv(str(csv)).write_parquet(str(folder / "staff.parquet"))
     elif kind == "xlsx":
         pd.read_csv(csv).to_excel(folder / "staff.xlsx", index=False)
-    (folder / "study.toml").write_text(SCENARIO.replace("FORMAT", kind))
+    own = FORMULAS if case == "formulas" else ""
+    (folder / "study.toml").write_text(SCENARIO.replace("FORMAT", kind).replace("OWN", own))
 
 
 def read_as_party(folder: Path, case: str) -> None:
@@ -70,11 +73,10 @@ def read_as_party(folder: Path, case: str) -> None:
     from parties.table import TableSource, Tally, read_table
 
     scenario, tally = load_scenario(folder / "study.toml"), Tally()
-    plan, source = scenario.study.plan, scenario.holdings[0].content
-    assert plan is not None
+    plan, source = scenario.study.plan, scenario.sources[0].content
     assert isinstance(source, TableSource)
     plan.vector(read_table(source, plan.columns, plan.max_rows, tally))
-    assert tally.rows == CASES[case][0]
+    assert tally.read == CASES[case][0]
 
 
 def read_with_pandas(folder: Path, case: str) -> None:

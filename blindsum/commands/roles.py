@@ -114,6 +114,7 @@ def party(
     from blindsum.render.export.files import check_writable, write_text
     from blindsum.render.export.spreadsheet import result_table, write_csv
     from blindsum.render.text.role import Commentary, show_charge, show_terms
+    from blindsum.render.text.table_summary import show_own_data
     from blindsum.results.budgets import balances
     from blindsum.results.records import Outcome
 
@@ -148,9 +149,12 @@ def party(
         _refuse(errors, host)
     else:
         show_terms(errors, shared, me)
+        at_terminal = sys.stdin is not None and sys.stdin.isatty()
+        if role.tally.columns:
+            # A least or greatest value is someone's, and what is not a terminal is often a log.
+            show_own_data(errors, role.tally, values=sys.stderr.isatty())
         _warn(errors, host, role.warnings)
         show_charge(errors, shared, me, *balances([role.account.ledger]))
-        at_terminal = sys.stdin is not None and sys.stdin.isatty()
         if at_terminal and not yes and not typer.confirm("Take part?", err=True):
             _refuse(errors, host)
             raise Abort("You did not take part. Nothing was spent.")

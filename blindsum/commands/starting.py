@@ -1,4 +1,4 @@
-"""The command that starts a study from a table."""
+"""The commands that get a table ready for a study."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from blindsum.commands.options import AsJson, example
+from blindsum.commands.options import AsJson, ScenarioName, example, tell
 from blindsum.render.text.progress import stages
 from blindsum.render.text.terminal import Terminal
 from blindsum.results.json_text import to_json
@@ -40,3 +40,22 @@ def init(
     else:
         step = "Check its" if from_rows else "Fill in its"
         Terminal().line(f"Wrote {path}. {step} columns and queries, then try `blindsum run` on it.")
+
+
+@example("blindsum preview study.toml --name north --data pay.csv")
+def preview(
+    study: ScenarioName,
+    name: Annotated[str | None, typer.Option(help="Your name in the study.")] = None,
+    data: Annotated[
+        Path | None, typer.Option(help="Your table. Default: the one that the scenario names.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Read your table as a run would, and list all its problems. Nothing leaves this machine."""
+    with stages("Reading the table"):
+        from blindsum.deployment import preview
+        from blindsum.render.text.table_summary import show_preview
+
+        report = preview.preview(study, name, data)
+    tell(report, as_json, show_preview)
+    raise typer.Exit(2 if report["problems"] else 0)

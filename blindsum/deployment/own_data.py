@@ -1,5 +1,6 @@
 """Reads a real party's own data into its input, before it connects to anyone."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +8,7 @@ from blindsum.deployment.study_file import SharedStudy
 from blindsum.scenario.data_sources import own_source
 from blindsum.scenario.load import parse_toml
 from blindsum.scenario.reading import check_spellings
-from parties.table import read_text
+from parties.table import Tally, read_text
 from protocol.core.errors import InputError
 
 
@@ -21,17 +22,20 @@ def check_given(shared: SharedStudy, me: int, data: Path | None) -> None:
         raise InputError(f"--data: this is missing. Give {what}.")
 
 
-def own_input(shared: SharedStudy, me: int, data: Path | None) -> tuple[Any, list[str]]:
+def own_input(
+    shared: SharedStudy, me: int, data: Path | None, tally: Tally
+) -> tuple[Any, list[str]]:
     """Return the input, and the warnings that are for its owner alone."""
     keys, study, plan = shared.scenario.keys, shared.study, shared.study.plan
     party = keys.party[me]
-    source = own_source(keys, me, _values(data) if party.person and data else data)
+    source = own_source(keys, me, own_values(data) if party.person and data else data)
+    source = replace(source, tally=tally)
     check_spellings([source], plan)
     [mine], warnings = study.workload.prepare(source, study.params, data or shared.scenario.path)
     return mine, warnings
 
 
-def _values(path: Path) -> dict[str, object]:
+def own_values(path: Path) -> dict[str, object]:
     text = read_text(path)
     try:
         return parse_toml(text)

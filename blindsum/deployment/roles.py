@@ -17,6 +17,7 @@ from parties.session.consent import Account, Refused
 from parties.session.hosting import Host, Observer, Played
 from parties.session.keyfile import load_key
 from parties.session.labels import RunLabel
+from parties.table import Tally
 from parties.transport.address import Address
 from parties.workloads.runner import run_role
 from protocol.aggregation.contributor import Receipt
@@ -64,6 +65,7 @@ class Party:
     mine: Any
     account: Account
     warnings: list[str]
+    tally: Tally
 
     @classmethod
     def prepared(
@@ -76,7 +78,7 @@ class Party:
             )
         check_given(shared, host.me, data)
         try:
-            mine, warnings = own_input(shared, host.me, data)
+            mine, warnings = own_input(shared, host.me, data, tally := Tally())
         except InputError as error:
             if data is None or not Path(data).exists():
                 raise
@@ -85,7 +87,7 @@ class Party:
             [account], notes = accounts_of([host.label.role], host.label.folder, shared.scenario)
         except InputError as error:
             raise Unfit(str(error)) from None
-        return cls(shared, host, mine, account, warnings + notes)
+        return cls(shared, host, mine, account, warnings + notes, tally)
 
     @property
     def result_file(self) -> Path:

@@ -10,7 +10,15 @@ from blindsum.scenario.schema import ColumnKeys
 from parties.table import fold
 from parties.table.formulas import Kind, checked_formula, kind_for
 from protocol.core.errors import InputError
-from release.statistics.columns import Category, Column, Formula, Number, in_steps, refuse_repeats
+from release.statistics.columns import (
+    Category,
+    Column,
+    Formula,
+    Number,
+    condition_name,
+    in_steps,
+    refuse_repeats,
+)
 
 # By folded name.
 Columns = Mapping[str, Column]
@@ -31,8 +39,7 @@ def build_columns(keys: Mapping[str, ColumnKeys]) -> Columns:
 
 def condition(place: str, text: str, columns: Columns) -> Number:
     """Return a column that is 1 where `text` holds, 0 where not, and missing where undefined."""
-    # No one can declare this name, which ends in a space.
-    return _derived(place, Number(f"{text} ", 0, 1), text, Kind.TRUTH, columns)
+    return _derived(place, Number(condition_name(text), 0, 1), text, Kind.TRUTH, columns)
 
 
 def find_column(place: str, name: str, columns: Columns) -> Column:

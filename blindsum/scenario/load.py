@@ -28,12 +28,24 @@ def load_scenario(
     overrides: Mapping[str, object] | None = None,
     frames: Mapping[str, object] | None = None,
 ) -> Scenario:
+    path, keys = load_keys(scenario, overrides)
+    try:
+        built = (build(path, keys, {} if frames is None else frames) for build in WORKLOADS)
+        return next(filter(None, built))
+    except InputError as error:
+        raise InputError(f"{path}, {error}") from None
+
+
+def load_keys(
+    scenario: str | PathLike[str] | Mapping[str, object],
+    overrides: Mapping[str, object] | None = None,
+) -> tuple[Path, ScenarioKeys]:
     path, content = (_NO_FILE, scenario) if isinstance(scenario, Mapping) else _read(scenario)
     try:
         document = parse_toml(content) if isinstance(content, str) else _as_toml(content, ())
         for key, value in (overrides or {}).items():
             override(document, key, value)
-        return _build(path, document, {} if frames is None else frames)
+        return path, _keys(document)
     except InputError as error:
         raise InputError(f"{path}, {error}") from None
 
@@ -91,7 +103,7 @@ def parse_toml(text: str) -> dict[str, Any]:
         ) from None
 
 
-def _build(path: Path, document: dict[str, Any], frames: Mapping[str, object]) -> Scenario:
+def _keys(document: dict[str, Any]) -> ScenarioKeys:
     release = document.get("release")
     if (
         isinstance(release, dict)
@@ -102,4 +114,4 @@ def _build(path: Path, document: dict[str, Any], frames: Mapping[str, object]) -
         release.pop("epsilon", None)
     keys = validated(ScenarioKeys, document)
     keys.party.sort(key=lambda party: not party.computes)
-    return next(filter(None, (build(path, keys, frames) for build in WORKLOADS)))
+    return keys

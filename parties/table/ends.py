@@ -69,7 +69,7 @@ class Ends:
         def row(at: int) -> _Row:
             values = {column.name: int(cells[at]) for column, cells in given.items()}
             cells = {column: it[at] for column, it in read.items() if it[at] != ABSENT}
-            ordinary = any(isinstance(column, Category) for column in cells) and all(
+            ordinary = any(isinstance(it, Category) and it.labels for it in cells) and all(
                 it.low <= value <= it.high for it, value in cells.items() if isinstance(it, Number)
             )
             return _Row(int(numbers[at]), int(gaps[at]), values, ordinary)

@@ -63,14 +63,16 @@ class Preparation:
     ):
         self.source, self.layout, self.tally = source, layout, tally
         self.readers: list[tuple[int, Cells]] = []
-        # The numbers as the file has them in the block just read, to look for totals among them.
-        self.as_written: dict[Column, Integers] = {}
+        self._written: dict[Column, tuple[int, Integers]] = {}
         self._fields: list[Field] = []
         self._undecided = 0
         self._fine: dict[str, int] = {}
         self._getters = {column.name: self._getter(column) for column in columns}
-        where = source.reading.where
+        where, problems = source.reading.where, len(tally.problems or ())
         self._where = where and self._formula(Number("where", 0, 1), where, Kind.TRUTH, "`where`")
+        if len(tally.problems or ()) > problems:
+            # Without its columns it would leave out every row, and with them the other problems.
+            self._where = None
 
     def wanted(self, scanned: Scanned, kept: Kept) -> Kept:
         """Filter first, so that nothing in a row that is left out can be an error."""
@@ -79,11 +81,25 @@ class Preparation:
             self._undecided += int(np.count_nonzero(verdicts == ABSENT))
             self.tally.filtered += int(np.count_nonzero(verdicts != 1))
             kept = kept[verdicts == 1]
-        self.as_written = {}
+        self._written = {}
         return kept
 
     def values(self, scanned: Scanned, kept: Kept) -> dict[str, Values]:
         return {name: get(scanned, kept) for name, get in self._getters.items()}
+
+    def as_written(self, scanned: Scanned, kept: Kept, people: Kept) -> dict[Column, Integers]:
+        """Return the cells that `values` just read, to look for totals among them.
+
+        A total covers the rows that were filtered out too, so those that the scan read are added.
+        """
+        written = {}
+        for column, (n, steps) in self._written.items():
+            if len(kept) < len(people):
+                steps, read = scanned.numbers[n].copy(), steps
+                steps[kept] = read
+                steps = steps[people]
+            written[column] = steps
+        return written
 
     def field(self, header: str, cells: Cells, user: str) -> Field | None:
         """Read a header that the key `user` names."""
@@ -143,7 +159,7 @@ class Preparation:
             if field is None:
                 return Values(np.full(len(kept), ABSENT), np.zeros(len(kept), np.bool_))
             values = field.read(scanned, kept)
-            self.as_written[field.cells.column] = values.steps
+            self._written[field.cells.column] = field.n, values.steps
             return values
 
         return read

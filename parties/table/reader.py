@@ -65,15 +65,19 @@ def _prepared(
     elif (position := id_like(layout, [position for position, _ in readers])) is not None:
         readers.append((position, ids))
         repeats = Repeats(layout.header[position], rows_per_person)
-    sieve, ends = Sieve(source, layout, readers), Ends(source, len(layout.usually_filled))
+    sieve, ends = Sieve(source, layout, readers, tally), Ends(source, len(layout.usually_filled))
 
     for scanned in table.blocks(readers):
-        kept = np.flatnonzero(sieve.people(scanned.first_row, scanned.count, scanned.suspects))
-        tally.read += len(kept)
-        if not len(kept) or not len(kept := preparation.wanted(scanned, kept)):
+        found = np.flatnonzero(sieve.people(scanned.first_row, scanned.count, scanned.suspects))
+        tally.read += len(found)
+        if not len(found) or not len(kept := preparation.wanted(scanned, found)):
             continue
         numbers, values = scanned.first_row + kept, preparation.values(scanned, kept)
-        ends.add(numbers, scanned.gaps[kept], preparation.as_written)
+        gaps = np.zeros_like(scanned.gaps)
+        gaps[kept] = scanned.gaps[kept]
+        ends.add(
+            scanned.first_row + found, gaps[found], preparation.as_written(scanned, kept, found)
+        )
         if repeats:
             repeats.add(scanned.numbers[-1][kept])
         if people:
@@ -86,7 +90,10 @@ def _prepared(
         yield from people.combined(columns)
     elif people:
         people.check()
-    tally.notes += ends.check()
+    try:
+        tally.notes += ends.check()
+    except InputError as error:
+        tally.refuse(str(error))
 
 
 def _header_notes(layout: Layout, columns: Sequence[Column]) -> Iterator[str]:

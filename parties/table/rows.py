@@ -63,6 +63,7 @@ class Finisher:
 
     def _counted(self, column: Column, raw: Integers, given: NDArray[np.bool_]) -> Integers:
         tally, name, there = self.tally, column.name, raw[given]
+        tally.given[name] += len(there)
         if isinstance(column, Number):
             tally.spreads[name].add(there)
         else:

@@ -11,7 +11,7 @@ from parties.table.cells import ABSENT, MISSING, BadCell, CategoryCells, Cells, 
 from parties.table.layout import Layout, trimmed
 from parties.table.numerals import marks_of, parse
 from parties.table.source import WHERE, TableSource
-from parties.table.tally import counted
+from parties.table.tally import Tally, counted
 from protocol.core.errors import InputError
 from release.statistics.columns import fold
 
@@ -26,6 +26,7 @@ _FOOTNOTE = (
     r"|(sources?|notes?|generated|exported|printed|confidential)\b).*|\x1a"
 )
 _PAGE = r"[-= ]*(page|seite|p[aá]gina|sid[ae]) \d+\b.*"
+_MOST_RAGGED = 20
 KEEP = f"If it is a person, set `keep_totals = true` {WHERE}."
 
 
@@ -48,8 +49,16 @@ def ragged(place: str, found: str, width: int) -> InputError:
 class Sieve:
     """Judges the suspect rows of one table, in file order."""
 
-    def __init__(self, source: TableSource, layout: Layout, columns: Sequence[tuple[int, Cells]]):
+    def __init__(
+        self,
+        source: TableSource,
+        layout: Layout,
+        columns: Sequence[tuple[int, Cells]],
+        tally: Tally,
+    ) -> None:
         self.source = source
+        self.tally = tally
+        self.ragged_rows = 0
         self.width = layout.width
         self.headed = len(layout.header)
         self.header = trimmed([fold(cell) for cell in layout.header])
@@ -70,10 +79,11 @@ class Sieve:
             keep[index] = self._is_person(first_row + index, cells)
         if self.closing and keep[max(0, self.closing[0] - first_row) :].any():
             row, kind = self.closing
-            raise InputError(
+            self.tally.refuse(
                 f"{self.source.at(row)} looks like a {kind}, but more rows follow. "
                 f"Delete it, and any like it.{'' if kind == 'footnote' else f' {KEEP}'}"
             )
+            self.closing = None
         return keep
 
     def notes(self) -> list[str]:
@@ -110,10 +120,18 @@ class Sieve:
             return False
         if len(cells) != self.width:
             found = "too many cells" if len(cells) > self.width else counted(len(cells), "cell")
-            raise ragged(self.source.at(row), found, self.width)
+            return self._refuse(ragged(self.source.at(row), found, self.width))
         if len(folded) > self.headed:
-            raise ragged(self.source.at(row), f"{quoted(cells[-1])} under no header", self.headed)
+            found = f"{quoted(cells[-1])} under no header"
+            return self._refuse(ragged(self.source.at(row), found, self.headed))
         return True
+
+    def _refuse(self, error: InputError) -> bool:
+        self.ragged_rows += 1
+        if self.ragged_rows > _MOST_RAGGED:
+            raise error
+        self.tally.refuse(str(error))
+        return False
 
     def _closing_kind(self, row: int, cells: list[str], first: str, rest: list[str]) -> str | None:
         if self.source.reading.keep_totals or self._has_category(cells, first):
@@ -142,9 +160,10 @@ class Sieve:
 
     def _has_category(self, cells: list[str], only: str = "") -> bool:
         for at, reader in self.columns:
-            if isinstance(reader, CategoryCells):
+            if isinstance(reader, CategoryCells) and reader.column.labels:
                 with suppress(BadCell, IndexError):
-                    if only in ("", fold(cells[at])) and reader.read(cells[at]) != ABSENT:
+                    known = reader.read(cells[at]) != ABSENT and cells[at] not in reader.altered
+                    if known and only in ("", fold(cells[at])):
                         return True
         return False
 

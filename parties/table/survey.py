@@ -10,6 +10,7 @@ from parties.table.formats import open_table
 from parties.table.numerals import marks_of
 from parties.table.sieve import Sieve
 from parties.table.source import Mark, TableSource
+from parties.table.tally import Tally
 from release.statistics.columns import Category, Number, fold
 
 MAX_LABELS = 30
@@ -68,7 +69,7 @@ def read_contents(source: TableSource) -> tuple[int, list[Contents]]:
         names = table.layout.header[: table.layout.width]
         # A column with no categories leaves every cell as text.
         readers = [(at, CategoryCells(Category(name, ()))) for at, name in enumerate(names)]
-        sieve = Sieve(table.source, table.layout, readers)
+        sieve = Sieve(table.source, table.layout, readers, Tally())
         people, columns = 0, [Contents(name, source.reading.decimal) for name in names]
         for block in table.blocks(readers):
             kept = np.flatnonzero(sieve.people(block.first_row, block.count, block.suspects))

@@ -24,6 +24,7 @@ class Tally:
     rows: int = 0
     # These go by the study's column name.
     columns: dict[str, Column] = field(default_factory=dict)
+    given: Counter[str] = field(default_factory=Counter)
     clamped: Counter[str] = field(default_factory=Counter)
     missing: Counter[str] = field(default_factory=Counter)
     # Numbers that were rounded, and texts that were read as `otherwise`.

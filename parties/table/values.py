@@ -36,6 +36,7 @@ def read_values(
             raise InputError(f"{place}, column {quoted(column.name)}: {error}") from None
         read[column.name] = Values(np.array([value], np.int64), np.array([bool(cells.altered)]))
         tally.unknown[column.name] |= dict.fromkeys(cells.altered)
+    tally.read += 1
     rows = Finisher(columns, bits, tally, lambda _: place).rows(np.zeros(1, np.int64), read)
     for column in columns:
         if not rows.present[column.name].all():

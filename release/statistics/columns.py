@@ -128,6 +128,15 @@ class Factor:
         return np.asarray(values == self.label, dtype=np.int64)
 
 
+def condition_name(text: str) -> str:
+    """Name the column that says whether `text` holds. No declared name ends in a space."""
+    return f"{text} "
+
+
+def is_condition(column: Column) -> bool:
+    return column.formula is not None and column.name == condition_name(column.formula.text)
+
+
 def with_inputs(columns: Iterable[Column]) -> tuple[Column, ...]:
     """Return these and all that they are worked out from, each after its own inputs."""
     found: dict[str, Column] = {}

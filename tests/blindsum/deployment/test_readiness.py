@@ -9,6 +9,7 @@ from blindsum.deployment.study_file import load_study
 from blindsum.results.budgets import accounts_of
 from blindsum.simulator.in_memory import run_in_memory
 from blindsum.simulator.roles import Crash, roles_for
+from parties.table import Tally
 from parties.workloads.study import Study
 from protocol.core.errors import Abort
 from studies import RealStudy, Watcher
@@ -45,7 +46,7 @@ def simulated(study, gone, *, charged):
     for me, name in enumerate(study.names):
         holders = shared.study.plan.holders
         data = None if holders and not holders[me] else study.root / name / "pay.csv"
-        inputs.append(own_input(shared, me, data)[0])
+        inputs.append(own_input(shared, me, data, Tally())[0])
         accounts += accounts_of([name], study.root / name / "my-ledger", shared.scenario)[0]
     roles = roles_for(shared.study, inputs, accounts if charged else ())
     played = run_in_memory([replace(it, task=crash) if it.me in gone else it for it in roles])

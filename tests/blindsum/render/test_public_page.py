@@ -55,7 +55,9 @@ def warnings(page):
 
 
 def test_findings_are_told_in_sentences_and_drawn_to_scale(file, publish):
-    page, told = publish(saved_run(file, MEAN | {"reference": {"team": "a"}}, release__mode="exact"))
+    page, told = publish(
+        saved_run(file, MEAN | {"reference": {"team": "a"}}, release__mode="exact")
+    )
     assert sentences(page)[:4] == [
         "For team a, the average pay is 40 euros.",
         "For team b, the average pay is 61 euros.",
@@ -84,7 +86,9 @@ def test_a_difference_is_claimed_only_if_its_interval_excludes_0(file, publish):
     assert "None of what follows holds" in page.one("#privacy").text
 
 
-def test_many_groups_are_summed_up_and_rows_without_room_are_owned_up_to(file, publish, monkeypatch):
+def test_many_groups_are_summed_up_and_rows_without_room_are_owned_up_to(
+    file, publish, monkeypatch
+):
     monkeypatch.setattr("blindsum.render.public.findings.MOST_ROWS", 5)
     pay = {"d": 10, "e": 40, "f": 70, "g": 80}
     query = MEAN | {"reference": {"team": "a"}}
@@ -185,7 +189,10 @@ def test_an_altered_result_gets_no_page_and_an_unsigned_warning_no_place(file, p
 @pytest.mark.parametrize(
     ("change", "told"),
     [
-        (lambda it: it["signed"].update(signatures={"north": "00"}), "needs 3 signatures, and has 1"),
+        (
+            lambda it: it["signed"].update(signatures={"north": "00"}),
+            "needs 3 signatures, and has 1",
+        ),
         (lambda it: it.pop("signed"), "No one signed this result"),
         (lambda it: it.update(checked=False), "a lie could have gone unseen"),
         (lambda it: it["protocol"].update(threshold=2), "neither secrecy nor a right answer"),
@@ -266,7 +273,11 @@ def test_users_text_stays_text(tmp_path, file, publish):
 
 
 TRUST = {
-    ("additive", "curator"): ["However many", "change the figures unnoticed.", "saw the exact totals"],
+    ("additive", "curator"): [
+        "However many",
+        "change the figures unnoticed.",
+        "saw the exact totals",
+    ],
     ("additive", "distributed"): ["no more than 1 of the parties", "all followed the protocol"],
     ("shamir", "joint"): ["Any 2 together", "secrecy above is not promised", "all followed the"],
     ("shamir", "local"): ["that holder, and no one else"],
@@ -288,7 +299,9 @@ def test_trust_follows_the_scheme_and_the_mode(file, publish, scheme, mode):
     assert bool(warnings(page)) == (mode == "exact")
 
 
-@pytest.mark.parametrize(("epsilon", "sure"), [(1e-9, "50.1"), (1, "73.2"), (2, "88.1"), (4.5, "99")])
+@pytest.mark.parametrize(
+    ("epsilon", "sure"), [(1e-9, "50.1"), (1, "73.2"), (2, "88.1"), (4.5, "99")]
+)
 def test_the_meaning_of_epsilon_is_rounded_up(file, publish, epsilon, sure):
     edited(saved_run(file, seed=1), unseeded)
     page, _ = publish(edited(file, lambda it: it["privacy"].update(epsilon=epsilon)))
