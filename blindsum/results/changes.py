@@ -212,6 +212,12 @@ def _only_in(
 def _warnings(old: Saved, new: Saved, unchecked: list[str]) -> Iterator[str]:
     for age, saved, other in ("old", old, new), ("new", new, old):
         yield from (f"The {age} result: {doubt}" for doubt in doubts_about(saved))
+        clamped = {name for query in saved.queries.values() for name in saved.clamped_in(query)}
+        if clamped:
+            yield (
+                f"The {age} result shows that some values of {briefly(sorted(clamped))} lie outside the "
+                "bounds. Changes are of the clamped values, and the intervals do not cover that."
+            )
         if alone := sorted(set(saved.included) - set(other.included)):
             yield (
                 f"Only the {age} result has the data of {briefly(alone)}. A change may come from that "

@@ -26,6 +26,7 @@ from release.modes.mode import Mode
 from release.statistics.statistic import Amount
 
 Record = Mapping[str, Any]
+_CLAMPED = "clamped"
 
 
 def _amount(value: object) -> Amount:
@@ -70,6 +71,12 @@ class SavedRow(Figure):
     difference: Figure | None = None
     ratio: Figure | None = None
 
+    @model_validator(mode="after")
+    def _compares_numbers(self) -> Self:
+        if any(it and isinstance(it.value, str) for it in (self.difference, self.ratio)):
+            raise ValueError
+        return self
+
     @property
     def key(self) -> tuple[frozenset[tuple[str, str]], str | None]:
         return frozenset(self.group.items()), self.measure
@@ -89,6 +96,7 @@ class _Query(_Part):
     by: list[str]
     columns: list[_Column]
     reference: dict[str, str] | None = None
+    where: str | None = None
     q: _Amount | None = None
     grid: _Amount | None = None
 
@@ -178,7 +186,11 @@ class SavedQuery:
 
     def _fits(self, row: SavedRow, reference: dict[str, str]) -> bool:
         """With no noise, a tie looks like the reference."""
-        if row.difference is None or isinstance(gap := row.difference.value, str | None):
+        if (
+            row.interval
+            or row.difference is None
+            or isinstance(gap := row.difference.value, str | None)
+        ):
             return True
         other = self._moved(row, reference)
         if not other or isinstance(row.value, str | None) or isinstance(other.value, str | None):
@@ -207,6 +219,26 @@ class Saved(_Part):
         for row in self.results:
             rows[row.query].append(row)
         return {name: SavedQuery(name, its, records.get(name)) for name, its in rows.items()}
+
+    def clamped_in(self, query: SavedQuery) -> list[str]:
+        """Name its columns of which a query shows, beyond the noise, that values were clamped."""
+        if query.record is None or query.record["statistic"] == _CLAMPED:
+            return []
+        used = [column["name"] for column in query.record["columns"]]
+        return [name for name in used if name in self._clamped]
+
+    @cached_property
+    def _clamped(self) -> set[str]:
+        return {
+            name
+            for query in self.queries.values()
+            if query.record and query.record["statistic"] == _CLAMPED
+            for row in query.rows
+            if not row.too_small
+            and not isinstance(least := row.ends[0] if row.ends else row.value, str | None)
+            and least > 0
+            for name in query.record["of"]
+        }
 
     @property
     def mode(self) -> Mode:

@@ -86,7 +86,8 @@ async def coverage(statistic, mode, epsilons=(1, 1), trials=1000, recorded=True)
             for at, epsilon in enumerate(epsilons)
         ]
         for it in changes.compare(old, new)["changes"]:
-            key, (low, high) = (it["of"], *it["group"].values(), it["measure"]), it["interval"]
+            key = it["of"], *it["group"].values(), it["measure"]
+            low, high = it["interval"] or [it["change"]] * 2
             hits[it["of"]].append(low is None or low <= after[key] - before[key] <= high)
     return {of: np.mean(its) for of, its in hits.items()}
 

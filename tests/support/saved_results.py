@@ -15,13 +15,15 @@ def saved_run(path, *queries, pay=None, seed=None, **overrides):
     """Each party has 500 rows of team a and of team b, and one of team c. `pay` is by team."""
     pay = {"a": 40, "b": 61, "c": 93} | (pay or {})
     rows = "".join(f"{team},{it}\n" * (1 if team == "c" else 500) for team, it in pay.items())
-    (table := path.with_suffix(".csv")).write_text(f"team,pay\n{rows}")
+    tables = {name: path.with_name(f"{name}.csv") for name in PARTIES}
+    for name, table in tables.items():
+        table.write_text("at,team,pay\n" + "".join(f"{name},{it}\n" for it in rows.splitlines()))
     scenario = {
         "columns": {
             "pay": {"bounds": [0, 100], "unit": "euros"},
             "team": {"categories": list(pay)},
         },
-        "party": [{"name": name, "data": table} for name in PARTIES],
+        "party": [{"name": name, "data": table} for name, table in tables.items()],
         "release": {"epsilon": 1, "max_rows": 10_000},
         "query": list(queries or [MEAN]),
     }

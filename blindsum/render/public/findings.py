@@ -53,12 +53,14 @@ class Finding:
     parts: list[Part]
     notes: list[str]
     against: str
+    # The columns of which some values are known to lie outside the bounds.
+    clamped: list[str]
     held_back: int
     # Rows past those that the page has room for.
     left_out: int
 
 
-def finding_of(query: SavedQuery, noisy: bool) -> Finding:
+def finding_of(query: SavedQuery, noisy: bool, clamped: list[str]) -> Finding:
     cells = cells_of(query)
     if cells[0].group or cells[0].measure is None:
         by_measure = defaultdict(list)
@@ -73,6 +75,7 @@ def finding_of(query: SavedQuery, noisy: bool) -> Finding:
         parts,
         list(notes_for(query)),
         reference_name(query.reference),
+        clamped,
         held_back=sum(cell.estimate is None for cell in cells),
         left_out=len(cells) - sum(len(part.chart.rows) for part in parts),
     )
@@ -91,7 +94,7 @@ def _groups(query: SavedQuery, cells: Sequence[Cell], room: int, noisy: bool) ->
         capital(subject.name) if cells[0].measure else None,
         [
             *about_estimates(cells, subject, noisy),
-            *about_contrasts(cells, query.reference, noisy),
+            *about_contrasts(cells, subject, query.reference, noisy),
         ],
         Chart(labels, _heading(subject, noisy), [(name, it.estimate) for name, it in named]),
         contrasts if compared else [],

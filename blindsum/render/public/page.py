@@ -27,7 +27,10 @@ def public_page(saved: Saved, verified: Study | None) -> tuple[str, list[str]]:
     if (epsilon := saved.privacy.epsilon) is not None and epsilon > trust.WEAK_EPSILON:
         doubts.append(f"At ε = {figure(epsilon)}, the noise promises a person little protection.")
     unchecked = saved.signed is not None and verified is None
-    findings = [finding_of(query, saved.mode.private) for query in saved.queries.values()]
+    findings = [
+        finding_of(query, saved.mode.private, saved.clamped_in(query))
+        for query in saved.queries.values()
+    ]
     html = page(
         "public.html",
         title=saved.title,

@@ -37,7 +37,7 @@ def about_estimates(cells: Sequence[Cell], subject: Subject, noisy: bool) -> Ite
 
 
 def about_contrasts(
-    cells: Sequence[Cell], reference: dict[str, str] | None, noisy: bool
+    cells: Sequence[Cell], subject: Subject, reference: dict[str, str] | None, noisy: bool
 ) -> Iterator[str]:
     gaps = [(cell, cell.difference) for cell in cells if cell.compared and cell.difference]
     if len(gaps) > _MOST_TOLD:

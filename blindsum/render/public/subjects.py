@@ -1,7 +1,7 @@
 """Everyday names for what a query measures. One that is not listed here keeps its own name."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from blindsum.results.asked import notes_on
 from blindsum.results.figures import figure
@@ -15,6 +15,7 @@ _STATISTICS = {
     "mean": ("the average {0}", True),
     "quantile": ("the {rank} of {0}", True),
     "mode": ("the most common {0}", False),
+    "clamped": ("the share of records whose {0} lay outside the limits", False),
     "variance": ("the variance of {0}", False),
     "ratio": ("the total {0} divided by the total {1}", False),
 }
@@ -40,6 +41,12 @@ class Subject:
 def subject_of(query: SavedQuery, measure: str | None) -> Subject:
     if (record := query.record) is None:
         return Subject(f"“{measure}”" if measure else "the figure")
+    subject = _measured(record, measure)
+    among = f", among records where {where}" if (where := record.get("where")) else ""
+    return replace(subject, proviso=subject.proviso + among)
+
+
+def _measured(record: Record, measure: str | None) -> Subject:
     statistic, of = record["statistic"], record["of"]
     if measure is not None:
         return _MEASURES.get(statistic, _as_named)(record, measure)
@@ -57,7 +64,7 @@ def notes_for(query: SavedQuery) -> Iterator[str]:
     yield from notes_on(record)
     if note := _NOTES.get(record["statistic"]):
         yield note.format(*record["of"], "", "")
-    for column in (_column(record, name) for name in record["of"]):
+    for column in record["columns"]:
         if (bounds := column.get("bounds")) and bounds != [0, 1]:
             low, high = map(figure, bounds)
             yield f"Any {column['name']} below {low} or above {high} was counted as that limit."

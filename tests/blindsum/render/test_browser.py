@@ -4,13 +4,23 @@ import shutil
 
 import pytest
 
+from commands import command
 from reports import HOSTILE, hostile_scenario, long_scenario, reported, run_reported, split_scenario
+from saved_results import STORED
 
 pytestmark = pytest.mark.browser
 
 PHONE, DESKTOP = {"width": 360, "height": 700}, {"width": 1280, "height": 800}
 SWEEP = "--parties", "3..4", "--strategies", "all", "--protocols", "additive", "--seed", 1
+
+
+def published(folder, result, *options):
+    assert command("publish", result, "--out", folder / "report.html", *options).status == 0
+
+
+SIGNED = STORED / "statistics" / "joint.json"
 MAKERS = {
+    "public": lambda it: published(it, SIGNED, "--study", SIGNED.with_suffix(".toml")),
     "cheater": lambda it: run_reported(it, "cheater", "adversary.effort=0"),
     "payroll": lambda it: run_reported(it, "payroll"),
     "pay-gap": lambda it: run_reported(it, "pay-gap", options=["--explain"]),
@@ -78,13 +88,14 @@ def test_it_fits_a_phone_and_a_sheet_of_paper(visit, name):
     assert page.locator(".step:visible").count() <= 40
 
 
-def test_a_phone_breaks_no_label_or_figure_of_an_estimate(visit):
+@pytest.mark.parametrize(("name", "table"), [("payroll", ".estimates"), ("public", ".findings")])
+def test_a_phone_breaks_no_label_or_figure_of_an_estimate(visit, name, table):
     lines = """cells => cells.map(cell => {
         const text = document.createRange();
         text.selectNodeContents(cell);
         return text.getClientRects().length;
     })"""
-    cells = visit("payroll", PHONE).locator(".estimates td:not(.plot)")
+    cells = visit(name, PHONE).locator(f"{table} td:not(.plot):visible")
     assert set(cells.evaluate_all(lines)) == {1}
 
 

@@ -1,17 +1,24 @@
 """`blindsum publish`."""
 
 import copy
+import io
 import json
 import math
 import re
 from concurrent.futures import ThreadPoolExecutor
-from itertools import cycle, islice
+from itertools import product
 from pathlib import Path
 
 import pytest
 
+from blindsum.render.public.page import public_page
+from blindsum.render.text.changes import show_changes
+from blindsum.render.text.terminal import Terminal
+from blindsum.results.changes import compare
 from blindsum.results.json_text import to_json
+from blindsum.results.saved import load_result
 from commands import command, in_memory
+from protocol.core.errors import InputError
 from protocol.schemes import SCHEMES
 from release.modes import MODES
 from reports import HOSTILE, hostile_scenario, parsed
@@ -55,7 +62,9 @@ def warnings(page):
 
 
 def test_findings_are_told_in_sentences_and_drawn_to_scale(file, publish):
-    page, told = publish(saved_run(file, MEAN | {"reference": {"team": "a"}}, release__mode="exact"))
+    page, told = publish(
+        saved_run(file, MEAN | {"reference": {"team": "a"}}, release__mode="exact")
+    )
     assert sentences(page)[:4] == [
         "For team a, the average pay is 40 euros.",
         "For team b, the average pay is 61 euros.",
@@ -84,7 +93,9 @@ def test_a_difference_is_claimed_only_if_its_interval_excludes_0(file, publish):
     assert "None of what follows holds" in page.one("#privacy").text
 
 
-def test_many_groups_are_summed_up_and_rows_without_room_are_owned_up_to(file, publish, monkeypatch):
+def test_many_groups_are_summed_up_and_rows_without_room_are_owned_up_to(
+    file, publish, monkeypatch
+):
     monkeypatch.setattr("blindsum.render.public.findings.MOST_ROWS", 5)
     pay = {"d": 10, "e": 40, "f": 70, "g": 80}
     query = MEAN | {"reference": {"team": "a"}}
@@ -185,7 +196,10 @@ def test_an_altered_result_gets_no_page_and_an_unsigned_warning_no_place(file, p
 @pytest.mark.parametrize(
     ("change", "told"),
     [
-        (lambda it: it["signed"].update(signatures={"north": "00"}), "needs 3 signatures, and has 1"),
+        (
+            lambda it: it["signed"].update(signatures={"north": "00"}),
+            "needs 3 signatures, and has 1",
+        ),
         (lambda it: it.pop("signed"), "No one signed this result"),
         (lambda it: it.update(checked=False), "a lie could have gone unseen"),
         (lambda it: it["protocol"].update(threshold=2), "neither secrecy nor a right answer"),
@@ -234,20 +248,32 @@ def places(node, path=()):
             yield from places(node[key], (*path, key))
 
 
-def test_no_damage_to_a_result_is_a_traceback(file):
-    sound = json.loads(saved_run(file, MEAN | {"reference": {"team": "a"}}, seed=1).read_text())
-    good, statuses = edited(file, lambda _: None, to=file.with_name("good.json")), set()
-    values = cycle([None, "x", -1, [], 10**400, {}, math.nan, 0, True, 1e-110, ["x"]])
-    for *path, last in places(sound):
-        for value in islice(values, 3):
-            node = document = copy.deepcopy(sound)
-            for key in path:
-                node = node[key]
-            node[last] = value
-            file.write_text(json.dumps(document))
-            statuses.add(command("publish", file, "--out", file.with_suffix(".html")).status)
-            statuses.add(command("compare", good, file).status)
-    assert statuses == {0, 2}
+@pytest.mark.campaign
+@pytest.mark.parametrize("source", ["simulated", "signed"])
+def test_no_damage_to_a_result_is_a_traceback(file, source):
+    median = {"name": "median", "statistic": "quantile", "column": "pay", "q": 0.5}
+    saved_run(file, MEAN | {"reference": {"team": "a"}}, median, seed=1)
+    if source == "signed":
+        edited(STORED / "result.json", lambda _: None, to=file)
+    sound, good, outcomes = json.loads(file.read_text()), load_result(file), set()
+    values = [None, "x", -1, [], 10**400, {}, math.nan, 0, True, 1e-110, 1e110, ["x"]]
+    for (*path, last), value in product(places(sound), values):
+        node = document = copy.deepcopy(sound)
+        for key in path:
+            node = node[key]
+        node[last] = value
+        file.write_text(json.dumps(document))
+        try:
+            saved = load_result(file)
+        except InputError:
+            outcomes.add("refused")
+            continue
+        public_page(saved, None)
+        for report in compare(good, saved), compare(saved, good), compare(saved, saved):
+            show_changes(Terminal(file=io.StringIO()), report)
+            to_json(report)
+        outcomes.add("shown")
+    assert outcomes == {"refused", "shown"}
 
 
 def test_users_text_stays_text(tmp_path, file, publish):
@@ -266,7 +292,11 @@ def test_users_text_stays_text(tmp_path, file, publish):
 
 
 TRUST = {
-    ("additive", "curator"): ["However many", "change the figures unnoticed.", "saw the exact totals"],
+    ("additive", "curator"): [
+        "However many",
+        "change the figures unnoticed.",
+        "saw the exact totals",
+    ],
     ("additive", "distributed"): ["no more than 1 of the parties", "all followed the protocol"],
     ("shamir", "joint"): ["Any 2 together", "secrecy above is not promised", "all followed the"],
     ("shamir", "local"): ["that holder, and no one else"],
@@ -288,7 +318,9 @@ def test_trust_follows_the_scheme_and_the_mode(file, publish, scheme, mode):
     assert bool(warnings(page)) == (mode == "exact")
 
 
-@pytest.mark.parametrize(("epsilon", "sure"), [(1e-9, "50.1"), (1, "73.2"), (2, "88.1"), (4.5, "99")])
+@pytest.mark.parametrize(
+    ("epsilon", "sure"), [(1e-9, "50.1"), (1, "73.2"), (2, "88.1"), (4.5, "99")]
+)
 def test_the_meaning_of_epsilon_is_rounded_up(file, publish, epsilon, sure):
     edited(saved_run(file, seed=1), unseeded)
     page, _ = publish(edited(file, lambda it: it["privacy"].update(epsilon=epsilon)))
