@@ -7,6 +7,7 @@ add in squares. Any others are laid end to end. docs/publishing.md argues what e
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, Decimal, localcontext
+from itertools import pairwise
 from typing import Any
 
 from blindsum.results.comparable import differences_between
@@ -105,7 +106,15 @@ def _about(saved: Saved) -> dict[str, Any]:
 
 def _side(saved: Saved, query: SavedQuery, record: Record) -> _Side:
     covers_grid = any(it.estimator > 1 for it in saved.opened)
-    return _Side(query, saved.mode.private, _exact(record.get("grid")) or _ZERO, covers_grid)
+    return _Side(query, saved.mode.private, _grid(record), covers_grid)
+
+
+def _grid(record: Record) -> Decimal:
+    """A quantile with no grid of its own is rounded to its column's bins. Take the widest."""
+    if "grid" in record or "q" not in record:
+        return Decimal(record.get("grid", 0))
+    edges = (it.get("bins", ()) for it in record["columns"] if it["name"] in record["of"])
+    return Decimal(max((b - a for its in edges for a, b in pairwise(its)), default=0))
 
 
 def _adds_up(record: Record) -> bool:

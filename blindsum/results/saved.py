@@ -86,6 +86,7 @@ class _Column(_Part):
     name: str
     unit: str | None = None
     bounds: Annotated[list[_Amount], Field(min_length=2, max_length=2)] | None = None
+    bins: Annotated[list[_Amount], Field(min_length=2)] | None = None
     categories: Annotated[list[str], Field(min_length=1)] | None = None
 
 
@@ -306,6 +307,8 @@ def _check_form(saved: Saved) -> None:
     for record in saved.records:
         asked = _Query.model_validate(record)
         if not {*asked.of, *asked.by} <= {column.name for column in asked.columns}:
+            raise ValueError
+        if any(None in part.values() for part in (record, *record["columns"])):
             raise ValueError
         list(notes_on(record))
     for query in saved.queries.values():

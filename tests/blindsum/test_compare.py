@@ -63,10 +63,13 @@ def test_exact_money_stays_exact(old, new):
     assert "The old result: These figures are exact" in report["warnings"][0]
 
 
-def test_a_quantile_that_stays_on_its_grid_point_may_have_moved(old, new):
-    median = MEAN | {"statistic": "quantile", "q": 0.5, "grid": 10}
-    saved_run(old, median, **EXACT)
-    it = changes(compared(old, saved_run(new, median, pay={"b": 70}, **EXACT)))["value", "b"]
+@pytest.mark.parametrize(
+    "grid", [{"query__pay__grid": 10}, {"columns__pay__bins": list(range(0, 101, 10))}]
+)
+def test_a_quantile_that_stays_on_its_grid_point_may_have_moved(old, new, grid):
+    median, settings = MEAN | {"statistic": "quantile", "q": 0.5}, EXACT | grid
+    saved_run(old, median, **settings)
+    it = changes(compared(old, saved_run(new, median, pay={"b": 70}, **settings)))["value", "b"]
     assert (it["change"], it["interval"]) == (0, [-10, 10])
 
 

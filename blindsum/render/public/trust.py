@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from blindsum.results.figures import figure
 from blindsum.results.saved import Saved
-from protocol.core.parameters import briefly
-from protocol.schemes.scheme import Security
+from protocol.core.parameters import Parameters, briefly
+from protocol.schemes.scheme import Scheme, Security
 from release.accounting.cost import ADD_REMOVE
 from release.modes.promises import trust_in
 from release.queries.plan import Plan
@@ -51,25 +51,10 @@ def who_was_trusted(saved: Saved) -> dict[str, str]:
             "Nothing vouches for this protocol, so all had to trust each other."
         )
     else:
-        if scheme.sharing == "additive":
-            secrecy = (
-                "However many of the parties pooled what they saw, the messages showed them no more "
-                "than the totals and their own data imply."
-            )
-        else:
-            secrecy = (
-                f"{_at_most(t, n)} could pool what they saw, and learn no more than the totals and their "
-                f"own data imply. Any {t + 1} together had to be trusted not to read the others' input."
-            )
-        if params.contributors and scheme.sharing == "additive":
-            secrecy = (
-                f"All {n} parties together could read every contribution, so at least one had to be "
-                "trusted not to join in."
-            )
-        trusted["Secrecy"] = secrecy
+        trusted["Secrecy"] = _secrecy(scheme, params)
         if scheme.security is Security.MALICIOUS:
             trusted["Fair play"] = (
-                f"{_at_most(t, n)} could cheat in any way, and not change the figures except through "
+                f"Any {t} of the {n} parties could cheat in any way, and change the figures only through "
                 "what they entered. The rest had to be honest."
             )
         else:
@@ -87,8 +72,20 @@ def who_was_trusted(saved: Saved) -> dict[str, str]:
     return trusted
 
 
-def _at_most(t: int, n: int) -> str:
-    return f"Any {'one' if t == 1 else t} of the {n} parties"
+def _secrecy(scheme: Scheme, params: Parameters) -> str:
+    n, t = params.n, params.threshold
+    if scheme.sharing != "additive":
+        return (
+            f"No {'single party' if t == 1 else f'{t} parties together'} could learn more from the "
+            f"messages than the totals and their own data imply. Any {t + 1} of the {n} together could "
+            "read everyone's input, and were trusted not to."
+        )
+    if params.contributors:
+        return f"All {n} parties together could read every contribution, and were trusted not to."
+    return (
+        "However many of the parties pooled what they saw, the messages showed them no more than the "
+        "totals and their own data imply."
+    )
 
 
 def _noise(saved: Saved) -> str:
@@ -108,8 +105,8 @@ def _noise(saved: Saved) -> str:
     who = "all who gave data" if mode.deals_noise and params.contributors else "the parties"
     honestly = "" if scheme.security is Security.MALICIOUS else ", and all followed the protocol"
     return (
-        "No one had to be trusted with the exact totals. The noise protects people if no more than "
-        f"{mode.tolerates(params)} of {who} worked together against it{honestly}."
+        "No one had to be trusted with the exact totals. The noise protects people as long as no "
+        f"{mode.tolerates(params) + 1} of {who} worked together against it{honestly}."
     )
 
 

@@ -297,10 +297,14 @@ TRUST = {
         "change the figures unnoticed.",
         "saw the exact totals",
     ],
-    ("additive", "distributed"): ["no more than 1 of the parties", "all followed the protocol"],
-    ("shamir", "joint"): ["Any 2 together", "secrecy above is not promised", "all followed the"],
+    ("additive", "distributed"): ["as long as no 2 of the parties", "all followed the protocol"],
+    ("shamir", "joint"): [
+        "Any 2 of the 4 together",
+        "secrecy above is not promised",
+        "all followed the",
+    ],
     ("shamir", "local"): ["that holder, and no one else"],
-    ("robust", "joint"): ["Any one of the 4 parties could cheat", "worked together against it."],
+    ("robust", "joint"): ["Any 1 of the 4 parties could cheat", "worked together against it."],
     ("robust", "exact"): ["could cheat in any way"],
 }
 
