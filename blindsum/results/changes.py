@@ -7,6 +7,7 @@ add in squares. Any others are laid end to end. docs/publishing.md argues what e
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, Decimal, localcontext
+from itertools import pairwise
 from typing import Any
 
 from blindsum.results.comparable import differences_between
@@ -105,7 +106,15 @@ def _about(saved: Saved) -> dict[str, Any]:
 
 def _side(saved: Saved, query: SavedQuery, record: Record) -> _Side:
     covers_grid = any(it.estimator > 1 for it in saved.opened)
-    return _Side(query, saved.mode.private, _exact(record.get("grid")) or _ZERO, covers_grid)
+    return _Side(query, saved.mode.private, _grid(record), covers_grid)
+
+
+def _grid(record: Record) -> Decimal:
+    """A quantile with no grid of its own is rounded to its column's bins. Take the widest."""
+    if "grid" in record or "q" not in record:
+        return Decimal(record.get("grid", 0))
+    edges = (it.get("bins", ()) for it in record["columns"] if it["name"] in record["of"])
+    return Decimal(max((b - a for its in edges for a, b in pairwise(its)), default=0))
 
 
 def _adds_up(record: Record) -> bool:
@@ -212,6 +221,12 @@ def _only_in(
 def _warnings(old: Saved, new: Saved, unchecked: list[str]) -> Iterator[str]:
     for age, saved, other in ("old", old, new), ("new", new, old):
         yield from (f"The {age} result: {doubt}" for doubt in doubts_about(saved))
+        clamped = {name for query in saved.queries.values() for name in saved.clamped_in(query)}
+        if clamped:
+            yield (
+                f"The {age} result shows that some values of {briefly(sorted(clamped))} lie outside the "
+                "bounds. Changes are of the clamped values, and the intervals do not cover that."
+            )
         if alone := sorted(set(saved.included) - set(other.included)):
             yield (
                 f"Only the {age} result has the data of {briefly(alone)}. A change may come from that "

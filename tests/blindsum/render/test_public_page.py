@@ -1,17 +1,24 @@
 """`blindsum publish`."""
 
 import copy
+import io
 import json
 import math
 import re
 from concurrent.futures import ThreadPoolExecutor
-from itertools import cycle, islice
+from itertools import product
 from pathlib import Path
 
 import pytest
 
+from blindsum.render.public.page import public_page
+from blindsum.render.text.changes import show_changes
+from blindsum.render.text.terminal import Terminal
+from blindsum.results.changes import compare
 from blindsum.results.json_text import to_json
+from blindsum.results.saved import load_result
 from commands import command, in_memory
+from protocol.core.errors import InputError
 from protocol.schemes import SCHEMES
 from release.modes import MODES
 from reports import HOSTILE, hostile_scenario, parsed
@@ -241,20 +248,32 @@ def places(node, path=()):
             yield from places(node[key], (*path, key))
 
 
-def test_no_damage_to_a_result_is_a_traceback(file):
-    sound = json.loads(saved_run(file, MEAN | {"reference": {"team": "a"}}, seed=1).read_text())
-    good, statuses = edited(file, lambda _: None, to=file.with_name("good.json")), set()
-    values = cycle([None, "x", -1, [], 10**400, {}, math.nan, 0, True, 1e-110, ["x"]])
-    for *path, last in places(sound):
-        for value in islice(values, 3):
-            node = document = copy.deepcopy(sound)
-            for key in path:
-                node = node[key]
-            node[last] = value
-            file.write_text(json.dumps(document))
-            statuses.add(command("publish", file, "--out", file.with_suffix(".html")).status)
-            statuses.add(command("compare", good, file).status)
-    assert statuses == {0, 2}
+@pytest.mark.campaign
+@pytest.mark.parametrize("source", ["simulated", "signed"])
+def test_no_damage_to_a_result_is_a_traceback(file, source):
+    median = {"name": "median", "statistic": "quantile", "column": "pay", "q": 0.5}
+    saved_run(file, MEAN | {"reference": {"team": "a"}}, median, seed=1)
+    if source == "signed":
+        edited(STORED / "result.json", lambda _: None, to=file)
+    sound, good, outcomes = json.loads(file.read_text()), load_result(file), set()
+    values = [None, "x", -1, [], 10**400, {}, math.nan, 0, True, 1e-110, 1e110, ["x"]]
+    for (*path, last), value in product(places(sound), values):
+        node = document = copy.deepcopy(sound)
+        for key in path:
+            node = node[key]
+        node[last] = value
+        file.write_text(json.dumps(document))
+        try:
+            saved = load_result(file)
+        except InputError:
+            outcomes.add("refused")
+            continue
+        public_page(saved, None)
+        for report in compare(good, saved), compare(saved, good), compare(saved, saved):
+            show_changes(Terminal(file=io.StringIO()), report)
+            to_json(report)
+        outcomes.add("shown")
+    assert outcomes == {"refused", "shown"}
 
 
 def test_users_text_stays_text(tmp_path, file, publish):
@@ -278,10 +297,14 @@ TRUST = {
         "change the figures unnoticed.",
         "saw the exact totals",
     ],
-    ("additive", "distributed"): ["no more than 1 of the parties", "all followed the protocol"],
-    ("shamir", "joint"): ["Any 2 together", "secrecy above is not promised", "all followed the"],
+    ("additive", "distributed"): ["as long as no 2 of the parties", "all followed the protocol"],
+    ("shamir", "joint"): [
+        "Any 2 of the 4 together",
+        "secrecy above is not promised",
+        "all followed the",
+    ],
     ("shamir", "local"): ["that holder, and no one else"],
-    ("robust", "joint"): ["Any one of the 4 parties could cheat", "worked together against it."],
+    ("robust", "joint"): ["Any 1 of the 4 parties could cheat", "worked together against it."],
     ("robust", "exact"): ["could cheat in any way"],
 }
 
