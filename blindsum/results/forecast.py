@@ -98,6 +98,8 @@ def _query(study: Study, rows: int, k: int, modes: dict[str, Plan | str]) -> dic
         "compared": bool(it.query.reference),
         "reach_unit": it.query.statistic.error_unit,
     }
+    if it.query.where and it.query.where.formula:
+        entry["where"] = it.query.where.formula.text
     if plan.epsilon is not None:
         margin, per_row = it.expected_error(study.mode.draws(plan, parties, rows), rows)
         entry["epsilon"] = float(it.epsilon)

@@ -5,7 +5,7 @@ from fractions import Fraction
 from functools import partial
 from typing import Any
 
-from blindsum.scenario.columns import Columns, build_columns, find_column
+from blindsum.scenario.columns import Columns, build_columns, condition, find_column
 from blindsum.scenario.errors import suggestion
 from blindsum.scenario.schema import QueryKeys, ScenarioKeys
 from blindsum.scenario.vertical import holders_of
@@ -85,13 +85,17 @@ def _query(keys: QueryKeys, columns: Columns, most_rows: int) -> Query:
             )
     kind = STATISTICS[keys.statistic]
     given = _given(place, keys, kind, columns)
-    statistic = kind.of(Arguments(place, kind.name, given, by, most_rows))
-    return Query(keys.name, statistic, by, Fraction(keys.weight), _reference(place, keys, by))
+    derive = partial(condition, place, columns=columns)
+    statistic = kind.of(Arguments(place, kind.name, given, by, most_rows, derive))
+    where = None if keys.where is None else condition(f"{place}, where", keys.where, columns)
+    return Query(
+        keys.name, statistic, by, Fraction(keys.weight), _reference(place, keys, by), where
+    )
 
 
 def _given(place: str, keys: QueryKeys, kind: type[Statistic], columns: Columns) -> dict[str, Any]:
     """Return the keys that are for the statistic, with columns in place of their names."""
-    own = keys.model_fields_set - {"name", "statistic", "by", "weight", "reference"}
+    own = keys.model_fields_set - {"name", "statistic", "by", "weight", "reference", "where"}
     for key in sorted(own - {*kind.needs, *kind.allows}):
         grouping = f', or use by = ["{keys.column}"]' if key == "column" and not kind.needs else ""
         raise InputError(f"{place}, {key}: a {kind.name} has none. Remove it{grouping}.")

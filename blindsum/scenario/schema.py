@@ -149,6 +149,7 @@ class QueryKeys(Section):
     q: Annotated[Numeric, Field(gt=0, lt=1)] | None = None
     grid: Positive | None = None
     by: Labels = Field(default_factory=list)
+    where: FormulaText | None = None
     weight: Positive = Decimal(1)
 
 

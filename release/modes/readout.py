@@ -52,11 +52,30 @@ def read_plain(plan: Plan, totals: Integers) -> Iterator[Readout]:
 
 def remarks_for(plan: Plan, readouts: Sequence[Readout]) -> Iterator[dict[str, str]]:
     queries = {query.name: query for query in plan.queries}
+    # For each column with values outside its bounds, a query that shows it.
+    overrun = {
+        column: name
+        for name, _, it in readouts
+        if name in queries
+        and (column := queries[name].statistic.tests_bounds_of)
+        and _is_clearly_positive(it)
+    }
     for name, its in groupby(readouts, key=lambda it: it.query):
         if query := queries.get(name):
             groups = [", ".join(group.values()) for group in query.groups()]
-            for text in query.statistic.remarks(groups, [it.estimate for it in its]):
-                yield {"query": name, "text": text}
+            texts = query.statistic.remarks(groups, [it.estimate for it in its])
+            texts += [
+                f'Warning: "{shown}" shows that some values of {column.name} lie outside its bounds. '
+                "These figures are of the clamped values, and no interval covers what that changes."
+                for column, shown in overrun.items()
+                if column in query.columns
+            ]
+            yield from ({"query": name, "text": text} for text in texts)
+
+
+def _is_clearly_positive(it: Estimate) -> bool:
+    least = it.interval[0] if it.interval else it.value
+    return not isinstance(least, str | None) and least > 0
 
 
 def _readouts(

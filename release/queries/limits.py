@@ -63,6 +63,8 @@ def what_can_be_faked(plan: Plan, parties: int) -> str:
         return "A party can still pass off as noise any total that noise could reach, far past the bounds."
     people = len(plan.neighbours.people)
     person = ["A person can still enter any one row within the bounds, or none."] if people else []
+    if people and any(column.formula for column in plan.columns):
+        person.append("It can also lie about what a formula or a filter makes of that row.")
     table = [
         "A table can still enter any totals that each fit its max_rows, even ones that no real rows give."
     ]

@@ -1,5 +1,6 @@
 """The statistics, by the names that scenarios use."""
 
+from release.statistics.clamped import Clamped
 from release.statistics.commonest import Commonest
 from release.statistics.fairness import Fairness
 from release.statistics.mean import Mean
@@ -12,5 +13,16 @@ from release.statistics.variance import Variance
 
 STATISTICS: dict[str, type[Statistic]] = {
     it.name: it
-    for it in (Count, Sum, Mean, Quantile, Commonest, Variance, Ratio, Regression, Fairness)
+    for it in (
+        Count,
+        Sum,
+        Mean,
+        Quantile,
+        Commonest,
+        Variance,
+        Ratio,
+        Regression,
+        Fairness,
+        Clamped,
+    )
 }

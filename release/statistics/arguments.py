@@ -1,6 +1,6 @@
 """What a [[query]] gives its statistic."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +18,8 @@ class Arguments:
     by: tuple[Column, ...]
     # The most rows that all parties together may hold.
     most_rows: int
+    # Turns a condition on the study's columns into a column of 0 and 1.
+    condition: Callable[[str], Number]
 
     def error(self, key: str, problem: str) -> InputError:
         return InputError(f"{self.place}, {key}: {problem}")

@@ -120,6 +120,16 @@ class Statistic(ABC):
         return ()
 
     @property
+    def tests_bounds_of(self) -> Number | None:
+        """The column, if each estimate is the share of its values that were clamped."""
+        return None
+
+    @property
+    def subjects(self) -> tuple[Column, ...]:
+        """The columns that it is about, as the study names them."""
+        return (self.tests_bounds_of,) if self.tests_bounds_of else self.columns
+
+    @property
     def error_note(self) -> str | None:
         """What `expected_error` is the error of, and assumes, where that is not plain."""
         return None

@@ -11,6 +11,7 @@ from release.modes import MODES
 from release.modes.readout import read_plain, read_release
 from release.queries.query import Query
 from release.statistics import STATISTICS as REGISTERED
+from release.statistics.clamped import Clamped
 from release.statistics.columns import Category, Number, Rows
 from release.statistics.commonest import Commonest
 from release.statistics.fairness import Fairness
@@ -36,6 +37,7 @@ STATISTICS = {
     "count": (Count(), 0.98),
     "sum": (Sum(PAY), 0.96),
     "mean": (Mean(PAY), 0.97),
+    "clamped": (Clamped(HIRED, PAY), 0.98),
     "variance": (Variance(PAY, 10**6), 0.98),
     "ratio": (Ratio(PAY, HOURS), 0.97),
     "regression": (Regression(PAY, (HOURS, HIRED), 10**6), 0.97),

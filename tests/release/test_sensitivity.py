@@ -12,6 +12,7 @@ from release.queries.plan import Plan
 from release.queries.query import Query
 from release.queries.responses import Responses
 from release.statistics import STATISTICS as REGISTERED
+from release.statistics.clamped import Clamped
 from release.statistics.columns import Category, Number
 from release.statistics.commonest import Commonest
 from release.statistics.fairness import Fairness
@@ -33,6 +34,7 @@ STATISTICS = {
     "signed sum": Sum(SIGNED),
     "mean": Mean(X),
     "signed mean": Mean(SIGNED),
+    "clamped": Clamped(Number("outside", 0, 1), X),
     "median": Quantile(X, Fraction(1, 2), (1, 2, 4)),
     "low quantile": Quantile(X, Fraction(1, 5), (1, 2, 4)),
     "high quantile": Quantile(X, Fraction(9, 10), (1, 2, 4)),

@@ -13,7 +13,7 @@ from blindsum.render.html.lanes import lanes_of
 from blindsum.render.html.page import page
 from blindsum.render.html.steps import Step, steps_of
 from blindsum.render.text import run as run_text
-from blindsum.render.text.answers import TOO_SMALL
+from blindsum.render.text.answers import footnotes
 from blindsum.render.text.budget import show_balances
 from blindsum.render.text.explain import show_explanation
 from blindsum.render.text.transcript import transcript
@@ -79,7 +79,7 @@ def _common(
         "result": result,
         "failure": None if released else run_text.failure(result),
         "queries": list(charts(result)),
-        "too_small": TOO_SMALL * any(row.too_small for row in result.results),
+        "footnotes": footnotes(result),
         "outputs": transcript(run_text.show_outputs, result),
         "participants": transcript(run_text.show_participants, result, study) if released else [],
         "opened": transcript(run_text.show_opened, result),

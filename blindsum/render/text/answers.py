@@ -6,7 +6,7 @@ from itertools import groupby, zip_longest
 from typing import Any
 
 from blindsum.render.text.terminal import Terminal
-from blindsum.results.asked import notes_by_query
+from blindsum.results.asked import clamping_note, notes_by_query
 from blindsum.results.figures import figure
 from blindsum.results.records import Answer, Contrast, Outcome, Row, SimulatedOutcome
 from protocol.core.parameters import listed
@@ -42,9 +42,16 @@ def show_answers(out: Terminal, result: Outcome, most: int | None = None) -> Non
                 out.paragraph(table.note, indent=1)
         for remark in remarks_on(result, query):
             out.paragraph(remark, indent=1)
-    if any(row.too_small for row in result.results):
+    if notes := footnotes(result):
         out.line()
-        out.line(TOO_SMALL)
+    for note in notes:
+        out.paragraph(note)
+
+
+def footnotes(result: Outcome) -> list[str]:
+    marked = [TOO_SMALL] if any(row.too_small for row in result.results) else []
+    clamped = clamping_note(result.queries) if result.results else ""
+    return [*marked, clamped] if clamped else marked
 
 
 def remarks_on(result: Outcome, query: str) -> list[str]:

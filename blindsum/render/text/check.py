@@ -49,6 +49,8 @@ def _show_query(out: Terminal, query: Mapping[str, Any]) -> None:
     error = query["error"]
     groups = f"{query['groups']:,} group{'s' * (query['groups'] > 1)}"
     out.heading(f"{query['name']}: {groups}" + (f", ε = {query['epsilon']:g}" if error else ""))
+    if "where" in query:
+        out.paragraph(f"A row counts only where {query['where']}.", indent=1)
     keys = {
         "sensitivity": "sensitivity",
         "epsilon": "ε",
@@ -100,6 +102,10 @@ def _show_modes(out: Terminal, forecast: Mapping[str, Any]) -> None:
     out.heading(
         f"95% error in each mode, for {forecast['assumed_rows']:,} rows spread evenly (--rows)"
     )
+    if any("where" in query for query in forecast["queries"]):
+        out.paragraph(
+            "This takes them all to pass each filter. Fewer rows can mean more error.", indent=1
+        )
     modes = forecast["queries"][0]["modes"]
     usable = [mode for mode, entry in modes.items() if not entry["refused"]]
     rows = (

@@ -48,8 +48,10 @@ def show_terms(out: Terminal, shared: SharedStudy, me: int) -> None:
 
 def _asked(measurement: Measurement) -> str:
     query, words = measurement.query, f"the {measurement.query.statistic.name}"
-    if query.statistic.columns:
-        words += f" of {listed(it.name for it in query.statistic.columns)}"
+    if query.statistic.tests_bounds_of:
+        words += " share"
+    if query.statistic.subjects:
+        words += f" of {listed(it.name for it in query.statistic.subjects)}"
     if query.by:
         words += f" by {listed(it.name for it in query.by)} ({query.group_count:,} groups)"
     return words if measurement.exact else f"{words}, at ε = {float(measurement.epsilon):.3g}"

@@ -36,8 +36,8 @@ def _show_signatures(out: Terminal, report: Mapping[str, Any]) -> None:
         f'Verified: {signers} signed this {report["kind"]}, in run "{report["label"]}".', "bold"
     )
     out.paragraph(
-        "That covers the estimates, their intervals, ε and who took part, but not the remarks or "
-        "warnings. It does not show that anyone's data was true."
+        "That covers what was asked, the estimates, their intervals, ε and who took part, but not the "
+        "remarks or warnings. It does not show that anyone's data was true."
         if report["kind"] == "result"
         else "It shows that they took the contribution in. The result says whether it counted."
     )

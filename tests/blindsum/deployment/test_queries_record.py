@@ -78,8 +78,21 @@ def test_the_queries_of_a_signed_result_cannot_be_forged(tmp_path, broker, alter
     assert problems(study, result) == FORGED
 
 
-def test_the_terms_give_the_unit(tmp_path, capsys):
+def test_a_filter_is_signed_for_and_cannot_be_hidden(tmp_path, broker):
+    study = RealStudy(tmp_path)
+    study.edit_all('column = "pay"', 'column = "pay"\nwhere = "pay > 300"')
+    result = study.play_all([broker])["north"]
+    assert (result["results"][0]["value"], problems(study, result)) == (900, [])
+    del result["queries"][0]["where"]
+    assert problems(study, result) == FORGED
+    del result["queries"]
+    assert problems(study, result) == FORGED
+
+
+def test_the_terms_give_the_unit_and_the_filter(tmp_path, capsys):
     study = RealStudy(tmp_path)
     study.edit_all("[0, 1000]", '[0, 1000], unit = "USD"')
+    study.edit_all('column = "pay"', 'column = "pay"\nwhere = "pay > 300"')
     show_terms(Terminal(), load_study(study.file(), None), 0)
-    assert "The unit of pay is USD." in " ".join(capsys.readouterr().out.split())
+    shown = " ".join(capsys.readouterr().out.split())
+    assert "total: A row counts only where pay > 300. The unit of pay is USD." in shown
