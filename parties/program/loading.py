@@ -90,9 +90,9 @@ def located(error: BaseException, file: str) -> str:
 
 
 def described(error: BaseException) -> str:
-    if isinstance(error, InputError):
-        return str(error)
-    text = f"{type(error).__name__}: {error}".removesuffix(": ")
+    text = str(error)
+    if not isinstance(error, InputError):
+        text = f"{type(error).__name__}: {text}".removesuffix(": ")
     if isinstance(error, TypeError | AttributeError) and "coroutine" in text:
         text += ". Is an `await` missing?"
-    return text
+    return "\n".join([text, *getattr(error, "__notes__", ())])

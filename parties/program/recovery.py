@@ -5,7 +5,6 @@ After that it cannot: the party may be an honest one that the network cut off, a
 without its input would reveal the difference.
 """
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
@@ -19,7 +18,7 @@ _AFTER_OPENING = (
 )
 _NO_SHAPE = (
     "This program calls `share` with no `shape`. A cheater can then choose one that changes the shape "
-    "of the output, aborts the program after an opening, or exhausts memory. Declare it."
+    "of the output, aborts the program, gets an honest sender left out, or exhausts memory. Declare it."
 )
 
 
@@ -36,6 +35,10 @@ class Recovery:
         self._opened = False
         # The few senders whose arrays were not of the shape that the rest agreed on.
         self._misfits: set[int] = set()
+        # The senders of each shape, at the last step where those differed.
+        self._ragged: dict[Shape, list[int]] = {}
+        # Those whose inputs counted in the steps before this one.
+        self._earlier: set[int] = set()
         self._warnings: dict[str, None] = {}
 
     @property
@@ -45,14 +48,18 @@ class Recovery:
 
     def note_input(self, senders: Sequence[int], shapes: Mapping[int, Shape] | None = None) -> None:
         """`shapes` are those that were dealt, if the program declared none."""
-        params = self._params
+        engine, params = self._engine, self._params
         if self._opened:
             self._warn(_AFTER_OPENING)
-        if expelled := self._engine.included.intersection(senders).difference(self._engine.members):
+        # A party that only fell silent, once its input counted, is no member either.
+        if expelled := self._earlier.intersection(senders, engine.caught).difference(
+            engine.members
+        ):
             self._warn(
                 f"{params.name(*expelled)} was expelled between two inputs. Its earlier ones count, and "
                 "zeros stand for its later ones, whatever their bounds."
             )
+        self._earlier = set(engine.included)
         if len(senders) - params.liars < params.inputs_needed(len(senders)):
             self._warn(
                 f"This program needs an input from {params.inputs_needed(len(senders))} of "
@@ -60,9 +67,16 @@ class Recovery:
             )
         if shapes:
             self._warn(_NO_SHAPE)
-            [(usual, count)] = Counter(shapes.values()).most_common(1)
-            if count > params.liars >= len(shapes) - count > 0:
-                self._misfits.update(party for party, shape in shapes.items() if shape != usual)
+            self._note_shapes(shapes)
+
+    def _note_shapes(self, shapes: Mapping[int, Shape]) -> None:
+        senders: dict[Shape, list[int]] = {}
+        for party, shape in shapes.items():
+            senders.setdefault(shape, []).append(party)
+        if len(senders) > 1:
+            self._ragged, usual = senders, max(senders.values(), key=len)
+            if len(usual) > self._params.liars >= len(shapes) - len(usual):
+                self._misfits.update(shapes.keys() - usual)
 
     async def before_opening(self) -> None:
         """Others may have failed on a misfit, and must not start over once a share of ours is out."""
@@ -73,7 +87,14 @@ class Recovery:
     async def starts_over(self, error: BaseException, steps: Steps, place: str) -> bool:
         """After the program has raised `error`, return whether to run it again."""
         engine, misfits = self._engine, self._misfits
-        if self._opened:
+        if self._ragged and not isinstance(error, Abort):
+            shapes = (f"{it} from {self._params.name(*by)}" for it, by in self._ragged.items())
+            error.add_note(
+                f"The shared arrays differ in shape: {'; '.join(shapes)}. If they should not, give "
+                "`share` its `shape`."
+            )
+        # An attempt before may have left its abort behind, and that would be raised for ever.
+        if self._opened or (isinstance(error, Abort) and error is not steps.abort):
             return False
         if isinstance(error, InputMissed):
             misfits, why = set(), "a party gave one input but not a later one"
@@ -81,7 +102,8 @@ class Recovery:
             misfits and isinstance(error, Exception) and steps.stop() and await self._we_failed()
         ):
             # The error itself may quote a private value.
-            why = f"it failed ({place}) on the shape that {self._params.name(*misfits)} shared"
+            odd = self._params.name(*misfits)
+            why = f"it failed ({place}), and the shape that {odd} shared was unlike the others"
         else:
             return False
         self._warn(
@@ -89,7 +111,7 @@ class Recovery:
             "its own variables was changed twice."
         )
         engine.start_over(misfits)
-        self._misfits = set()
+        self._misfits, self._ragged, self._earlier = set(), {}, set()
         return True
 
     async def _we_failed(self) -> bool:

@@ -45,6 +45,10 @@ async def opens_between(mpc, mine):
     return [await mpc.open(await mpc.sum(it)) for it in mine]
 
 
+async def declared(mpc, mine):
+    return (await mpc.open(mpc.stack(await mpc.share(mine, shape=2)).sum(0))).tolist()
+
+
 async def stacked(mpc, mine):
     return (await mpc.open(mpc.stack(await mpc.share(mine)).sum(0))).tolist()
 
@@ -153,6 +157,41 @@ def test_a_cheater_that_counts_in_one_input_and_not_the_next_is_named():
 
     [warning] = simulate(mean, SecondOutOfBounds).warnings
     assert "dee was expelled between two inputs" in warning
+
+
+@pytest.mark.parametrize(("program", "when"), [(declared, 3), (two_at_once, 3), (two_at_once, 11)])
+def test_a_party_that_dies_as_its_input_is_settled_is_not_called_expelled(program, when):
+    crash = {"corrupt": ["dee"], "strategy": "crash", "when": when, "effort": 0}
+    result = blindsum.simulate(program, INPUTS, protocol="robust", broker="memory", adversary=crash)
+    assert (result.dropped, result.simulation.outcome) == (["dee"], "correct")
+    assert not any("expelled" in warning for warning in result.warnings)
+
+
+def test_an_mpc_from_before_the_new_start_ends_the_run():
+    kept, attempts = {}, []
+
+    async def remembers(mpc, mine):
+        attempts.append(mpc.name)
+        assert attempts.count(mpc.name) <= 2
+        mpc = kept.setdefault(mpc.name, mpc)
+        return await mpc.open(await mpc.sum(mine[0]) + await mpc.sum(mine[1]))
+
+    assert simulate(remembers, MissesTheSecondInput).status == "aborted"
+
+
+async def two_senders(mpc, mine):
+    return await mpc.open(await mpc.dot(*await mpc.share(mine, ["ana", "dee"])))
+
+
+async def stacked_after_an_opening(mpc, mine):
+    shared = await mpc.share(mine)
+    return await mpc.open(shared[0]), await mpc.open(mpc.stack(shared))
+
+
+@pytest.mark.parametrize("program", [two_senders, stacked_after_an_opening])
+def test_a_failure_that_a_shape_may_have_caused_says_who_shared_which(program):
+    with pytest.raises(blindsum.InputError, match=r"\(2,\) from ana.*\(3,\) from dee.*`shape`"):
+        simulate(program, "observe", INPUTS | {"dee": [5, 6, 7]})
 
 
 def test_a_program_that_needs_certain_senders_says_who_can_stop_it():
