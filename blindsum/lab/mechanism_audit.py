@@ -3,9 +3,7 @@
 import inspect
 import math
 import secrets
-import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import redirect_stdout
 from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
@@ -35,6 +33,7 @@ from blindsum.lab.scores import Learner, Trials, last_bit_scores
 from blindsum.results.records import FORMAT
 from blindsum.scenario.columns import build_columns
 from blindsum.scenario.workloads import Scenario
+from blindsum.simulator.silence import silenced
 from parties.program.loading import InFile, described, located
 from protocol.core.errors import InputError
 
@@ -113,7 +112,7 @@ def audit_mechanism(
     advance: Callable[[float], None] = lambda _: None,
 ) -> dict[str, Any]:
     # What the user's code prints must not end up in the JSON.
-    with redirect_stdout(sys.stderr):
+    with silenced():
         return _audit(
             scenario, _mechanism_of(scenario, code, seed), trials or USUAL_TRIALS, advance
         )
@@ -165,7 +164,7 @@ def _audit(
             outputs.fractions and bound is plain
         ),
         f"Only the first {MOST_NUMBERS} numbers of each output were read.": outputs.cut_short,
-        "Numbers past 2^53 were rounded, so their residues were not tested.": outputs.rounded,
+        "Numbers past 2^53 were rounded, so their last digits were not tested.": outputs.rounded,
         "Its labels or shapes seldom repeat, so little could be learnt from them. Return numbers "
         "as numbers, not as text.": outputs.seldom_repeat,
     }

@@ -100,7 +100,9 @@ class Population:
             none, few, some, many = (
                 min(max(size, fewest), self._most_rows - own) for size in (0, 3, 10, 100)
             )
-            crowds = [((lowest, none),), ((lowest, few),), ((highest, some),)]
+            crowds: list[Table] = [((lowest, none),), ((lowest, few),), ((highest, some),)]
+            # Between two equal halves, one person moves a median or a vote the furthest.
+            crowds.append(((lowest, some - some // 2), (highest, some // 2)))
             for others in [*crowds, self._varied(some), self._varied(many)]:
                 kept = tuple(it for it in others if it[1])
                 found.append(Datasets(pair, kept, person_first=others in crowds))

@@ -68,6 +68,7 @@ def test_a_sound_mechanism_measures_under_its_claim_and_says_what_was_not_tried(
     "body",
     [
         "return total + 2 * laplace(rng, 100)",
+        "return int(np.median(x) if n else 50) + laplace(rng, 100 / max(n, 1))",
         slow("return total + laplace(rng, 50)"),
         slow("return (total + 97 * laplace(rng, 3)) / 3"),
         slow("return total + laplace(rng, 100) if n else 0"),
@@ -145,6 +146,19 @@ def test_a_mistake_names_its_file_and_line(arguments, body, complaint):
     printed = command(*arguments(body))
     assert printed.status == 2
     assert complaint in " ".join(printed.err.split())
+
+
+def test_what_a_mechanism_prints_is_dropped_and_other_threads_print_as_before(arguments):
+    body = (
+        "import threading\n"
+        "print('from the mechanism')\n"
+        "(other := threading.Thread(target=print, args=['from another thread'])).start()\n"
+        "other.join()\n"
+        "raise SystemExit"
+    )
+    printed = command(*arguments(body))
+    assert printed.out == "from another thread\n"
+    assert "from the mechanism" not in printed.err
 
 
 def test_a_function_of_the_wrong_arguments_is_refused(tmp_path):
