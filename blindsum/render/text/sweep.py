@@ -7,6 +7,7 @@ from typing import Any
 from blindsum.lab.harms import run_that_did
 from blindsum.render.text.terminal import Terminal
 from protocol.core.parameters import listed
+from release.modes import MODES
 
 Cell = Mapping[str, Any]
 
@@ -75,9 +76,7 @@ def _names(coalition: Sequence[str]) -> str:
 def show_sweep(out: Terminal, report: Mapping[str, Any]) -> None:
     show_grids(out, report)
     out.heading("To repeat a run")
-    out.paragraph(
-        "Here is one of each harm. --json, --csv and --report give a command for each cell."
-    )
+    out.paragraph("--json, --csv and --report give a command for each cell.")
     for protocol, cells in grouped(report["cells"], "protocol").items():
         ordered = sorted(cells, key=lambda cell: (cell["corrupt"], cell["parties"]))
         for heading, (harm, _) in _BREAKS.items():
@@ -106,6 +105,13 @@ def show_grids(out: Terminal, report: Mapping[str, Any]) -> None:
     out.line()
     used = {mark(cell) for cell in report["cells"]}
     out.entries({sign: meaning for sign, meaning in MARKS.items() if sign in used})
+    if MODES[report["mode"]].private:
+        out.line()
+        out.paragraph(
+            "Not measured: ε. A coalition can weaken the noise where no mark shows a harm: use `audit` "
+            "for that.",
+            "yellow",
+        )
     if report["left_out"]:
         out.line()
         out.paragraph(
@@ -114,9 +120,10 @@ def show_grids(out: Terminal, report: Mapping[str, Any]) -> None:
             "yellow",
         )
     for protocol, skipped in grouped(report["skipped"], "protocol").items():
-        sizes = listed(map(str, sorted(grouped(skipped, "parties"))))
         out.line()
-        out.paragraph(f"Not run: {protocol} with {sizes} parties. {skipped[0]['reason']}", "dim")
+        for reason, its in grouped(skipped, "reason").items():
+            sizes = listed(map(str, sorted(grouped(its, "parties"))))
+            out.paragraph(f"Not run: {protocol} with {sizes} parties. {reason}", "dim")
 
 
 def _row(n: int, cells: Sequence[Cell]) -> list[str]:

@@ -178,12 +178,21 @@ def test_a_sweep_with_no_analysis_does_not_say_that_anything_held():
     printed = command("sweep", "ring", "--parties", 3, *OBSERVE, "--set=adversary.effort=0")
     assert "? ? 6 of 6 unknown not seen not seen" in printed.prose
     assert "held" not in printed.prose
+    assert "Not measured" not in printed.prose
 
 
 def test_a_sweep_says_that_it_leaves_the_curator_honest():
     options = "--parties", 2, "--protocols", "additive", "--set=adversary.effort=0"
     printed = command("sweep", "curious-curator", *options, *OBSERVE)
     assert "Not tried: a corrupt curator" in printed.prose
+
+
+def test_a_sweep_with_noise_says_that_it_does_not_measure_epsilon_and_why_each_size_was_skipped():
+    options = "--parties", "3..4", "--protocols", "additive,robust"
+    printed = command("sweep", "salaries", *options, *OBSERVE, "--set=release.mode=distributed")
+    assert "Not measured: ε" in printed.prose
+    assert "robust with 3 parties. protocol.name: robust needs at least 4" in printed.prose
+    assert "robust with 4 parties. release.mode" in printed.prose
 
 
 def test_verdicts_that_differ_look_different():
