@@ -126,6 +126,10 @@ class _Audit:
         released = next(iter(finishers(roles, run_record).values()), None)
         if released is None:
             return abort_reason(run_record, witnesses(roles)), traffic
+        if self.target not in released.ending.included:
+            # The release would pass any test, whatever its noise.
+            name = self.study.roles[self.target]
+            return f"{name}, whose data the audit varies, was left out of the result.", traffic
         totals = field.encode(released.value)
         for me in corrupt:
             for exact, noisy in reports[me].perturbed[:1]:
@@ -250,7 +254,7 @@ def _affordable(experiment: _Audit, table: Table, runs: Iterator[int]) -> tuple[
     few = experiment.fitting(_PILOT_COPIES)
     pilot, traffic = experiment.observe(few, table, next(runs))
     if isinstance(pilot, str):
-        raise Abort(f"Nothing is released under this attack, so there is nothing to audit. {pilot}")
+        raise Abort(f"Under this attack there is nothing to audit. {pilot}")
     fixed = experiment.observe(1, table, next(runs))[1]
     responses = sum(it.one_answer for it in experiment.plan.layout)
     each = (
@@ -280,7 +284,7 @@ def _releases(
     done = {}
     for number, (observed, _) in on_all_cores(jobs):
         if isinstance(observed, str):
-            raise Abort(f"A run of the audit aborted. {observed}")
+            raise Abort(f"A run of the audit gave nothing to measure. {observed}")
         done[number] = observed
         advance(1 / len(jobs))
     return [

@@ -13,6 +13,7 @@ from blindsum.render.text.audit import show_audit
 from blindsum.render.text.terminal import Terminal
 from blindsum.scenario.load import load_scenario
 from commands import command
+from protocol.core.errors import Abort
 from release.modes import capacity
 from release.modes.joint import joint_precision
 from release.noise.laplace import LAPLACE
@@ -201,6 +202,18 @@ def test_a_coalition_past_the_guarantee_is_caught(audit, scenario, keys, on):
     report = audit(scenario, 4000, **keys)
     assert report["violated"]
     assert report["test"]["on"] == on
+
+
+def test_an_attack_that_gets_the_audited_party_left_out_is_no_pass(audit, tmp_path):
+    (tmp_path / "own.py").write_text(
+        "import blindsum\n"
+        "class AccusesDee(blindsum.Strategy):\n"
+        "    def accuse(self, step): return [3]\n"
+    )
+    adversary = {"corrupt": ["ana"], "strategy": f"{tmp_path / 'own.py'}:AccusesDee", "effort": 0}
+    release = {"mode": "distributed", "epsilon": 1}
+    with pytest.raises(Abort, match="dee, whose data the audit varies, was left out"):
+        audit("cheater", 200, protocol__name="shamir", release=release, adversary=adversary)
 
 
 def test_a_study_that_nearly_fills_the_field_can_be_audited(audit):
