@@ -134,19 +134,20 @@ def _scan_text(
         with _lent_path(_prepared(text)) as path:
             block = RowBlock(query, {**parameters, "path": path})
             scanned = scan(database, block, dialect.layout, readers, row)
+        if scanned.suspects.pop(scanned.count - 1, None) == [_END]:
+            return replace(scanned, count=scanned.count - 1)
+        problem = unclosed_quote(source.at(row + rows_before(text, dialect.delimiter)))
     except duckdb.Error as error:
-        if (mended := requoted(text, dialect.delimiter)) != text:
-            return _scan_text(database, mended, dialect, readers, source, row)
-        raise _explain(str(error), width, source, row) from None
+        problem = _explain(str(error), width, source, row)
     except UnicodeEncodeError as error:
         place = source.at(row + rows_before(error.object[: error.start], dialect.delimiter))
         raise InputError(
             f"{place} is not in the encoding of the rows above: the file mixes encodings, or is "
             "cut short. Retype the row's accented letters and symbols, or export it all as UTF-8."
         ) from None
-    if scanned.suspects.pop(scanned.count - 1, None) != [_END]:
-        raise unclosed_quote(source.at(row + rows_before(text, dialect.delimiter)))
-    return replace(scanned, count=scanned.count - 1)
+    if (mended := requoted(text, dialect.delimiter)) == text:
+        raise problem
+    return _scan_text(database, mended, dialect, readers, source, row)
 
 
 def _prepared(block: str) -> bytes:

@@ -119,10 +119,10 @@ def _subtotals(
     rows = np.arange(min(len(values), FIRST_ROWS))
     for order, side in (rows, "above"), (rows[::-1], "below"):
         found = _group_ends(values[order])
-        marked = sum(bool(gaps[order[at]] > gaps[order[at - 1]]) for at in found)
-        # One such sum may be chance. Several are not, least of all in rows that have gaps.
-        signs = len(found) + marked
-        if signs > 1 and (marked or 2 * found[-1] > len(rows)):
+        marked = [at for at in found if gaps[order[at]] > gaps[order[at - 1]]]
+        # One such sum may be chance, as may 20 + 20 = 40 many times over. Gaps are a further sign.
+        signs = sum(len(set(values[order[it]].tolist())) for it in (found, marked))
+        if signs > 3 or (signs > 1 and 2 * found[-1] >= len(rows)):
             listed = np.sort(numbers[order[found]]).tolist()
             others = ", ".join(map(str, listed[1:6])) + (", …" if len(listed) > 6 else "")
             where = f"just {side}" + (

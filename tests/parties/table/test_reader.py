@@ -44,6 +44,7 @@ SAME = {
     "empty first column": "," + CLEAN.strip().replace("\n", "\n,"),
     "quotes": CLEAN.replace("Ana", '"A, ""n""\n\na"').replace("Bo", "5'11\""),
     "stray quotes": CLEAN.replace("Ana", '"Ana "A" Berg"').replace("Bo", '"B, o" Lind'),
+    "a quote after a quoted word": CLEAN.replace("Cy", '"C" "y'),
     "wide": CLEAN.replace("\n", ",x" * 1500 + "\n"),
 }
 NOTED = {
