@@ -63,6 +63,12 @@ def test_the_tutorial(tmp_path, walk):
     follow(text.split(f"\n## {walk}\n")[1].split("\n## ")[0], tmp_path)
 
 
+@pytest.mark.campaign
+def test_a_citys_study_goes_from_raw_exports_to_a_page_and_a_second_year(tmp_path):
+    follow((ROOT / "docs" / "city.md").read_text(encoding="utf-8"), tmp_path)
+    assert "women" in (tmp_path / "pay-2026.html").read_text(encoding="utf-8")
+
+
 def prose(page):
     return BLOCK.sub("", page.read_text(encoding="utf-8"))
 
