@@ -179,9 +179,8 @@ def _rounded(cell: str, stored: str, reader: NumberCells) -> str:
 
 def _id(cell: str, stored: str) -> str:
     """A sheet may hold one id as the text 17 in one row, and as the number 17.0 in the next."""
-    return (
-        f"CASE WHEN {stored} THEN regexp_replace({cell}, '[.]0$', '') ELSE lower(trim({cell})) END"
-    )
+    return f"""CASE WHEN {stored} THEN regexp_replace({cell}, '[.]0$', '')
+        ELSE lower(CASE WHEN contains({cell}, ' ') THEN trim({cell}) ELSE {cell} END) END"""
 
 
 def _steps(amount: str, reader: NumberCells) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from parties.table.cells import quoted
 from parties.table.spread import SLIVER, Spread
 from protocol.core.errors import InputError
-from release.statistics.columns import Column, Number
+from release.statistics.columns import Column, Number, is_condition
 
 _MOSTLY_CLAMPED = " That is most of them: check that the column and its bounds are in one unit."
 
@@ -44,7 +44,7 @@ class Tally:
 
     def warnings(self, place: str) -> list[str]:
         of_columns = [
-            f'{place}, column "{name.strip()}": {warning}'
+            f'{place}, {"condition" if is_condition(column) else "column"} "{name.strip()}": {warning}'
             for name, column in self.columns.items()
             for warning in self._warnings(column)
         ]

@@ -50,20 +50,26 @@ def as_steps(
     formula: Translated, operands: Sequence[Operand], count: int, decimals: int
 ) -> tuple[Integers, NDArray[np.bool_]]:
     """Return steps of 10^-decimals, rounded half to even, and which of them were rounded."""
-    value = f"{formula.sql}::INTEGER" if formula.kind == Kind.TRUTH else formula.sql
-    scaled = f"TRY({value} * {10**decimals}::DECIMAL(38, 0))"
-    whole = f"greatest({-MAX_STEPS}, least(floor(value), {MAX_STEPS}))::BIGINT"
+    if formula.kind == Kind.TRUTH:
+        held = f"coalesce(value::BIGINT, ({ABSENT})::BIGINT) AS held"
+        found = _run(held, f"TRY({formula.sql})", formula, operands, count)
+        return found["held"], np.zeros(count, np.bool_)
+    # floor() of a decimal is slow. A nearby integer and the exact remainder say as much.
+    near = f"greatest({-MAX_STEPS}, least(value::DOUBLE, {MAX_STEPS}))::BIGINT"
     found = _run(
-        f"CASE WHEN isfinite(value::DOUBLE) THEN {whole} ELSE ({ABSENT})::BIGINT END AS whole, "
-        "coalesce(TRY((value - floor(value))::DOUBLE), 0) AS rest",
-        scaled,
+        f"CASE WHEN isfinite(value::DOUBLE) THEN {near} ELSE ({ABSENT})::BIGINT END AS near, "
+        f"CASE WHEN near BETWEEN {1 - MAX_STEPS} AND {MAX_STEPS - 1} THEN (value - near)::DOUBLE "
+        "ELSE 0 END AS rest, typeof(value) = 'DOUBLE' AS is_float",
+        f"TRY({formula.sql} * {10**decimals}::DECIMAL(38, 0))",
         formula,
         operands,
         count,
     )
-    steps, rest = np.array(found["whole"]), np.where(found["whole"] == ABSENT, 0, found["rest"])
+    carried = np.floor(found["rest"])
+    steps, rest = found["near"] + carried.astype(np.int64), found["rest"] - carried
     # A quotient is a float, which may miss a tie by its last few bits.
-    tie = np.abs(rest - 0.5) <= np.minimum(np.abs(steps + rest) * 2.0**-50, 1e-4)
+    slack = np.where(found["is_float"], np.minimum(np.abs(steps + rest) * 2.0**-50, 1e-4), 0)
+    tie = np.abs(rest - 0.5) <= slack
     steps += np.where(tie, steps % 2 == 1, rest > 0.5)
     return steps, (rest >= NOISE) & (rest <= 1 - NOISE)
 

@@ -18,7 +18,7 @@ from parties.table.cells import choices, quoted
 from parties.table.formulas.functions import DATE_PARTS, FUNCTIONS, MATCHING, Kind, Signature
 from parties.table.formulas.syntax import ONE_ROW, Call, Constant, Name, Node, parse
 from protocol.core.errors import InputError
-from release.statistics.columns import Category, Column, fold
+from release.statistics.columns import Category, Column, fold, is_condition
 
 _MAX_SQL = 100_000
 
@@ -52,7 +52,9 @@ def translate(text: str, wanted: Kind | None, columns: tuple[Column, ...] | None
 
 def kind_for(column: Column) -> Kind | None:
     """A category's formula may give anything that a cell could hold."""
-    return None if isinstance(column, Category) else Kind.NUMBER
+    if isinstance(column, Category):
+        return None
+    return Kind.TRUTH if is_condition(column) else Kind.NUMBER
 
 
 def _simplified(node: Node) -> Node:
