@@ -48,8 +48,9 @@ def test_it_shows_the_release_and_its_own_traffic_and_no_secret(tmp_path, broker
     lines = [it.one("span").text for step in page.all("template") for it in step.all("li")]
     assert set(lines) == {"north → south and west", "south → north", "west → north"}
 
-    assert "clamped" in north.err
-    assert "clamped" not in html
+    # How many values were clamped is for their owner alone.
+    assert re.search(r"clamped\s+\d", north.err)
+    assert not re.search(r"clamped\s+\d", html)
     assert "north.csv" not in html
     clamped = [[min(it, 300_000) for it in pay] for pay in PAY.values()]
     for secret in *PAY["north"], *map(sum, clamped), sum(map(sum, clamped)):
