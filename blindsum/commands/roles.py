@@ -138,6 +138,7 @@ def party(
 
     def keep(report: Mapping[str, Any]) -> None:
         nonlocal is_kept
+        is_kept = False
         # A failure here is met again below, where it is told.
         with suppress(InputError):
             if not EXIT_STATUS[report["status"]]:

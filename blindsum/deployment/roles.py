@@ -1,6 +1,8 @@
 """A real party or curator, from its owner's files to what it reports."""
 
 import asyncio
+import logging
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,12 +15,16 @@ from blindsum.deployment.own_data import check_given, own_input
 from blindsum.deployment.study_file import SharedStudy
 from blindsum.results.budgets import accounts_of, balances
 from blindsum.results.records import FORMAT, Cost
+from parties.session.attestation import Signatures, attest
 from parties.session.consent import Account, Refused
 from parties.session.hosting import Host, Observer, Played
 from parties.session.keyfile import load_key
 from parties.session.labels import RunLabel
+from parties.session.stopping import until_terminated
 from parties.transport.address import Address
+from parties.transport.rounds import Rounds
 from parties.workloads.runner import run_role
+from parties.workloads.workload import Finished
 from protocol.aggregation.contributor import Receipt
 from protocol.core.errors import Abort, InputError
 from protocol.core.parameters import PartyContext
@@ -26,6 +32,10 @@ from protocol.core.parameters import PartyContext
 Report = Mapping[str, Any]
 
 _UNSPENT = "Nothing was spent"
+_SPENT = "This party's ledger was charged, and that is not refunded. Another's may not have been."
+_UNSWAPPED = "This party stopped before the other signatures came. Ask another party for its copy."
+
+_log = logging.getLogger(__name__)
 
 
 class Unfit(InputError):
@@ -103,24 +113,41 @@ class Party:
         return self._failed(refused, Cost(0, 0, 0))
 
     def play(self, observer: Observer, keep: Callable[[Report], None] = lambda _: None) -> Report:
-        """`keep` gets the report as soon as there is one. Leaving may take a timeout more."""
+        """`keep` gets each report as soon as there is one. After that, a stop only ends the waiting."""
+        reports = []
 
         def conclude(played: Played[Any]) -> Report:
-            keep(report := self._report(played))
+            reports.append(report := self._report(played))
+            keep(report)
             return report
 
-        return _play(self.shared, self.host, observer, conclude, self.mine, self.account)
+        try:
+            return _play(self.shared, self.host, observer, conclude, self.mine, self.account)
+        except (KeyboardInterrupt, SystemExit):
+            if reports:
+                return reports[-1]
+            _log.warning("Stopped. %s", _SPENT if self._is_charged() else f"{_UNSPENT}.")
+            raise
 
     def _report(self, played: Played[Any]) -> Report:
         if isinstance(played.outcome, Abort):
             return self._failed(played.outcome, _cost(played))
         if isinstance(played.outcome, Receipt):
             return receipt_record(self.shared, self.host.me, played.outcome)
-        return released_outcome(self.shared, played.outcome, _cost(played))
+        outcome = released_outcome(self.shared, played.outcome, _cost(played))
+        if played.is_early and len(played.outcome.signatures) < self.shared.study.params.quorum:
+            outcome.warnings.append(_UNSWAPPED)
+        return outcome
+
+    def _is_charged(self) -> bool:
+        run = self.shared.session.run_id.hex()
+        return any(charge.run == run for charge in self.account.ledger.balance().charges)
 
     def _failed(self, abort: Abort, cost: Cost) -> Report:
-        charged = {charge.run for charge in self.account.ledger.balance().charges}
-        if self.shared.session.run_id.hex() not in charged and _UNSPENT not in str(abort):
+        if self._is_charged() and not isinstance(abort, Refused):
+            # A peer's reason for leaving speaks of its own ledger, and may be a lie.
+            abort.args = (f"{re.sub(f' ?{_UNSPENT}[^.]*[.]?', '', str(abort))} {_SPENT}",)
+        elif _UNSPENT not in str(abort):
             abort.args = (f"{abort} {_UNSPENT} from this party's ledger.",)
         outcome = failed_outcome(self.shared, abort, cost)
         return replace(outcome, budget=balances([self.account.ledger]))
@@ -147,10 +174,19 @@ def _play(
 ) -> Report:
     study = shared.study
 
-    async def task(context: PartyContext) -> object:
-        return await run_role(study.scheme.engine(context), study, mine, account, sign=True)
+    async def task(context: PartyContext, net: Rounds, early: Callable[[Any], object]) -> Any:
+        engine = study.scheme.engine(context)
+        finished = await run_role(engine, study, mine, account, real=True)
+        if not isinstance(finished, Finished) or finished.release is None:
+            return finished
 
-    return asyncio.run(host.play(task, observer, conclude))
+        def keep(signatures: Signatures) -> None:
+            early(replace(finished, signatures=signatures))
+
+        signatures = await attest(engine, net, finished.release, finished.ending, keep)
+        return replace(finished, signatures=signatures)
+
+    return asyncio.run(until_terminated(host.play(task, observer, conclude)))
 
 
 def _cost(played: Played[Any]) -> Cost:

@@ -1,14 +1,17 @@
 """The parties' signatures on what a run released, and over whom."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 
+from parties.transport.rounds import Rounds
 from protocol.core import field
 from protocol.core.engine import Ending, Engine
 from protocol.core.errors import Abort
 from protocol.core.field import Integers
 from protocol.core.messages import Malformed, as_strings, digest, pack_numbers
 from protocol.core.signing import Verifier
+
+Signatures = Mapping[int, bytes]
 
 
 def statement(totals: Integers, ending: Ending) -> bytes:
@@ -20,14 +23,33 @@ def has_signed(keys: Verifier, party: int, signature: bytes, said: bytes) -> boo
     return keys.verify(party, signature, "result", said)
 
 
-async def attest(engine: Engine, totals: Integers, ending: Ending) -> Mapping[int, bytes]:
-    """Swap signatures, and return the good ones. The release has been made, so this never aborts."""
+async def attest(
+    engine: Engine,
+    net: Rounds,
+    totals: Integers,
+    ending: Ending,
+    keep: Callable[[Signatures], None],
+) -> Signatures:
+    """Swap signatures, and return the good ones. The release has been made, so this never aborts.
+
+    We may be killed or stopped while we wait, so `keep` gets ours first, and all so far on a stop.
+    """
     said = statement(totals, ending)
-    signatures = {engine.me: engine.keys.sign("result", said)}
-    with suppress(Abort):
-        outgoing = dict.fromkeys(engine.members, (signatures[engine.me],))
-        for party, message in (await engine.net.exchange("sign", outgoing)).items():
+    ours = engine.keys.sign("result", said)
+
+    def so_far() -> Signatures:
+        signatures = {engine.me: ours}
+        for party, message in net.arrived(engine.members).items():
             with suppress(Malformed):
                 if has_signed(engine.keys, party, signature := as_strings(message, 1)[0], said):
                     signatures[party] = signature
-    return dict(sorted(signatures.items()))
+        return dict(sorted(signatures.items()))
+
+    keep({engine.me: ours})
+    try:
+        with suppress(Abort):
+            await net.exchange("sign", dict.fromkeys(engine.members, (ours,)))
+    except BaseException:
+        keep(so_far())
+        raise
+    return so_far()

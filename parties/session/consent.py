@@ -59,17 +59,29 @@ async def pay(
 ) -> None:
     """Return once our charge is on disk. If this raises Abort, we have spent nothing."""
     ledger, entry = account.ledger, account.entry(engine.keys.run_id, spending)
-    params = engine.params
+    params, renewals = engine.params, list[asyncio.Task[None]]()
     lifetime = 2 * PATIENCE * params.timeout
+
+    async def renew() -> None:
+        """Busy parties can make us wait longer than a dead run's hold should last."""
+        while True:
+            await asyncio.sleep(lifetime / 2)
+            ledger.hold(entry, lifetime)
+
+    def hold() -> str | None:
+        if (refusal := ledger.hold(entry, lifetime)) is None:
+            renewals.append(asyncio.create_task(renew()))
+        return refusal
+
     try:
         # The first party decides first. Of two runs at once, with budget for only one, the same
         # run then wins everywhere, where otherwise each could block the other.
         first = engine.me == 0
-        await _consent(engine, "budget first", ledger.hold(entry, lifetime) if first else None)
+        await _consent(engine, "budget first", hold() if first else None)
         if calls_curator:
             engine.net.send(OUTSIDE_ROUNDS, "roll call", {params.curator: ()})
             await engine.net.first("present", [params.curator], 1)
-        there = await _consent(engine, "budget", None if first else ledger.hold(entry, lifetime))
+        there = await _consent(engine, "budget", None if first else hold())
         if why := shortfall(gone := set(range(params.n)) - there):
             raise Abort(
                 f"Without {params.name(*gone)}, no result can be had. {why} Nothing was spent."
@@ -79,6 +91,9 @@ async def pay(
     except (Abort, asyncio.CancelledError):
         ledger.let_go(entry)
         raise
+    finally:
+        for renewal in renewals:
+            renewal.cancel()
 
 
 async def answer_roll_call(engine: Engine) -> None:

@@ -4,8 +4,10 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Generic, Protocol, TypeVar
 
+from parties.session.consent import Refused
 from parties.session.greeting import Description, Greeting, Shortfall
 from parties.session.labels import RunLabel
 from parties.session.lobby import Lobby, Waiting
@@ -16,17 +18,22 @@ from parties.transport.mqtt import MqttTransport, MqttWire
 from parties.transport.rounds import Rounds
 from parties.transport.traffic import Sending
 from protocol.core.channel import OUTSIDE_ROUNDS
-from protocol.core.errors import Abort, InputError
+from protocol.core.errors import Abort, InputError, PeersLeft
 from protocol.core.parameters import Parameters, PartyContext
 from protocol.core.randomness import Randomness
 
 T = TypeVar("T")
 R = TypeVar("R")
+# Plays a role. The last argument takes an outcome early, in case the role is then stopped.
+Task = Callable[[PartyContext, Rounds, Callable[[T], object]], Awaitable[T]]
 
 _BETWEEN_COUNTS = 2.0
 # An owner who refuses is kept waiting for a third of the timeout, within these bounds.
 _TELLING = 3.0, 10.0
-_REFUSED = Envelope(OUTSIDE_ROUNDS, LEAVING, "", (b"It refused to take part.",)).packed()
+# And one who stops a run, for so many seconds at most.
+_PARTING = 3.0
+_REFUSAL = "It refused to take part."
+_REFUSED = Envelope(OUTSIDE_ROUNDS, LEAVING, "", (_REFUSAL.encode(),)).packed()
 
 
 class Observer(Protocol):
@@ -42,6 +49,8 @@ class Played(Generic[T]):
     seconds: float
     rounds: int
     bytes_sent: int
+    # Whether the role had more to do.
+    is_early: bool = False
 
 
 @dataclass(frozen=True)
@@ -62,10 +71,7 @@ class Host:
     traffic: list[Sending] | None = None
 
     async def play(
-        self,
-        task: Callable[[PartyContext], Awaitable[T]],
-        observer: Observer,
-        conclude: Callable[[Played[T]], R],
+        self, task: Task[T], observer: Observer, conclude: Callable[[Played[T]], R]
     ) -> R:
         """`conclude` comes before we wait for the others to have our last messages."""
         params, me, loop = self.params, self.me, asyncio.get_running_loop()
@@ -88,11 +94,15 @@ class Host:
             observer.started()
             began = loop.time()
             stack.callback(asyncio.create_task(_count(net, observer)).cancel)
-            stack.push_async_callback(net.flush)
-            outcome = await self._outcome(task, net)
-            if isinstance(outcome, Abort):
-                outcome = _explained(outcome, transport)
-            return conclude(Played(outcome, loop.time() - began, net.rounds_waited, net.bytes_sent))
+            stack.push_async_callback(_flush, net)
+
+            def concluded(outcome: T | Abort, *, is_early: bool = False) -> R:
+                if isinstance(outcome, Abort):
+                    outcome = _explained(outcome, transport)
+                cost = loop.time() - began, net.rounds_waited, net.bytes_sent
+                return conclude(Played(outcome, *cost, is_early))
+
+            return concluded(await self._outcome(task, net, partial(concluded, is_early=True)))
 
     async def refuse(self) -> list[int]:
         """Tell those who are waiting that we refuse, and never why. Return who was not told."""
@@ -117,14 +127,14 @@ class Host:
         greeting.refusing = refusing
         return transport, Lobby(transport.connection, identity, session, params, me, greeting)
 
-    async def _outcome(
-        self, task: Callable[[PartyContext], Awaitable[T]], net: Rounds
-    ) -> T | Abort:
+    async def _outcome(self, task: Task[T], net: Rounds, early: Callable[[T], object]) -> T | Abort:
         keys = self.identity.signer(self.session, self.me)
         try:
-            outcome = await task(PartyContext(self.params, net, keys, Randomness()))
+            outcome = await task(PartyContext(self.params, net, keys, Randomness()), net, early)
         except Abort as abort:
-            net.leave(str(abort))
+            # A ledger's reason tells what its owner has spent on other studies.
+            is_ours = isinstance(abort, Refused) and not isinstance(abort, PeersLeft)
+            net.leave(_REFUSAL if is_ours else str(abort))
             return abort
         except BaseException:
             net.leave("Its owner stopped it, or it met an error of its own.")
@@ -139,6 +149,12 @@ def _explained(abort: Abort, transport: MqttTransport) -> Abort:
     if not transport.is_connected:
         abort.args = (f"{abort} The broker could not be reached.",)
     return abort
+
+
+async def _flush(net: Rounds) -> None:
+    task = asyncio.current_task()
+    with suppress(TimeoutError):
+        await asyncio.wait_for(net.flush(), _PARTING if task and task.cancelling() else None)
 
 
 async def _count(net: Rounds, observer: Observer) -> None:

@@ -175,6 +175,11 @@ class Rounds(Channel):
                 return heard
             await self._wait_for(awaited, deadline)
 
+    def arrived(self, senders: Collection[int]) -> dict[int, Message]:
+        """Return what `senders` have sent for the present round so far, whatever its step."""
+        envelopes = self._mailbox.envelopes(self.round, "")
+        return {sender: it.message for sender, it in envelopes.items() if sender in senders}
+
     async def first(self, step: str, senders: Collection[int], count: int) -> dict[int, Message]:
         front, since = self._front_round(), _now()
         self.rounds_waited += 1

@@ -1,10 +1,8 @@
 """Plays one role of any study, in a simulation or for real."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from parties.session.attestation import attest
 from parties.session.consent import Account, answer_roll_call, pay, pay_alone
 from parties.workloads.study import Study
 from parties.workloads.workload import Finished
@@ -14,15 +12,15 @@ from protocol.core.field import Integers
 
 
 async def run_role(
-    engine: Engine, study: Study, mine: Any, account: Account | None = None, *, sign: bool = False
+    engine: Engine, study: Study, mine: Any, account: Account | None = None, *, real: bool = False
 ) -> Finished | Receipt | Integers:
     """Return what a party finished with, a contributor's receipt, or a curator's exact totals.
 
-    A real run is signed. No simulator watches its curator, so the parties ask after it themselves.
+    No simulator watches a real run's curator, so the parties ask after it themselves.
     """
     workload = study.workload
     if engine.me == study.params.curator:
-        if sign:
+        if real:
             await answer_roll_call(engine)
         return await workload.mode.curate(engine, workload.plan)
     mine, spending = workload.enter(engine.rng, mine), workload.spending(engine.me)
@@ -32,9 +30,6 @@ async def run_role(
         )
     if account:
         await workload.compare_inputs(engine, mine)
-        calls_curator = sign and study.params.has_curator
+        calls_curator = real and study.params.has_curator
         await pay(engine, account, spending, study.shortfall, calls_curator=calls_curator)
-    finished = await workload.run(engine, mine)
-    if not sign or finished.release is None:
-        return finished
-    return replace(finished, signatures=await attest(engine, finished.release, finished.ending))
+    return await workload.run(engine, mine)

@@ -254,5 +254,5 @@ def _refusal(balance: Balance, entry: Entry) -> str | None:
         return "has spent its δ"
     if not (after + balance.held).fits(budget):
         wait = max(hold.held_until or 0 for hold in balance.holds) - time.time()
-        return f"has the rest of its budget held by another run, for at most {wait:.0f} s more"
+        return f"has the rest of its budget held by another run, for {wait:.0f} s unless renewed"
     return None

@@ -82,7 +82,7 @@ def test_a_result_is_kept_before_the_party_waits_to_leave(study, broker, monkeyp
 
     monkeypatch.setattr(Rounds, "flush", interrupted)
     with others_playing(study, broker):
-        assert command(*study.arguments("north", broker)).status == 130
+        assert command(*study.arguments("north", broker)).status == 0
     kept(study)
 
 

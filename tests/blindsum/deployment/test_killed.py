@@ -70,6 +70,7 @@ class Run:
                 assert (printed.status, report["results"]) == (3, [])
                 assert "The broker could not be reached" in report["reason"]
                 assert ("Nothing was spent" in report["reason"]) == (not balance.charges)
+                assert ("not refunded" in report["reason"]) == bool(balance.charges)
                 assert not self.kept(name)
                 continue
             assert (printed.status, len(balance.charges)) == (0, 1)
@@ -114,6 +115,7 @@ def test_the_rest_get_a_signed_result_whenever_a_party_is_killed(tmp_path, steps
         assert all(survivors <= set(it.json["included"]) for it in run.printed.values())
         # It pays just before its input leaves, and no sooner.
         assert len(run.balance(victim).charges) == (place >= steps.index("input"))
+        assert len(run.kept(victim)) == (steps[place] == "sign")
 
     at_every_step(steps, check, at_once=3)
 

@@ -1,6 +1,9 @@
 """No one is charged for a run that could have been known not to finish."""
 
+import asyncio
+from contextlib import suppress
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -9,6 +12,8 @@ from blindsum.deployment.study_file import load_study
 from blindsum.results.budgets import accounts_of
 from blindsum.simulator.in_memory import run_in_memory
 from blindsum.simulator.roles import Crash, roles_for
+from parties.session.consent import ledger_of
+from parties.transport.rounds import Rounds
 from parties.workloads.study import Study
 from protocol.core.errors import Abort
 from studies import RealStudy, Watcher
@@ -121,3 +126,26 @@ def test_no_one_pays_if_the_curator_goes_after_the_start(tmp_path, broker, monke
         assert "curator stopped" in reports[name]["reason"]
         assert "Nothing was spent" in reports[name]["reason"]
         assert study.charges(name) == 0
+
+
+def test_a_hold_lasts_for_as_long_as_its_run_waits(tmp_path, monkeypatch):
+    """Busy notices let a round last 30 timeouts, and a hold that is left alone lapses after 6."""
+    study, held = RealStudy(tmp_path, "additive", "distributed", keys="timeout = 10"), []
+    receive = Rounds.receive
+
+    async def slowly(net, round, step, *rest):
+        if step == "budget":
+            await asyncio.sleep(295)
+            ledger = ledger_of(tmp_path / study.names[net.me] / "my-ledger", study.names[net.me])
+            held.append(ledger.balance().held.epsilon)
+        return await receive(net, round, step, *rest)
+
+    def virtual_time():
+        with suppress(RuntimeError):
+            return asyncio.get_running_loop().time()
+        return 0
+
+    monkeypatch.setattr(Rounds, "receive", slowly)
+    monkeypatch.setattr("release.accounting.ledger.time", SimpleNamespace(time=virtual_time))
+    assert simulated(study, (), charged=True).abort is None
+    assert held == [50] * 3

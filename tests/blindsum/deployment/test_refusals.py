@@ -9,6 +9,10 @@ import pytest
 
 from commands import command
 from parties.session.consent import ledger_of
+from parties.transport.mailbox import LEAVING
+from parties.transport.rounds import Rounds
+from release.accounting.cost import ADD_REMOVE, PrivacyCost
+from release.accounting.ledger import Entry
 from servers import PATIENCE
 from studies import RealStudy, Watcher
 
@@ -110,3 +114,25 @@ def test_a_study_stays_open_for_a_refusing_contributor_only_if_it_is_needed(
             (tmp_path / "west" / "pay.csv").write_text("pay\n600\n")
             assert study.play("west", [broker])["status"] == "contributed"
     assert members.result()["north"]["results"][0]["value"] == study.total - 600 * (not needed)
+
+
+@pytest.mark.parametrize("poor", ["north", "west"])
+def test_a_ledger_that_refuses_late_tells_no_one_else_an_amount(
+    tmp_path, broker, monkeypatch, poor
+):
+    def spend_elsewhere():
+        other = Entry("another run", "", PrivacyCost(Fraction("62.75")), ADD_REMOVE)
+        assert ledger_of(tmp_path / poor / "my-ledger", poor).charge(other) is None
+
+    def watched(net, round, step, outgoing):
+        sent.extend(it[0] for it in outgoing.values() if step == LEAVING)
+        send(net, round, step, outgoing)
+
+    send, sent = Rounds.send, []
+    monkeypatch.setattr(Rounds, "send", watched)
+    study = RealStudy(tmp_path, mode="curator", contributors=1, keys=f"deadline = {NEVER}")
+    roles = study.roles if poor == "west" else [*study.names[:3], "curator"]
+    reports = study.play_all([broker], roles, {poor: Watcher(on_start=spend_elsewhere)})
+    assert "has ε = 37.25 left" in reports[poor]["reason"]
+    assert b"It refused to take part." in sent
+    assert not any(b"37.25" in it for it in sent)
