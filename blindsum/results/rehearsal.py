@@ -8,7 +8,7 @@ size for the real one.
 import asyncio
 import math
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import accumulate
@@ -16,20 +16,15 @@ from operator import mul
 
 import numpy as np
 
-from parties.transport.mailbox import Envelope
+from blindsum.results.mirror import SIGNATURE, Mirror, engine_before
 from parties.workloads.study import Study
 from protocol.aggregation import committee
 from protocol.broadcast.statements import DIGEST_BYTES
 from protocol.circuits.extremes import maximum
 from protocol.core import field
-from protocol.core.channel import ASK, INPUT, OUTSIDE_ROUNDS, Channel, Shortcut
-from protocol.core.engine import Engine, Limits, Opened
+from protocol.core.channel import ASK, INPUT, OUTSIDE_ROUNDS
+from protocol.core.engine import Engine, Limits
 from protocol.core.errors import Abort, InputError
-from protocol.core.field import Elements
-from protocol.core.messages import Message, Part
-from protocol.core.parameters import Parameters, PartyContext
-from protocol.core.randomness import Randomness
-from protocol.core.signing import Signer
 from protocol.schemes.additive import SLICED_FROM
 from release.modes.joint import joint_precision
 from release.noise import joint
@@ -43,7 +38,6 @@ from release.vertical.encode import MAX_WORK, parts_at, parts_of, row_limits
 MEGABITS, _MESSAGES_A_SECOND = 10, 1000
 # For the way through the broker, and for one lost frame.
 _SPARE_SECONDS = 1.25
-_SIGNATURE = bytes(64)
 
 # Does this amount of some work.
 _Work = Callable[[Engine, int], Awaitable[object]]
@@ -77,60 +71,6 @@ def _rounded_up(seconds: float) -> int:
     return math.ceil(seconds / unit) * unit
 
 
-class _Mirror(Channel):
-    """Every peer seems to send us what we sent."""
-
-    def __init__(self) -> None:
-        super().__init__(0)
-        self.sizes: list[int] = []
-        self.waits = 0
-
-    def send(self, round: int, step: str, outgoing: Mapping[int, Message]) -> None:
-        sent = [message for peer, message in outgoing.items() if peer != self.me]
-        distinct = {id(message): message for message in sent}
-        sizes = {key: len(Envelope(round, step, "", it).packed()) for key, it in distinct.items()}
-        self.sizes.append(sum(sizes[id(message)] for message in sent))
-        self._outgoing = outgoing
-
-    async def receive(
-        self, round: int, step: str, senders: Collection[int], shortcut: Shortcut | None = None
-    ) -> dict[int, Message]:
-        self.waits += 1
-        own = self._outgoing[self.me]
-        if step == "squares":
-            # A square of zero would be drawn again for ever.
-            own = tuple(it if isinstance(it, bytes) else np.ones_like(it) for it in own)
-        return {peer: own or self._outgoing[peer] for peer in senders}
-
-    async def first(self, step: str, senders: Collection[int], count: int) -> dict[int, Message]:
-        self.waits += 1
-        return {}
-
-    def visits(self) -> AsyncIterator[tuple[int, str, Message]]:
-        raise NotImplementedError
-
-
-class _Zeros(Randomness):
-    """With these, every party's share of everything is the same, as a mirror needs."""
-
-    def elements(self, shape: int | tuple[int, ...]) -> Elements:
-        return field.zeros(shape)
-
-    def expand(self, seed: bytes, shape: int | tuple[int, ...]) -> Elements:
-        return field.zeros(shape)
-
-
-class _Blank(Signer):
-    def __init__(self) -> None:
-        self.run_id = b""
-
-    def sign(self, purpose: str, *parts: Part) -> bytes:
-        return _SIGNATURE
-
-    def verify(self, signer: int, signature: bytes, purpose: str, *parts: Part) -> bool:
-        return True
-
-
 @dataclass(frozen=True)
 class _Proof:
     """An input as it is dealt: its values, hints included, and the digits that prove its range."""
@@ -143,9 +83,7 @@ class _Bill:
     def __init__(self, study: Study) -> None:
         self._study, self._params, self._plan = study, study.params, study.plan
         self._limits = InputLimits(study.plan)
-        # Decoding would be most of the work among many parties, and all these shares are the same.
-        self._engine = type("Rehearsing", (study.scheme.engine,), {"reconstruct": _any_share})
-        self._rehearsed: dict[tuple[_Work, int], _Mirror] = {}
+        self._rehearsed: dict[tuple[_Work, int], Mirror] = {}
         self._draws: dict[tuple[int, ...], _Work] = {}
         # The longest is the most bytes that one role sends in one step.
         self.rounds, self.bytes, self.longest = 0, 0.0, 0.0
@@ -188,11 +126,10 @@ class _Bill:
         self.longest = max([self.longest, *sizes])
         return sizes
 
-    async def _rehearse(self, work: _Work, amount: int) -> _Mirror:
+    async def _rehearse(self, work: _Work, amount: int) -> Mirror:
         if (work, amount) not in self._rehearsed:
-            self._rehearsed[work, amount] = mirror = _Mirror()
-            context = PartyContext(self._params, mirror, _Blank(), _Zeros())
-            await work(self._engine(context), amount)
+            self._rehearsed[work, amount] = mirror = Mirror()
+            await work(engine_before(mirror, self._study.scheme.engine, self._params), amount)
         return self._rehearsed[work, amount]
 
     def _proof(self, size: int, limits: Callable[[], Limits]) -> _Proof:
@@ -286,10 +223,6 @@ class _Bill:
             entrants -= pairs
 
 
-def _any_share(_: Engine, __: Parameters, shares: Mapping[int, Elements]) -> Opened:
-    return Opened(next(iter(shares.values())), checked=True)
-
-
 async def _multiply(engine: Engine, amount: int) -> None:
     await engine.multiply(field.zeros(amount), field.zeros(amount))
 
@@ -309,7 +242,7 @@ async def _masks(engine: Engine, amount: int) -> None:
 async def _visit(engine: Engine, width: int) -> None:
     """All that passes between one member and one contributor."""
     values = field.zeros(width)
-    said = {ASK: (), "mask": (values,), INPUT: (values, _SIGNATURE), "receipt": (_SIGNATURE,)}
+    said = {ASK: (), "mask": (values,), INPUT: (values, SIGNATURE), "receipt": (SIGNATURE,)}
     for step, message in said.items():
         engine.net.send(OUTSIDE_ROUNDS, step, {engine.params.n: message})
 
@@ -333,9 +266,9 @@ async def _hand_over(engine: Engine, amount: int) -> None:
 
 async def _get_release(engine: Engine, amount: int) -> None:
     net, curator = engine.net, engine.params.curator
-    net.send(OUTSIDE_ROUNDS, "release", {curator: (field.zeros(amount), b"\1", _SIGNATURE, b"")})
+    net.send(OUTSIDE_ROUNDS, "release", {curator: (field.zeros(amount), b"\1", SIGNATURE, b"")})
     await net.first("release", [curator], 1)
-    shown = bytes(DIGEST_BYTES), _SIGNATURE
+    shown = bytes(DIGEST_BYTES), SIGNATURE
     await net.exchange("cross-check", dict.fromkeys(engine.members, shown))
 
 

@@ -17,6 +17,7 @@ import math
 import time
 from collections.abc import AsyncIterator, Callable, Collection, Mapping
 
+from parties.transport.intake import CLOSING, Intake
 from parties.transport.mailbox import BUSY, LEAVING, PROGRESS, Envelope, Mailbox, printable
 from parties.transport.traffic import Sending
 from parties.transport.wire import Wire
@@ -32,7 +33,6 @@ STRETCH = 10
 # How often in a timeout we look whether we are computing. It takes two looks to be sure.
 _LOOKS = 24
 _INSTANT = 1e-6
-_CLOSING = "closing"
 # A peer that floods us must not fill our memory with notes.
 _MOST_NOTED, _LONGEST_STEP = 500_000, 40
 
@@ -201,19 +201,12 @@ class Rounds(Channel):
         return heard
 
     async def visits(self) -> AsyncIterator[tuple[int, str, Message]]:
-        """A member is ready to close when all have sent, at the deadline, or when an honest one is.
-
-        It closes once a quorum is ready, so a cheater cannot make one member close alone.
-        Contributors may need a member that is still busy, so the time for them starts after that.
-        """
-        box, members, deadline = self._mailbox, range(self._params.n), self._params.deadline
-        ready_since = closing = math.inf
-        opened = last_visit = _now()
-        warned = False
+        box, members = self._mailbox, range(self._params.n)
+        intake = Intake(self._params, box, self.patience, STRETCH, _now())
         while True:
             while box.visits:
                 party, step, _ = visit = box.visits.popleft()
-                last_visit = _now()
+                intake.last_visit = _now()
                 if step != ASK:
                     self._unserved.discard(party)
                 if step != LEAVING:
@@ -221,34 +214,18 @@ class Rounds(Channel):
             if gone := self._onlookers & box.left.keys():
                 # Further contributors would be charged for a run that cannot release.
                 raise self._too_few(gone, 1)
-            start = min(max(opened, self._last_busy(members)), opened + STRETCH * self._timeout)
-            if start > opened and not warned:
+            if intake.put_off(self._last_busy(members)):
                 # The others must know that we may be ready later than they are.
                 self._say_busy(_now(), at_once=True)
-                warned = True
-            due = start + deadline if deadline else max(start, last_visit) + self.patience
-            ready = box.envelopes(OUTSIDE_ROUNDS, _CLOSING).keys() & members
-            over = not self._unserved or _now() + _INSTANT >= due or len(ready) > self._liars
-            if over and self.me not in ready:
-                # Others may lack a contribution that we have, and wait for it until the deadline.
-                ready_since = max(_now(), due)
-                self.send(OUTSIDE_ROUNDS, _CLOSING, dict.fromkeys(members, ()))
-                continue
-            # A member that was busy or held up began later than we did, and ends later.
-            give_up = ready_since + self.patience * (STRETCH if box.last_busy else 1)
-            if len(ready) >= self._quorum:
-                # What another member already has may still be on its way to us.
-                closing = min(closing, _now() + self._timeout / 3)
-                if not self._unserved or _now() + _INSTANT >= closing:
-                    break
-            elif (
-                _now() + _INSTANT >= give_up
-                or len(set(members) - box.left.keys() | ready) < self._quorum
-            ):
-                raise self._too_few(set(members) - ready, self._quorum)
+            now, all_sent = _now() + _INSTANT, not self._unserved
+            if intake.becomes_ready(now, all_sent=all_sent):
+                self.send(OUTSIDE_ROUNDS, CLOSING, dict.fromkeys(members, ()))
+            if intake.closes(now, all_sent=all_sent):
+                break
+            if intake.is_hopeless(now):
+                raise self._too_few(set(members) - intake.ready, self._quorum)
             self._tell_progress()
-            alarm = due if self.me not in ready else min(closing, give_up)
-            await self._wait_for((), min(alarm, _now() + self._timeout))
+            await self._wait_for((), min(intake.alarm, now + self._timeout))
         self._send_away(self._unserved, "The study has closed.")
         self._unserved = set()
 

@@ -4,6 +4,7 @@ import pytest
 
 import blindsum
 from blindsum.results import rehearsal
+from blindsum.results.mirror import Mirror
 from commands import command
 from parties.transport.mailbox import Envelope
 from parties.transport.memory import MemoryNetwork
@@ -108,13 +109,13 @@ def test_it_follows_a_scheme_that_it_was_never_told_of(tmp_path, monkeypatch):
 
 
 def test_the_work_of_a_forecast_does_not_grow_with_the_study(tmp_path, monkeypatch):
-    sent, send = [], rehearsal._Mirror.send
+    sent, send = [], Mirror.send
 
     def counted(mirror, *arguments):
         send(mirror, *arguments)
         sent.append(mirror.sizes[-1])
 
-    monkeypatch.setattr(rehearsal._Mirror, "send", counted)
+    monkeypatch.setattr(Mirror, "send", counted)
     file = written(tmp_path, SPLIT.format(4, 4), [MEAN, MEDIAN], 5000)
     printed = check(file, {"protocol.name": "robust", "release.mode": "joint"}, ROWS, "--json")
     assert printed.json["cost"]["bytes"] > 5 * 10**9

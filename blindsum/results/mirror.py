@@ -1,0 +1,81 @@
+"""Runs one party's side of a protocol with no peers and no data, to see what it sends."""
+
+from collections.abc import AsyncIterator, Collection, Mapping
+
+import numpy as np
+
+from parties.transport.mailbox import Envelope
+from protocol.core import field
+from protocol.core.channel import Channel, Shortcut
+from protocol.core.engine import Engine, Opened
+from protocol.core.field import Elements
+from protocol.core.messages import Message, Part
+from protocol.core.parameters import Parameters, PartyContext
+from protocol.core.randomness import Randomness
+from protocol.core.signing import Signer
+
+SIGNATURE = bytes(64)
+
+
+class Mirror(Channel):
+    """Every peer seems to send us what we sent."""
+
+    def __init__(self) -> None:
+        super().__init__(0)
+        self.sizes: list[int] = []
+        self.waits = 0
+
+    def send(self, round: int, step: str, outgoing: Mapping[int, Message]) -> None:
+        sent = [message for peer, message in outgoing.items() if peer != self.me]
+        distinct = {id(message): message for message in sent}
+        sizes = {key: len(Envelope(round, step, "", it).packed()) for key, it in distinct.items()}
+        self.sizes.append(sum(sizes[id(message)] for message in sent))
+        self._outgoing = outgoing
+
+    async def receive(
+        self, round: int, step: str, senders: Collection[int], shortcut: Shortcut | None = None
+    ) -> dict[int, Message]:
+        self.waits += 1
+        own = self._outgoing[self.me]
+        if step == "squares":
+            # A square of zero would be drawn again for ever.
+            own = tuple(it if isinstance(it, bytes) else np.ones_like(it) for it in own)
+        return {peer: own or self._outgoing[peer] for peer in senders}
+
+    async def first(self, step: str, senders: Collection[int], count: int) -> dict[int, Message]:
+        self.waits += 1
+        return {}
+
+    def visits(self) -> AsyncIterator[tuple[int, str, Message]]:
+        raise NotImplementedError
+
+
+class _Zeros(Randomness):
+    """With these, every party's share of everything is the same, as a mirror needs."""
+
+    def elements(self, shape: int | tuple[int, ...]) -> Elements:
+        return field.zeros(shape)
+
+    def expand(self, seed: bytes, shape: int | tuple[int, ...]) -> Elements:
+        return field.zeros(shape)
+
+
+class _Blank(Signer):
+    def __init__(self) -> None:
+        self.run_id = b""
+
+    def sign(self, purpose: str, *parts: Part) -> bytes:
+        return SIGNATURE
+
+    def verify(self, signer: int, signature: bytes, purpose: str, *parts: Part) -> bool:
+        return True
+
+
+def engine_before(mirror: Mirror, engine: type[Engine], params: Parameters) -> Engine:
+    # Decoding would be most of the work among many parties, and all these shares are the same.
+    rehearsing: type[Engine] = type("Rehearsing", (engine,), {"reconstruct": _any_share})
+    return rehearsing(PartyContext(params, mirror, _Blank(), _Zeros()))
+
+
+def _any_share(_: Engine, __: Parameters, shares: Mapping[int, Elements]) -> Opened:
+    return Opened(next(iter(shares.values())), checked=True)
