@@ -9,7 +9,7 @@ from protocol.core import field
 from protocol.core.channel import Channel, Shortcut
 from protocol.core.engine import Engine, Opened
 from protocol.core.field import Elements
-from protocol.core.messages import Message, Part
+from protocol.core.messages import Message, Part, pack_numbers
 from protocol.core.parameters import Parameters, PartyContext
 from protocol.core.randomness import Randomness
 from protocol.core.signing import Signer
@@ -27,9 +27,10 @@ class Mirror(Channel):
 
     def send(self, round: int, step: str, outgoing: Mapping[int, Message]) -> None:
         sent = [message for peer, message in outgoing.items() if peer != self.me]
-        distinct = {id(message): message for message in sent}
+        kinds = [tuple(map(id, message)) for message in sent]
+        distinct = dict(zip(kinds, sent, strict=True))
         sizes = {key: len(Envelope(round, step, "", it).packed()) for key, it in distinct.items()}
-        self.sizes.append(sum(sizes[id(message)] for message in sent))
+        self.sizes.append(sum(map(sizes.__getitem__, kinds)))
         self._outgoing = outgoing
 
     async def receive(
@@ -72,10 +73,16 @@ class _Blank(Signer):
 
 
 def engine_before(mirror: Mirror, engine: type[Engine], params: Parameters) -> Engine:
-    # Decoding would be most of the work among many parties, and all these shares are the same.
-    rehearsing: type[Engine] = type("Rehearsing", (engine,), {"reconstruct": _any_share})
+    # Comparing what all have sent would be most of the work among many, and here it is all the same.
+    shortcuts = {"reconstruct": _any_share, "held_by_all": _held_by_us}
+    rehearsing: type[Engine] = type("Rehearsing", (engine,), shortcuts)
     return rehearsing(PartyContext(params, mirror, _Blank(), _Zeros()))
 
 
 def _any_share(_: Engine, __: Parameters, shares: Mapping[int, Elements]) -> Opened:
     return Opened(next(iter(shares.values())), checked=True)
+
+
+async def _held_by_us(engine: Engine, held: Collection[int]) -> list[int]:
+    await engine.pool("holdings", pack_numbers(held))
+    return list(held)
