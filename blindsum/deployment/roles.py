@@ -95,7 +95,7 @@ class Party:
             [account], notes = accounts_of([host.label.role], host.label.folder, shared.scenario)
         except InputError as error:
             raise Unfit(str(error)) from None
-        return cls(shared, host, mine, account, warnings + notes)
+        return cls(shared, host, mine, account, warnings + notes + _risks(shared, host.me))
 
     @property
     def result_file(self) -> Path:
@@ -151,6 +151,17 @@ class Party:
             abort.args = (f"{abort} {_UNSPENT} from this party's ledger.",)
         outcome = failed_outcome(self.shared, abort, cost)
         return replace(outcome, budget=balances([self.account.ledger]))
+
+
+def _risks(shared: SharedStudy, me: int) -> list[str]:
+    params = shared.study.params
+    needed = params.min_parties - params.n
+    if needed <= (1 if me in params.outsiders else 0):
+        return []
+    return [
+        f"This study needs {needed:,} of its contributors (protocol.min_parties), and you are charged "
+        "before that many are known to come. If fewer do, there is no result and no refund."
+    ]
 
 
 def play_curator(shared: SharedStudy, host: Host, observer: Observer) -> Report:

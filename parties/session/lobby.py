@@ -132,12 +132,12 @@ class Lobby:
                 tuple(self._strangers),
                 greeting.other_labels(now),
             )
-            if now > began + 2 * self._pause:
-                show(state)
             if error := self._dead_end(now):
                 # Stay long enough for the others to be told too.
                 await asyncio.sleep(1 + 2 * self._pause)
                 raise error
+            if now > began + 2 * self._pause:
+                show(state)
             why = greeting.shortfall(set(state.absent))
             if now >= give_up or (impatient and why):
                 raise self._disagreement() if greeting.differences else self._no_show(state, why)

@@ -12,6 +12,7 @@ from blindsum.deployment.study_file import load_study
 from blindsum.results.budgets import accounts_of
 from blindsum.simulator.in_memory import run_in_memory
 from blindsum.simulator.roles import Crash, roles_for
+from commands import command
 from parties.session.consent import ledger_of
 from parties.transport.rounds import Rounds
 from parties.workloads.study import Study
@@ -149,3 +150,14 @@ def test_a_hold_lasts_for_as_long_as_its_run_waits(tmp_path, monkeypatch):
     monkeypatch.setattr("release.accounting.ledger.time", SimpleNamespace(time=virtual_time))
     assert simulated(study, (), charged=True).abort is None
     assert held == [50] * 3
+
+
+@pytest.mark.parametrize(("least", "warned"), [(3, []), (4, ["north"]), (5, ["north", "west"])])
+def test_whoever_pays_before_enough_contributors_have_come_is_warned(
+    tmp_path, broker, least, warned
+):
+    keys = f"deadline = 60\nmin_parties = {least}"
+    study = RealStudy(tmp_path, mode="distributed", contributors=2, keys=keys)
+    for name in ("north", "west"):
+        printed = command(*study.arguments(name, broker), "--wait", 0.01)
+        assert (f"needs {least - 3} of its contributors" in printed.err) == (name in warned)
