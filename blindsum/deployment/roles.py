@@ -5,7 +5,6 @@ import logging
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -59,9 +58,7 @@ def host_of(
     # Another release might lay the same study's totals out otherwise.
     description = shared.description | {"the version of blindsum": version("blindsum")}
     params = shared.study.params
-    # By the time that a contributor is let in, the members have given their inputs.
-    shortfall = partial(shared.study.shortfall, inputs_given=me in params.outsiders)
-    study = params, shared.study.largest_messages, description, shortfall
+    study = params, shared.study.largest_messages, description, shared.study.shortfall
     return Host(*study, shared.session, me, identity, label, addresses, patience)
 
 
@@ -156,7 +153,7 @@ class Party:
 def _risks(shared: SharedStudy, me: int) -> list[str]:
     params = shared.study.params
     needed = params.min_parties - params.n
-    if needed <= (1 if me in params.outsiders else 0):
+    if me not in params.outsiders or needed <= 1:
         return []
     return [
         f"This study needs {needed:,} of its contributors (protocol.min_parties), and you are charged "

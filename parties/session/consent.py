@@ -4,6 +4,9 @@ import asyncio
 import hashlib
 import re
 import sys
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -49,43 +52,56 @@ def ledger_of(folder: Path, party: str) -> Ledger:
     return Ledger(folder / f"{name}.sqlite")
 
 
-async def pay(
+@asynccontextmanager
+async def paying(
     engine: Engine,
     account: Account,
     spending: Spending,
     shortfall: Shortfall,
     *,
     calls_curator: bool = False,
-) -> None:
-    """Return once our charge is on disk. If this raises Abort, we have spent nothing."""
+) -> AsyncIterator[None]:
+    """Hold the cost while the block takes contributions, and charge it after. An Abort spends nothing."""
     ledger, entry = account.ledger, account.entry(engine.keys.run_id, spending)
     params, renewals = engine.params, list[asyncio.Task[None]]()
     lifetime = 2 * PATIENCE * params.timeout
 
     async def renew() -> None:
         """Busy parties can make us wait longer than a dead run's hold should last."""
+        renewed = time.time()
         while True:
             await asyncio.sleep(lifetime / 2)
-            ledger.hold(entry, lifetime)
+            # A hold lapses by the wall clock, while a simulation in memory waits a day in no time.
+            if time.time() > renewed + lifetime / 4:
+                renewed = time.time()
+                ledger.hold(entry, lifetime)
 
     def hold() -> str | None:
-        if (refusal := ledger.hold(entry, lifetime)) is None:
+        if (refusal := ledger.hold(entry, lifetime)) is None and not renewals:
             renewals.append(asyncio.create_task(renew()))
         return refusal
+
+    def check(gone: set[int]) -> None:
+        if why := shortfall(gone):
+            raise Abort(
+                f"Without {params.name(*gone)}, no result can be had. {why} Nothing was spent."
+            )
 
     try:
         # The first party decides first. Of two runs at once, with budget for only one, the same
         # run then wins everywhere, where otherwise each could block the other.
         first = engine.me == 0
         await _consent(engine, "budget first", hold() if first else None)
+        members = set(range(params.n))
+        if params.contributors:
+            # Contributors pay as they come, so every member must first have the budget.
+            check(members - await _consent(engine, "budget", hold()))
+        yield
         if calls_curator:
             engine.net.send(OUTSIDE_ROUNDS, "roll call", {params.curator: ()})
             await engine.net.first("present", [params.curator], 1)
         there = await _consent(engine, "budget", None if first else hold())
-        if why := shortfall(gone := set(range(params.n)) - there):
-            raise Abort(
-                f"Without {params.name(*gone)}, no result can be had. {why} Nothing was spent."
-            )
+        check(members - there | set(params.outsiders) - engine.included)
         if refusal := ledger.charge(entry):
             raise Refused(f"Over budget: {params.name(engine.me)} {refusal}.")
     except (Abort, asyncio.CancelledError):

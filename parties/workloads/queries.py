@@ -11,7 +11,7 @@ import numpy as np
 from parties.workloads.made_up import random_vector
 from parties.workloads.preparation import vectors_of
 from parties.workloads.workload import DataSource, Finished, Workload
-from protocol.aggregation.committee import MAX_VALUES, contributed_total
+from protocol.aggregation.committee import MAX_VALUES, check_enough_inputs, contributed_total
 from protocol.aggregation.contributor import Receipt, contribute, fetch_mask, width_of
 from protocol.core import field
 from protocol.core.engine import Engine, Shape
@@ -108,21 +108,26 @@ class Queries(Workload):
             await compare_row_counts(engine, self.plan, holders, len(mine))
 
     async def run(self, engine: Engine, mine: Integers) -> Finished:
+        return await self._release(engine, await self._members_total(engine, mine))
+
+    async def gather(self, engine: Engine) -> Elements:
+        width = self.contribution_size(type(engine), engine.params)
+        return await contributed_total(engine, self.plan.size, width, self._limits)
+
+    async def run_with(self, engine: Engine, mine: Integers, gathered: Elements) -> Finished:
+        share = field.add(gathered, await self._members_total(engine, mine))
+        check_enough_inputs(engine)
+        return await self._release(engine, share)
+
+    async def _members_total(self, engine: Engine, mine: Integers) -> Elements:
         """`mine` holds our totals or, where parties hold different columns, a line for each row."""
-        plan, mode, value, limits = (
-            self.plan,
-            self.mode,
-            field.encode(mine),
-            self._limits,
-        )
+        plan, mode, value, limits = self.plan, self.mode, field.encode(mine), self._limits
         if plan.holders:
-            share = await mode.cover(engine, plan, await joined_totals(engine, plan, value), limits)
-        else:
-            share = await engine.total(mode.own_noise(plan, engine.me, engine.rng, value), limits)
-        if engine.params.contributors:
-            width = self.contribution_size(type(engine), engine.params)
-            share = field.add(share, await contributed_total(engine, plan.size, width, limits))
-        released, kept = await mode.release(engine, plan, share)
+            return await mode.cover(engine, plan, await joined_totals(engine, plan, value), limits)
+        return await engine.total(mode.own_noise(plan, engine.me, engine.rng, value), limits)
+
+    async def _release(self, engine: Engine, share: Elements) -> Finished:
+        released, kept = await self.mode.release(engine, self.plan, share)
         ending = await engine.finish()
         return Finished(engine.checked, ending, field.decode(released), shares=kept)
 

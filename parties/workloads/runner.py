@@ -1,9 +1,10 @@
 """Plays one role of any study, in a simulation or for real."""
 
+from contextlib import AsyncExitStack
 from functools import partial
 from typing import Any
 
-from parties.session.consent import Account, answer_roll_call, pay, pay_alone
+from parties.session.consent import Account, answer_roll_call, pay_alone, paying
 from parties.workloads.study import Study
 from parties.workloads.workload import Finished
 from protocol.aggregation.contributor import Receipt
@@ -28,8 +29,14 @@ async def run_role(
         return await workload.contribute(
             engine, mine, partial(pay_alone, engine, account, spending) if account else lambda: None
         )
-    if account:
-        await workload.compare_inputs(engine, mine)
-        calls_curator = real and study.params.has_curator
-        await pay(engine, account, spending, study.shortfall, calls_curator=calls_curator)
-    return await workload.run(engine, mine)
+    async with AsyncExitStack() as before_the_charge:
+        if account:
+            await workload.compare_inputs(engine, mine)
+            calls_curator = real and study.params.has_curator
+            await before_the_charge.enter_async_context(
+                paying(engine, account, spending, study.shortfall, calls_curator=calls_curator)
+            )
+        gathered = await workload.gather(engine) if study.params.contributors else None
+    if gathered is None:
+        return await workload.run(engine, mine)
+    return await workload.run_with(engine, mine, gathered)

@@ -53,7 +53,7 @@ class Study:
         )
         return dict.fromkeys(self.params.outsiders, 8 * size + _ENVELOPE_BYTES)
 
-    def shortfall(self, gone: Set[int], *, inputs_given: bool = False) -> str | None:
+    def shortfall(self, gone: Set[int]) -> str | None:
         """Say why a run cannot finish without these roles, or return None if it can."""
         params, needs = self.params, self.workload.needs
         if params.curator in gone:
@@ -62,8 +62,6 @@ class Study:
         if staying < (needed := self.scheme.parties_needed(params, needs)):
             why = " for its products" if needed > params.quorum else ""
             return f"This run needs {needed} of its {params.n} parties{why}."
-        if inputs_given:
-            return None
         if holders := [party for party in needs.holders if party in gone]:
             return f"This run needs the columns of {params.name(*holders)}."
         if needs.counts_inputs and len(params.everyone) - len(gone) < params.min_parties:

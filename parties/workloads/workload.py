@@ -128,6 +128,14 @@ class Workload(ABC):
     @abstractmethod
     async def run(self, engine: Engine, mine: Any) -> Finished: ...
 
+    async def gather(self, engine: Engine) -> Elements:
+        """As a member, before the charge, return our share of the contributors' total."""
+        raise NotImplementedError
+
+    async def run_with(self, engine: Engine, mine: Any, gathered: Elements) -> Finished:
+        """Do as `run` does, with what `gather` returned."""
+        raise NotImplementedError
+
     async def contribute(self, engine: Engine, mine: Any, pay: Callable[[], None]) -> Receipt:
         """Play a contributor, which pays once the members have answered."""
         raise NotImplementedError

@@ -73,14 +73,17 @@ async def contributed_total(engine: Engine, size: int, width: int, limits: Limit
                     party, ROUND_ID, held[party].digest, held[party].signature
                 )
         total = field.add(total, field.total(shares[sound, :size], axis=0))
+    return total
 
+
+def check_enough_inputs(engine: Engine) -> None:
+    params = engine.params
     if len(engine.included) < params.min_parties:
         missing = params.name(*set(range(params.curator)) - engine.included)
         raise Abort(
             f"Without {missing}, there are {len(engine.included):,} of {params.curator:,} inputs, and "
             f"this run needs {params.min_parties:,} (protocol.min_parties)."
         )
-    return total
 
 
 async def _collected(engine: Engine, masks: list[Elements]) -> Held:

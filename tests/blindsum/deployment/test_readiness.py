@@ -147,12 +147,13 @@ def test_a_hold_lasts_for_as_long_as_its_run_waits(tmp_path, monkeypatch):
         return 0
 
     monkeypatch.setattr(Rounds, "receive", slowly)
-    monkeypatch.setattr("release.accounting.ledger.time", SimpleNamespace(time=virtual_time))
+    for module in ("release.accounting.ledger", "parties.session.consent"):
+        monkeypatch.setattr(f"{module}.time", SimpleNamespace(time=virtual_time))
     assert simulated(study, (), charged=True).abort is None
     assert held == [50] * 3
 
 
-@pytest.mark.parametrize(("least", "warned"), [(3, []), (4, ["north"]), (5, ["north", "west"])])
+@pytest.mark.parametrize(("least", "warned"), [(3, []), (4, []), (5, ["west"])])
 def test_whoever_pays_before_enough_contributors_have_come_is_warned(
     tmp_path, broker, least, warned
 ):
@@ -161,3 +162,12 @@ def test_whoever_pays_before_enough_contributors_have_come_is_warned(
     for name in ("north", "west"):
         printed = command(*study.arguments(name, broker), "--wait", 0.01)
         assert (f"needs {least - 3} of its contributors" in printed.err) == (name in warned)
+
+
+@pytest.mark.parametrize("protocol", ["additive", "shamir", "robust"])
+@pytest.mark.parametrize(("gone", "pays"), [({4, 5}, False), ({5}, True)])
+def test_members_pay_only_once_enough_contributors_have_come(tmp_path, protocol, gone, pays):
+    study = RealStudy(tmp_path, protocol, "local", 4, 2, "deadline = 86_400\nmin_parties = 5")
+    report = simulated(study, gone, charged=True)
+    assert report.abort is None if pays else "needs 5 inputs" in str(report.abort)
+    assert {study.charges(name) for name in study.names[:4]} == {pays}

@@ -10,7 +10,6 @@ import pytest
 from commands import command, finished, started
 from parties.session.keyfile import create_key, public_line
 from protocol.core.errors import Abort
-from release.modes.curator import Curated
 from servers import PATIENCE
 from studies import RealStudy, Watcher
 
@@ -124,10 +123,10 @@ def test_contributors_come_one_after_another_and_leave_with_a_receipt(tmp_path, 
 
 
 def test_no_more_is_collected_once_the_curator_has_left(tmp_path, broker, monkeypatch):
-    async def gives_up(mode, engine, plan):
+    async def gives_up(engine):
         raise Abort("Its owner stopped it.")
 
-    monkeypatch.setattr(Curated, "curate", gives_up)
+    monkeypatch.setattr("parties.workloads.runner.answer_roll_call", gives_up)
     study = RealStudy(
         tmp_path, mode="curator", contributors=1, keys="deadline = 20\nmin_parties = 4"
     )

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from commands import command
-from parties.session.consent import ledger_of, pay
+from parties.session.consent import ledger_of, paying
 from parties.transport.rounds import Rounds
 from servers import PATIENCE
 from studies import RealStudy
@@ -105,13 +105,13 @@ def test_an_earlier_stop_says_what_was_spent(
 
 
 def test_a_peer_that_spent_nothing_does_not_speak_for_our_ledger(tmp_path, broker, monkeypatch):
-    async def north_gives_up(engine, account, spending, shortfall, **keys):
+    def north_gives_up(engine, account, spending, shortfall, **keys):
         def lacking(_):
             return "It lost its line." if engine.me == 0 else None
 
-        await pay(engine, account, spending, lacking, **keys)
+        return paying(engine, account, spending, lacking, **keys)
 
-    monkeypatch.setattr("parties.workloads.runner.pay", north_gives_up)
+    monkeypatch.setattr("parties.workloads.runner.paying", north_gives_up)
     study = RealStudy(tmp_path, "additive", "distributed", keys=f"timeout = {PATIENCE}")
     for name, report in study.play_all([broker]).items():
         assert "It lost its line." in report["reason"]
