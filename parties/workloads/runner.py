@@ -1,11 +1,10 @@
 """Plays one role of any study, in a simulation or for real."""
 
-from dataclasses import replace
+from contextlib import AsyncExitStack
 from functools import partial
 from typing import Any
 
-from parties.session.attestation import attest
-from parties.session.consent import Account, answer_roll_call, pay, pay_alone
+from parties.session.consent import Account, answer_roll_call, pay_alone, paying
 from parties.workloads.study import Study
 from parties.workloads.workload import Finished
 from protocol.aggregation.contributor import Receipt
@@ -14,15 +13,15 @@ from protocol.core.field import Integers
 
 
 async def run_role(
-    engine: Engine, study: Study, mine: Any, account: Account | None = None, *, sign: bool = False
+    engine: Engine, study: Study, mine: Any, account: Account | None = None, *, real: bool = False
 ) -> Finished | Receipt | Integers:
     """Return what a party finished with, a contributor's receipt, or a curator's exact totals.
 
-    A real run is signed. No simulator watches its curator, so the parties ask after it themselves.
+    No simulator watches a real run's curator, so the parties ask after it themselves.
     """
     workload = study.workload
     if engine.me == study.params.curator:
-        if sign:
+        if real:
             await answer_roll_call(engine)
         return await workload.mode.curate(engine, workload.plan)
     mine, spending = workload.enter(engine.rng, mine), workload.spending(engine.me)
@@ -30,11 +29,14 @@ async def run_role(
         return await workload.contribute(
             engine, mine, partial(pay_alone, engine, account, spending) if account else lambda: None
         )
-    if account:
-        await workload.compare_inputs(engine, mine)
-        calls_curator = sign and study.params.has_curator
-        await pay(engine, account, spending, study.shortfall, calls_curator=calls_curator)
-    finished = await workload.run(engine, mine)
-    if not sign or finished.release is None:
-        return finished
-    return replace(finished, signatures=await attest(engine, finished.release, finished.ending))
+    async with AsyncExitStack() as before_the_charge:
+        if account:
+            await workload.compare_inputs(engine, mine)
+            calls_curator = real and study.params.has_curator
+            await before_the_charge.enter_async_context(
+                paying(engine, account, spending, study.shortfall, calls_curator=calls_curator)
+            )
+        gathered = await workload.gather(engine) if study.params.contributors else None
+    if gathered is None:
+        return await workload.run(engine, mine)
+    return await workload.run_with(engine, mine, gathered)

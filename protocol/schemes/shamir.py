@@ -110,7 +110,7 @@ class Shamir(HonestMajority):
         """A dealer may die with its shares half sent. It counts if every member has one."""
         reports = await self.agreement.agree("holdings", pack_numbers(held))
         holdings = self.read(
-            {i: (body,) for i, body in reports.items()}, lambda m: unpack_numbers(m[0])
+            {i: (body,) for i, body in reports.items()}, lambda m: set(unpack_numbers(m[0]))
         )
         return [dealer for dealer in held if all(dealer in theirs for theirs in holdings.values())]
 

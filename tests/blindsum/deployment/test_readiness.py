@@ -1,6 +1,9 @@
 """No one is charged for a run that could have been known not to finish."""
 
+import asyncio
+from contextlib import suppress
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -9,7 +12,10 @@ from blindsum.deployment.study_file import load_study
 from blindsum.results.budgets import accounts_of
 from blindsum.simulator.in_memory import run_in_memory
 from blindsum.simulator.roles import Crash, roles_for
+from commands import command
+from parties.session.consent import ledger_of
 from parties.table import Tally
+from parties.transport.rounds import Rounds
 from parties.workloads.study import Study
 from protocol.core.errors import Abort
 from studies import RealStudy, Watcher
@@ -122,3 +128,47 @@ def test_no_one_pays_if_the_curator_goes_after_the_start(tmp_path, broker, monke
         assert "curator stopped" in reports[name]["reason"]
         assert "Nothing was spent" in reports[name]["reason"]
         assert study.charges(name) == 0
+
+
+def test_a_hold_lasts_for_as_long_as_its_run_waits(tmp_path, monkeypatch):
+    """Busy notices let a round last 30 timeouts, and a hold that is left alone lapses after 6."""
+    study, held = RealStudy(tmp_path, "additive", "distributed", keys="timeout = 10"), []
+    receive = Rounds.receive
+
+    async def slowly(net, round, step, *rest):
+        if step == "budget":
+            await asyncio.sleep(295)
+            ledger = ledger_of(tmp_path / study.names[net.me] / "my-ledger", study.names[net.me])
+            held.append(ledger.balance().held.epsilon)
+        return await receive(net, round, step, *rest)
+
+    def virtual_time():
+        with suppress(RuntimeError):
+            return asyncio.get_running_loop().time()
+        return 0
+
+    monkeypatch.setattr(Rounds, "receive", slowly)
+    for module in ("release.accounting.ledger", "parties.session.consent"):
+        monkeypatch.setattr(f"{module}.time", SimpleNamespace(time=virtual_time))
+    assert simulated(study, (), charged=True).abort is None
+    assert held == [50] * 3
+
+
+@pytest.mark.parametrize(("least", "warned"), [(3, []), (4, []), (5, ["west"])])
+def test_whoever_pays_before_enough_contributors_have_come_is_warned(
+    tmp_path, broker, least, warned
+):
+    keys = f"deadline = 60\nmin_parties = {least}"
+    study = RealStudy(tmp_path, mode="distributed", contributors=2, keys=keys)
+    for name in ("north", "west"):
+        printed = command(*study.arguments(name, broker), "--wait", 0.01)
+        assert (f"needs {least - 3} of its contributors" in printed.err) == (name in warned)
+
+
+@pytest.mark.parametrize("protocol", ["additive", "shamir", "robust"])
+@pytest.mark.parametrize(("gone", "pays"), [({4, 5}, False), ({5}, True)])
+def test_members_pay_only_once_enough_contributors_have_come(tmp_path, protocol, gone, pays):
+    study = RealStudy(tmp_path, protocol, "local", 4, 2, "deadline = 86_400\nmin_parties = 5")
+    report = simulated(study, gone, charged=True)
+    assert report.abort is None if pays else "needs 5 inputs" in str(report.abort)
+    assert {study.charges(name) for name in study.names[:4]} == {pays}
