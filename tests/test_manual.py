@@ -75,3 +75,8 @@ def test_every_link_leads_somewhere(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", prose(target).lower())
             assert anchor in [re.sub(r"[^\w -]", "", it).replace(" ", "-") for it in headings]
+
+
+@pytest.mark.campaign
+def test_publishing(tmp_path):
+    follow((ROOT / "docs" / "publishing.md").read_text(encoding="utf-8"), tmp_path)

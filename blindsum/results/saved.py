@@ -23,10 +23,10 @@ from protocol.schemes import SCHEMES
 from protocol.schemes.scheme import Scheme
 from release.modes import MODES
 from release.modes.mode import Mode
+from release.statistics.clamped import Clamped
 from release.statistics.statistic import Amount
 
 Record = Mapping[str, Any]
-_CLAMPED = "clamped"
 
 
 def _amount(value: object) -> Amount:
@@ -153,6 +153,15 @@ class SavedQuery:
     def by_key(self) -> dict[object, SavedRow]:
         return {row.key: row for row in self.rows}
 
+    @property
+    def bounded(self) -> dict[str, list[Amount]]:
+        """The bounds that its figures were clamped to. A filter or a formula sees a value as it is."""
+        if (it := self.record) is None:
+            return {}
+        names = it["by"] if it["statistic"] == Clamped.name else it["of"] + it["by"]
+        used = (column for column in it["columns"] if column["name"] in names)
+        return {column["name"]: column["bounds"] for column in used if "bounds" in column}
+
     @cached_property
     def reference(self) -> dict[str, str] | None:
         if self.record is not None:
@@ -223,17 +232,14 @@ class Saved(_Part):
 
     def clamped_in(self, query: SavedQuery) -> list[str]:
         """Name its columns of which a query shows, beyond the noise, that values were clamped."""
-        if query.record is None or query.record["statistic"] == _CLAMPED:
-            return []
-        used = [column["name"] for column in query.record["columns"]]
-        return [name for name in used if name in self._clamped]
+        return [name for name in query.bounded if name in self._clamped]
 
     @cached_property
     def _clamped(self) -> set[str]:
         return {
             name
             for query in self.queries.values()
-            if query.record and query.record["statistic"] == _CLAMPED
+            if query.record and query.record["statistic"] == Clamped.name
             for row in query.rows
             if not row.too_small
             and not isinstance(least := row.ends[0] if row.ends else row.value, str | None)

@@ -108,9 +108,22 @@ def test_another_question_is_not_compared(old, new, setting, reason):
 
 
 def test_another_filter_is_not_compared(old, new):
-    edited(saved_run(old, **EXACT), lambda it: it["queries"][0].update(where="pay > 5"), to=new)
-    [it] = compared(old, new)["not_comparable"]
+    saved_run(new, query__pay__where="pay > 5", **EXACT)
+    [it] = compared(saved_run(old, **EXACT), new)["not_comparable"]
     assert it["reasons"] == ['where went from none to "pay > 5"']
+
+
+def test_a_new_category_changes_the_meaning_of_a_catch_all(old, new):
+    settings = EXACT | {"columns__team__otherwise": "c"}
+    report = compared(saved_run(old, **settings), saved_run(new, pay={"d": 5}, **settings))
+    assert "categories of team went from" in report["not_comparable"][0]["reasons"][0]
+
+
+def test_clamping_that_a_result_shows_is_warned_of(old, new):
+    share = {"name": "over", "statistic": "clamped", "column": "pay"}
+    saved_run(old, MEAN, share, seed=1)
+    told = compared(old, saved_run(new, MEAN, share, pay={"b": 150}, seed=2))["warnings"]
+    assert [it[:14] for it in told if "pay lie outside the bounds" in it] == ["The new result"]
 
 
 def test_another_reference_leaves_the_values_comparable(old, new):

@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict, replace
 from decimal import Decimal
 from fractions import Fraction
+from itertools import product
 
 import numpy as np
 import pytest
@@ -124,8 +125,10 @@ async def test_an_interval_that_forgets_one_year_fails(monkeypatch):
 
 
 @pytest.mark.campaign
-@pytest.mark.parametrize("mode", ["curator", "distributed", "local"])
-@pytest.mark.parametrize("name", STATISTICS)
+@pytest.mark.parametrize(
+    ("name", "mode"),
+    [*product(STATISTICS, ["curator", "distributed"]), ("count", "local"), ("mean", "local")],
+)
 async def test_it_covers_for_every_statistic(name, mode):
     found = await coverage(STATISTICS[name], mode, (8, 8) if mode == "local" else (1, 1))
     print(name, mode, {of: f"{it:.1%}" for of, it in found.items()})

@@ -64,10 +64,9 @@ def notes_for(query: SavedQuery) -> Iterator[str]:
     yield from notes_on(record)
     if note := _NOTES.get(record["statistic"]):
         yield note.format(*record["of"], "", "")
-    for column in record["columns"]:
-        if (bounds := column.get("bounds")) and bounds != [0, 1]:
-            low, high = map(figure, bounds)
-            yield f"Any {column['name']} below {low} or above {high} was counted as that limit."
+    for name, (low, high) in query.bounded.items():
+        if (low, high) != (0, 1):
+            yield f"Any {name} below {figure(low)} or above {figure(high)} was counted as that limit."
 
 
 def _column(record: Record, name: str) -> Record:

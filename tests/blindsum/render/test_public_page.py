@@ -93,6 +93,18 @@ def test_a_difference_is_claimed_only_if_its_interval_excludes_0(file, publish):
     assert "None of what follows holds" in page.one("#privacy").text
 
 
+def test_a_filter_and_known_clamping_stand_beside_their_figures(file, publish):
+    share = {"name": "over", "statistic": "clamped", "column": "pay"}
+    count = {"name": "n", "statistic": "count", "where": "pay < 50"}
+    page, _ = publish(saved_run(file, MEAN, share, count, pay={"b": 150}, seed=1))
+    assert ["lay outside the study's limits" in it.text for it in page.all("article")] == [1, 0, 0]
+    *_, over, counted = sentences(page)
+    assert re.match(r"The share of records whose pay lay outside the limits is about 0\.[45]", over)
+    assert counted.endswith(", among records where pay < 50.")
+    page, _ = publish(saved_run(file, MEAN, share, seed=1))
+    assert "lay outside the study's limits" not in page.text
+
+
 def test_many_groups_are_summed_up_and_rows_without_room_are_owned_up_to(
     file, publish, monkeypatch
 ):
