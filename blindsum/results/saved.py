@@ -318,7 +318,8 @@ def _check_form(saved: Saved) -> None:
             raise ValueError
         list(notes_on(record))
     for query in saved.queries.values():
-        if len(query.by_key) < len(query.rows) or len({tuple(it.group) for it in query.rows}) > 1:
+        shapes = {(tuple(it.group), bool(it.measure)) for it in query.rows}
+        if len(query.by_key) < len(query.rows) or len(shapes) > 1:
             raise ValueError
     epsilon, delta = saved.privacy.epsilon, saved.privacy.delta or 0
     if saved.mode.private != (epsilon is not None and epsilon > 0) or not 0 <= delta <= 1:

@@ -12,7 +12,7 @@ _MOST_TOLD = 4
 
 
 def group_name(group: Mapping[str, str]) -> str:
-    return ", ".join(f"{column} {label}" for column, label in group.items())
+    return ", ".join(f"{column} “{label}”" for column, label in group.items())
 
 
 def about_estimates(cells: Sequence[Cell], subject: Subject, noisy: bool) -> Iterator[str]:
@@ -58,7 +58,7 @@ def about_contrasts(
         else:
             size, way = gap.times(gap.sign), "higher" if gap.sign > 0 else "lower"
             yield (
-                f"For {ours} it is {_amount(size, subject, noisy)} {way} than for {theirs}"
+                f"For {ours} it is {way} than for {theirs}, by {_amount(size, subject, noisy)}"
                 f"{_range(size, noisy)}.{_as_share(cell, noisy)}"
             )
 

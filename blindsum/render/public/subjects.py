@@ -102,7 +102,7 @@ def _coefficient(record: Record, measure: str) -> Subject:
         for label in others:
             if measure == f"{column['name']}={label}":
                 return Subject(
-                    f"the {name} of {column['name']} {label} minus that of {first}", unit, equal
+                    f"the {name} of {column['name']} “{label}” minus that of “{first}”", unit, equal
                 )
     if measure == "intercept":
         return Subject(f"the baseline {name}", unit)

@@ -66,10 +66,10 @@ def test_findings_are_told_in_sentences_and_drawn_to_scale(file, publish):
         saved_run(file, MEAN | {"reference": {"team": "a"}}, release__mode="exact")
     )
     assert sentences(page)[:4] == [
-        "For team a, the average pay is 40 euros.",
-        "For team b, the average pay is 61 euros.",
-        "For team c, the average pay is 93 euros.",
-        "For team b it is 21 euros higher than for team a. That is 152.5% as much.",
+        "For team “a”, the average pay is 40 euros.",
+        "For team “b”, the average pay is 61 euros.",
+        "For team “c”, the average pay is 93 euros.",
+        "For team “b” it is higher than for team “a”, by 21 euros. That is 152.5% as much.",
     ]
     bars = page.all(".findings")[0].all(".span")
     assert [(it.attributes["x"], it.attributes["width"]) for it in bars] == [
@@ -84,9 +84,10 @@ def test_a_difference_is_claimed_only_if_its_interval_excludes_0(file, publish):
     query, pay = MEAN | {"reference": {"team": "a"}}, {"b": 40, "d": 30}
     page, told = publish(saved_run(file, query, pay=pay, seed=1))
     *_, tie, gap = sentences(page)
-    assert tie == "Whether it is higher for team b or for team a is too close to call."
+    assert tie == "Whether it is higher for team “b” or for team “a” is too close to call."
     size, low, high = re.match(
-        r"For team d it is about (.*) euros lower than for team a \(likely (.*?) to (.*?)\)", gap
+        r"For team “d” it is lower than for team “a”, by about (.*) euros \(likely (.*?) to (.*?)\)",
+        gap,
     ).groups()
     assert 9 < float(low) < float(size) < float(high) < 11
     assert all("seeded, so it is not private" in it for it in (warnings(page), told))
@@ -113,9 +114,9 @@ def test_many_groups_are_summed_up_and_rows_without_room_are_owned_up_to(
     query = MEAN | {"reference": {"team": "a"}}
     page, told = publish(saved_run(file, query, pay=pay, release__mode="exact"))
     assert sentences(page) == [
-        "Across the 7 groups with a figure, the average pay runs from 10 euros (team d) to 93 euros "
-        "(team c).",
-        "In 6 comparisons with team a, it is higher in 4, lower in 1 and the same in 1.",
+        "Across the 7 groups with a figure, the average pay runs from 10 euros (team “d”) to 93 euros "
+        "(team “c”).",
+        "In 6 comparisons with team “a”, it is higher in 4, lower in 1 and the same in 1.",
     ]
     assert "no room for 2 more rows" in page.text
     assert "no room for the last 2 rows" in told
@@ -142,7 +143,7 @@ def test_the_page_does_not_depend_on_an_unreliable_cell(file, publish, reference
     assert one == other
     assert len(one.all(".held")) == (3 if reference == "a" else 5)
     assert "1 figure is held back" in one.text
-    assert any("higher than for team a" in it for it in sentences(one)) == (reference == "a")
+    assert any("higher than for team “a”" in it for it in sentences(one)) == (reference == "a")
 
 
 def test_the_page_does_not_depend_on_what_only_a_simulator_or_an_owner_knows(file, publish):
@@ -173,8 +174,8 @@ def test_a_result_of_the_first_release_is_vouched_for_only_once_verified(result,
     checked, told = publish(result, "--study", result.with_suffix(".toml"))
     assert "not checked" not in checked.text + told
     assert "signatures on the result were checked" in checked.text
-    assert "For team a, the average pay is" in checked.text
-    assert "Compared with team a" in page.text
+    assert "For team “a”, the average pay is" in checked.text
+    assert "Compared with team “a”" in page.text
     figures = [[it.text for it in its.all("td")] for its in (page, checked)]
     assert figures[0] == figures[1]
 
@@ -235,6 +236,14 @@ def test_what_is_no_sound_result_is_refused(file, refusal):
     assert "not a whole result" in refusal(STORED / "study.toml")
     assert "leave --study out" in refusal(saved_run(file), "--study", STORED / "study.toml")
     assert "Upgrade" in refusal(edited(file, lambda it: it["privacy"].update(mode="new")))
+
+
+def test_a_caution_of_the_run_comes_before_the_figures(file, publish):
+    file.write_text(in_memory("salaries", "--parties", 5, "--json").out)
+    page, _ = publish(file)
+    assert (
+        "This is not the result of its data" in page.text.partition(page.all("article")[0].text)[0]
+    )
 
 
 def test_a_caught_cheat_is_told_of_as_an_accusation(file, publish):
