@@ -123,7 +123,8 @@ def _query(block: RowBlock, layout: Layout, readers: Readers) -> str:
         rounded = "false"
         if isinstance(reader, IdCells):
             inner.append(f"{_id(cell, stored)} AS found{n}")
-            number = f"CASE WHEN found{n} NOT IN {_NO_ID} THEN (hash(found{n}) >> 1)::BIGINT END"
+            given = f"strlen(found{n}) > {max(map(len, MISSING))} OR found{n} NOT IN {_NO_ID}"
+            number = f"CASE WHEN {given} THEN (hash(found{n}) >> 1)::BIGINT END"
         elif isinstance(reader, NumberCells):
             rounded = _rounded(cell, stored, reader)
             inner.append(f"{_amount(cell, stored, reader)} AS found{n}")
