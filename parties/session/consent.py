@@ -5,19 +5,21 @@ import hashlib
 import re
 import sys
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable, Set
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from parties.session.greeting import Shortfall
-from parties.table import fold
 from parties.transport.rounds import PATIENCE
 from protocol.core.channel import OUTSIDE_ROUNDS
 from protocol.core.engine import Engine
 from protocol.core.errors import Abort, PeersLeft
 from release.accounting.cost import NO_PRIVACY, PrivacyCost, Spending
 from release.accounting.ledger import Entry, Ledger, Unwritten
+from release.statistics.columns import fold
+
+# Says why a run cannot finish without these roles, if it cannot.
+Shortfall = Callable[[Set[int]], str | None]
 
 _YES, _NO, _UNABLE = b"yes", b"no", b"unable"
 

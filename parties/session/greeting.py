@@ -15,13 +15,14 @@ is no I/O, and the caller passes in the time.
 import json
 import math
 import secrets
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Mapping, Set
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import IntEnum
 
 from pydantic import TypeAdapter
 
+from parties.session.consent import Shortfall
 from parties.transport.link import CHUNK_BYTES
 from parties.transport.mailbox import printable
 from protocol.core.messages import Malformed, as_strings, digest, pack, unpack
@@ -29,8 +30,6 @@ from protocol.core.parameters import Parameters
 
 # Each setting of a study by its place in the file, as text.
 Description = Mapping[str, str]
-# Says why the run cannot finish without these roles, if it cannot.
-Shortfall = Callable[[Set[int]], str | None]
 
 _PING, _ANSWER = b"ping 1", b"answer 1"
 # A refusal counts once it echoes a challenge, and is then said to be heard.

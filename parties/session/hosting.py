@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Generic, Protocol, TypeVar
 
-from parties.session.consent import Refused
-from parties.session.greeting import Description, Greeting, Shortfall
+from parties.session.consent import Refused, Shortfall
+from parties.session.greeting import Description, Greeting
 from parties.session.labels import RunLabel
 from parties.session.lobby import Lobby, Waiting
 from parties.transport.address import Address

@@ -9,7 +9,6 @@ from typing import Self
 import numpy as np
 
 from parties.workloads.made_up import random_vector
-from parties.workloads.preparation import vectors_of
 from parties.workloads.workload import DataSource, Finished, Workload
 from protocol.aggregation.committee import MAX_VALUES, check_enough_inputs, contributed_total
 from protocol.aggregation.contributor import Receipt, contribute, fetch_mask, width_of
@@ -86,6 +85,9 @@ class Queries(Workload):
     def prepare(
         self, source: DataSource, params: Parameters, place: Path
     ) -> tuple[list[Integers], list[str]]:
+        # A party's process gets its vector ready made, and need not load the readers.
+        from parties.workloads.preparation import vectors_of
+
         vectors, warnings = vectors_of(source, self.plan, place)
         for owner, vector in zip(source.owners, vectors, strict=True):
             self.mode.check_input(self.plan, owner, vector, params.timeout)

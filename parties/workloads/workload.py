@@ -5,12 +5,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from parties.program.loading import ByValue
-from parties.table import Tally
 from protocol.aggregation.contributor import Receipt
 from protocol.core import field
 from protocol.core.engine import Ending, Engine, Shape
@@ -28,6 +27,9 @@ from release.modes.readout import Readout
 from release.queries.plan import Plan
 from release.statistics.statistic import Estimate
 
+if TYPE_CHECKING:
+    from parties.table import Tally
+
 # Inputs without declared bounds are made up from here.
 _UNBOUNDED = (-(2**20), 2**20)
 
@@ -44,7 +46,7 @@ class DataSource:
     # The most rows of this table, if it has a limit of its own.
     max_rows: int | None = None
     # Is told what reading finds, if its owner wants more than the warnings.
-    tally: Tally | None = None
+    tally: "Tally | None" = None
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,8 @@
 
 import os
 import secrets
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -77,6 +79,18 @@ def test_what_a_child_started_ends_with_it():
 
 
 @needs_fork
+@pytest.mark.skipif(sys.platform != "linux", reason="the fork server is for Linux")
+def test_a_partys_process_loads_neither_scenarios_nor_tables():
+    """They would add a fifth to the time of a small run."""
+    script = (
+        "import sys, importlib, blindsum.simulator.fork_server as server;"
+        "list(map(importlib.import_module, server._PRELOADED)); print(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "parties.workloads.queries" in loaded
+    assert not {"pydantic", "parties.table", "blindsum.scenario"} & set(loaded)
+
+
 def test_a_dead_fork_server_is_replaced():
     with Children() as children:
         child = psutil.Process(answer(children, jobs.tell_pid))
