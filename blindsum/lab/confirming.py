@@ -16,6 +16,7 @@ from protocol.core.randomness import Randomness
 
 _RUNS_NEAR_THE_ENDS = 4
 _ENOUGH_ODD_RUNS = 3
+_RUNS_ON_EACH_SIDE = 10
 # A row is rarely odd if it fits the model in all but this share of the runs.
 _RARELY = 0.25
 
@@ -61,6 +62,26 @@ def _ends(model: Model) -> Iterator[Values]:
             for it, stream in model.base.streams.items()
             if it.kind != "noise"
         }
+
+
+def holds_everywhere(model: Model) -> Flags:
+    """For linear code: two linear maps that agree at a uniform point of the field are the same."""
+    inputs = {}
+    for source in model.probed:
+        before = model.base.streams[source].values
+        anywhere = Randomness.repeatable("everywhere", source).elements(before.size)
+        inputs[source] = np.where(model.free[source], anywhere, before)
+    return model.confirmed([model.replay.run(inputs, "everywhere")])
+
+
+def holds_on_both_sides(model: Model) -> Flags:
+    """Return the rows that fit under fresh draws, both before and after the inputs are changed.
+
+    If a row that seemed to follow an input really hides it, it fits in at most half of these runs.
+    """
+    before = {source: model.base.streams[source].values for source in model.probed}
+    sides = [before, model.probed] * _RUNS_ON_EACH_SIDE
+    return model.confirmed([model.replay.run(it, ("side", k)) for k, it in enumerate(sides)])
 
 
 @dataclass(frozen=True)

@@ -35,6 +35,8 @@ Feature = Callable[[Elements], Integers]
 SIZES: Sequence[Feature] = (field.decode, lambda x: np.abs(field.decode(x)))
 REMAINDERS: Sequence[Feature] = (
     lambda x: field.decode(x) % 2,
+    # The prime is odd, so a value past half of it has the other parity when it is read as negative.
+    lambda x: x.astype(np.int64) % 2,
     lambda x: field.decode(x) % 3,
     lambda x: field.decode(x) % 5,
 )

@@ -96,7 +96,8 @@ class _Examination:
         fit = regular and not findings.looks_at_values and model.layout.opaque[unexplained].all()
         if whole and fit:
             (at_the_ends, regular_there), trials = lab.at_the_ends, lab.trials
-            unexplained |= seen & model.linear & ~(at_the_ends & trials.always)
+            fits = at_the_ends & trials.always & lab.fits_beyond_luck(model)
+            unexplained |= seen & model.linear & ~fits
             regular = regular_there and trials.regular
             findings = replace(findings, trials=len(trials.fits))
             if regular and unexplained.any() and model.layout.opaque[unexplained].all():
@@ -152,7 +153,16 @@ class _Examination:
                 learned.append(claim)
             else:
                 masked = True
-        excess, presumed = self._judge.excess(learned, derived=model is not self._lab.model)
+        derived = model is not self._lab.model
+        excess, presumed = self._judge.excess(learned, derived=derived)
+        if excess and (lucky := seen & model.linear & ~self._lab.fits_beyond_luck(model)).any():
+            unexplained |= lucky
+            learned = [it for it in learned if not lucky[list(it.recipe)].any()]
+            excess, presumed = self._judge.excess(learned, derived=derived)
+        if not excess:
+            # There a total would pass for the sum of only those inputs that were probed.
+            unprobed = model.unprobed_cells
+            learned = [it for it in learned if unprobed.isdisjoint(u.position for u in it.terms)]
         # Where nothing was beyond the outputs, whatever was learned follows from them.
         exposed = any(
             len(it.terms) == 1 and next(iter(it.terms)).source.kind == "input" for it in learned

@@ -174,8 +174,8 @@ def _coverage(findings: Findings, run_record: RunRecord, adversary: Adversary) -
         sentences.append("A higher adversary.effort covers more.")
     if findings.looks_at_values:
         sentences.append(
-            "The code does more than add and scale its values, so a rare input or draw could set off "
-            "a leak that no replay showed."
+            "The code was not shown to only add and scale what `net` hands it, so a rare input or draw "
+            "could set off a leak that no replay showed."
         )
     if findings.presumed:
         sentences.append(

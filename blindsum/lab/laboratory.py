@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from blindsum.lab.allowance import Allowance
-from blindsum.lab.confirming import Trials, holds_at_the_ends
+from blindsum.lab.confirming import Trials, holds_at_the_ends, holds_everywhere, holds_on_both_sides
 from blindsum.lab.layout import Flags
 from blindsum.lab.linear_code import is_linear_code
 from blindsum.lab.output_dependence import follows_from_release
@@ -14,6 +14,7 @@ from blindsum.lab.probing import Model
 from blindsum.lab.replay import Replay
 from blindsum.lab.views import Values
 from blindsum.simulator.roles import Adversary, Role, assign_roles
+from protocol.schemes.additive import AdditiveScheme
 
 # The random runs that `none` takes, however little time there is: for built-in code, and for a user's.
 _FEWEST_TRIALS, _FEWEST_OWN_TRIALS = 16, 60
@@ -34,6 +35,7 @@ class Laboratory:
     allowance: Allowance = dataclasses.field(default_factory=Allowance)
     # The round after which the analysis stops, if it does not cover the whole run.
     last_round: int | None = None
+    _firm: dict[Model, Flags] = dataclasses.field(default_factory=dict, init=False)
 
     @cached_property
     def model(self) -> Model:
@@ -42,6 +44,12 @@ class Laboratory:
     @cached_property
     def ideal_replay(self) -> Replay:
         """What a trusted third party tells is what an honest run outputs."""
+        study = self.roles[0].study
+        if self.is_users_protocol and study.workload.publishes:
+            # A study owes the sum, whatever a user's protocol returns in its place.
+            summed = dataclasses.replace(study, scheme=AdditiveScheme())
+            roles = [dataclasses.replace(role, study=summed) for role in self.roles]
+            return Replay(assign_roles(roles, None, None), self.watched, self.fixed, Allowance())
         if self.last_round is None and not (self.adversary and self.adversary.deviates):
             return self._replay
         # The judge needs a few whole runs, however long they are.
@@ -68,6 +76,15 @@ class Laboratory:
     @cached_property
     def looks_at_values(self) -> bool:
         return self.is_users_protocol and not is_linear_code(self.model)
+
+    def fits_beyond_luck(self, model: Model) -> Flags:
+        """A row of few values, or one that follows a rare cell, may fit a few random runs by luck."""
+        if not self.is_users_protocol:
+            return model.linear
+        if model not in self._firm:
+            holds = holds_on_both_sides if self.looks_at_values else holds_everywhere
+            self._firm[model] = holds(model)
+        return self._firm[model]
 
     @cached_property
     def trials(self) -> Trials:

@@ -7,6 +7,7 @@ never looks at a value takes the same path for every value, so no rare one can s
 import operator
 import pickle
 import random
+import sys
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -16,6 +17,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from blindsum.lab.probing import Model
+from parties.program import network
 from protocol.core.field import P
 
 _LOOKS = (
@@ -27,8 +29,14 @@ _LOOKS = (
 
 class _Sealed:
     def __init__(self, looks: list[str], value: int) -> None:
-        # Sending reads `numerator`, as it may of any integer.
-        self.looks, self.numerator = looks, value
+        self.looks, self._value = looks, value
+
+    @property
+    def numerator(self) -> int:
+        """Sending reads this, as it may of any integer. For anyone else, that is a look."""
+        if sys._getframe(1).f_globals is not vars(network):
+            _refuse(self)
+        return self._value
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
@@ -43,10 +51,10 @@ class _Sealed:
     def __mod__(self, modulus: object) -> "_Sealed":
         if not isinstance(modulus, Integral) or modulus != P:
             _refuse(self)
-        return _Sealed(self.looks, self.numerator % P)
+        return _Sealed(self.looks, self._value % P)
 
     def __neg__(self) -> "_Sealed":
-        return _Sealed(self.looks, -self.numerator)
+        return _Sealed(self.looks, -self._value)
 
     def __deepcopy__(self, _: object) -> "_Sealed":
         return self
@@ -65,7 +73,7 @@ def _arithmetic(operation: Callable[[int, int], int], reflected: bool) -> Callab
         product = operation is operator.mul and isinstance(other, _Sealed)
         if product or not isinstance(other, Integral):
             _refuse(self)
-        ours, theirs = self.numerator, int(other.numerator)
+        ours, theirs = self._value, other._value if isinstance(other, _Sealed) else int(other)
         return _Sealed(self.looks, operation(*((theirs, ours) if reflected else (ours, theirs))))
 
     return method

@@ -52,6 +52,8 @@ class Model:
         self.slopes: list[Slopes] = []
         # For each source, the positions that can change. A person's count, for one, is always 1.
         self.free: dict[Source, Flags] = {}
+        # What each input was changed to, to probe it.
+        self.probed: dict[Source, Elements] = {}
         # For each mask, the fewest values that it could take in any run.
         self.narrowest = {it: s.bound for it, s in self.base.streams.items() if it.kind == "mask"}
         # Whether every run had the same messages and the same draws, whatever their values.
@@ -95,6 +97,17 @@ class Model:
     def is_regular(self, trace: Trace) -> bool:
         return _shapes(trace) == _shapes(self.base)
 
+    @property
+    def unprobed_cells(self) -> set[int]:
+        """The positions that stayed empty in every sample of some input. A real one may fill them."""
+        streams = self.base.streams
+        return {
+            position
+            for source, free in self.free.items()
+            if source.kind == "input" and self.replay.roles[0].study.workload.publishes
+            for position in np.flatnonzero(~free & (streams[source].values == 0)).tolist()
+        }
+
     def sample(self, source: Source, *salt: object) -> Elements:
         self.replay.allowance.spend()
         return self.base.streams[source].sample(Randomness.repeatable(source, *salt)).reshape(-1)
@@ -117,6 +130,8 @@ class Model:
             slopes = field.mul(moved[rows], inverses[position[rows]])
             self.slopes.append(Slopes(source, rows, position[rows], slopes))
             self.free[source] |= new
+            if source.kind == "input":
+                self.probed[source] = after
 
     def _located(
         self, source: Source, steps: Elements, moved: Elements, guesses: Integers
@@ -144,15 +159,13 @@ class Model:
             if (merged != before).all():
                 break
         study = self.replay.roles[0].study
-        if source.kind == "input" and changes and not study.scheme.has_shares:
-            # A user's code may treat one cell apart, though it is so rare that no sample fell in it.
-            merged = np.where((merged == 0) & (before == 0), np.uint64(1), merged)
-            return [(merged, merged != before)]
         # A range check would throw out a patchwork of valid inputs, and so change the later rounds.
-        checked = study.scheme.engine.checks_inputs and self.replay.last_round != 1
-        if len(changes) < 2 or checked:
+        if study.scheme.engine.checks_inputs and self.replay.last_round != 1:
             return changes
-        return [(merged, merged != before)]
+        if source.kind == "input" and study.workload.publishes:
+            # A cell may be so rare that no sample fell in it.
+            merged = np.where((merged == 0) & (before == 0), np.uint64(1), merged)
+        return [(merged, merged != before)] if (merged != before).any() else []
 
     def _hiding_inputs(self, draws: Collection[Source], spare_runs: int) -> list[Source]:
         """Return those of the earliest draws that move a row linear in the inputs."""

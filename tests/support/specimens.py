@@ -1,4 +1,4 @@
-"""Protocols to try the lab on. Each returns the right sum, and bo is the one who is curious."""
+"""Protocols to try the lab on, with bo the one who is curious. Those scored return the right sum."""
 
 import hashlib
 
@@ -298,4 +298,28 @@ async def step_named_for_the_pay(net, mine):
 
 async def tells_one_cell(net, mine):
     await net.exchange("cell", {"bo": mine[321]} if net.name == "ana" else {})
+    return await secure_sum(net, mine)
+
+
+async def tells_a_difference_of_cells(net, mine):
+    await net.exchange("cells", {"bo": mine[321] - mine[322]} if net.name == "ana" else {})
+    return await secure_sum(net, mine)
+
+
+async def looks_through_the_numerator(net, mine):
+    return await aside(net, mine, mine * (mine[0].numerator == 52_001))
+
+
+async def returns_one_salary(net, mine):
+    return await secure_sum(net, mine * (net.name == "ana"))
+
+
+async def returns_a_subtotal(net, mine):
+    return await secure_sum(net, mine * (net.name in ("ana", "cy")))
+
+
+async def pads_each_bit_and_goes_on(net, mine):
+    await tell(net, "bits", (mine + net.random(mine.shape)) % 2)
+    for _ in range(25):
+        await tell(net, "idle", 0)
     return await secure_sum(net, mine)

@@ -37,6 +37,14 @@ def salaries(*names):
     return {name: {"salary": SALARIES[name]} for name in names}
 
 
+def towns(count, **homes):
+    return {
+        "columns": {"town": {"categories": [f"t{k}" for k in range(count)]}},
+        "party": [{"name": it, "values": {"town": f"t{k}"}} for it, k in homes.items()],
+        "query": [{"name": "people", "statistic": "count", "by": ["town"]}],
+    }
+
+
 @pytest.fixture
 def specimen(tmp_path):
     def run(name, outcome="correct", **keys):
@@ -69,20 +77,45 @@ def test_a_pad_under_another_modulus_is_no_leak(specimen):
     assert not any("ana's" in fact for fact in simulation.collusion.facts)
 
 
-def test_code_that_looks_at_a_value_never_gets_none(specimen):
-    simulation = specimen("one_salary_in_the_clear", **{"adversary.effort": 0.15})
+@pytest.mark.parametrize("name", ["one_salary_in_the_clear", "looks_through_the_numerator"])
+def test_code_that_looks_at_a_value_never_gets_none(specimen, name):
+    simulation = specimen(name, **{"adversary.effort": 0.15})
     assert simulation.leak == "none-found"
     assert "a rare input or draw could set off a leak" in simulation.collusion.verdict
 
 
 def test_a_leak_of_one_cell_among_many_is_found(specimen):
-    keys = {
-        "columns": {"town": {"categories": [f"t{k}" for k in range(900)]}},
-        "party": [{"name": it, "values": {"town": "t321"}} for it in ("bo", "cy")]
-        + [{"name": "ana", "values": {"town": "t5"}}],
-        "query": [{"name": "people", "statistic": "count", "by": ["town"]}],
-    }
-    assert specimen("tells_one_cell", **keys).leak == "protocol"
+    assert specimen("tells_one_cell", **towns(900, bo=321, cy=321, ana=5)).leak == "protocol"
+
+
+def test_a_difference_of_cells_that_no_random_input_fills_never_gets_none(specimen):
+    keys = towns(900, ana=5, bo=1, cy=2)
+    assert specimen("tells_a_difference_of_cells", **keys).leak == "none-found"
+
+
+@pytest.mark.parametrize(
+    ("scheme", "cells", "leak"),
+    [
+        ("additive", 300, "none"),
+        pytest.param("robust", 60, "none-found", marks=pytest.mark.campaign),
+    ],
+)
+def test_a_total_of_rare_cells_is_not_put_down_to_one_party(scheme, cells, leak):
+    simulation = judged(scheme, **towns(cells, ana=5, bo=1, cy=2, dee=7))
+    assert (simulation.leak, simulation.recovered) == (leak, {})
+
+
+def test_padded_bits_that_fit_a_few_runs_by_luck_are_no_leak(specimen):
+    simulation = specimen("pads_each_bit_and_goes_on", **towns(20, ana=5, bo=1, cy=2, dee=7, eli=8))
+    assert (simulation.leak, simulation.recovered) == ("none-found", {})
+
+
+@pytest.mark.parametrize(
+    ("name", "recovered"), [("returns_one_salary", ["ana"]), ("returns_a_subtotal", [])]
+)
+def test_a_study_owes_the_sum_whatever_the_protocol_returns(specimen, name, recovered):
+    simulation = specimen(name, "wrong")
+    assert (simulation.leak, simulation.recovered) == ("protocol", salaries(*recovered))
 
 
 def test_the_name_of_a_step_is_part_of_the_view(specimen):
