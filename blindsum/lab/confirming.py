@@ -11,12 +11,14 @@ from blindsum.lab.layout import Flags
 from blindsum.lab.probing import Model
 from blindsum.lab.views import Sights, Source, Values
 from blindsum.simulator.roles import RunRecord
+from protocol.core import field
 from protocol.core.field import BITS, Elements, P
 from protocol.core.randomness import Randomness
 
 _RUNS_NEAR_THE_ENDS = 4
 _ENOUGH_ODD_RUNS = 3
-_RUNS_ON_EACH_SIDE = 10
+# A probe that moves an input by less than this may meet a row of as few values.
+_SMALL_STEP = 64
 # A row is rarely odd if it fits the model in all but this share of the runs.
 _RARELY = 0.25
 
@@ -74,13 +76,18 @@ def holds_everywhere(model: Model) -> Flags:
     return model.confirmed([model.replay.run(inputs, "everywhere")])
 
 
-def holds_on_both_sides(model: Model) -> Flags:
+def has_small_inputs(model: Model) -> bool:
+    steps = (field.sub(x, model.base.streams[it].values) for it, x in model.probed.items())
+    return any(np.abs(field.decode(it)).max() < _SMALL_STEP for it in steps)
+
+
+def holds_on_both_sides(model: Model, runs_on_each: int) -> Flags:
     """Return the rows that fit under fresh draws, both before and after the inputs are changed.
 
     If a row that seemed to follow an input really hides it, it fits in at most half of these runs.
     """
     before = {source: model.base.streams[source].values for source in model.probed}
-    sides = [before, model.probed] * _RUNS_ON_EACH_SIDE
+    sides = [before, model.probed] * runs_on_each
     return model.confirmed([model.replay.run(it, ("side", k)) for k, it in enumerate(sides)])
 
 

@@ -42,6 +42,10 @@ class Equation:
     # How many values each small mask among the terms can take.
     widths: Mapping[Unknown, int]
 
+    @property
+    def is_one_input(self) -> bool:
+        return len(self.terms) == 1 and next(iter(self.terms)).source.kind == "input"
+
     def holds_for(self, values: Mapping[Source, np.ndarray]) -> bool:
         try:
             total = sum(

@@ -155,8 +155,9 @@ class _Examination:
                 masked = True
         derived = model is not self._lab.model
         excess, presumed = self._judge.excess(learned, derived=derived)
-        if excess and (lucky := seen & model.linear & ~self._lab.fits_beyond_luck(model)).any():
-            unexplained |= lucky
+        telling = excess or any(it.is_one_input for it in learned)
+        if telling and (lucky := model.linear & ~self._lab.fits_beyond_luck(model)).any():
+            unexplained |= seen & lucky
             learned = [it for it in learned if not lucky[list(it.recipe)].any()]
             excess, presumed = self._judge.excess(learned, derived=derived)
         if not excess:
@@ -164,9 +165,7 @@ class _Examination:
             unprobed = model.unprobed_cells
             learned = [it for it in learned if unprobed.isdisjoint(u.position for u in it.terms)]
         # Where nothing was beyond the outputs, whatever was learned follows from them.
-        exposed = any(
-            len(it.terms) == 1 and next(iter(it.terms)).source.kind == "input" for it in learned
-        )
+        exposed = any(it.is_one_input for it in learned)
         findings = Findings(
             "protocol" if excess else "output" if exposed else "none-found",
             *(model.layout, model.layout.read(self._view)[0], learned, excess),

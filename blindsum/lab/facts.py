@@ -54,9 +54,9 @@ def with_collusion(
     if study.workload.publishes and all(me in study.params.outsiders for me in adversary.corrupt):
         # A broker or a contributor is sent no result, but the analysis grants it one.
         they_learn = f"once the result is published, {they_learn}"
-    exact = [it for it in findings.learned if _is_exact(it)]
+    exact = [it for it in findings.learned if it.is_one_input]
     recovered = naming.recovered({next(iter(it.terms)): signed(it.value) for it in exact})
-    rest = [it for it in findings.learned if not _is_exact(it)]
+    rest = [it for it in findings.learned if not it.is_one_input]
     rest = [*last_ranges(rest), *sorted(rest, key=lambda it: it not in findings.excess)]
     facts = [
         f"{they_learn} {party}'s {name}: {_shown(value)}"
@@ -77,10 +77,6 @@ def with_collusion(
     verdict = " ".join([_VERDICTS[kind], *coverage])
     collusion = Collusion(coalition, facts, verdict, steps if explained else None)
     return replace(simulation, leak=findings.leak, recovered=recovered, collusion=collusion)
-
-
-def _is_exact(equation: Equation) -> bool:
-    return len(equation.terms) == 1 and next(iter(equation.terms)).source.kind == "input"
 
 
 def _shown(value: Any) -> str:

@@ -6,7 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from blindsum.lab.allowance import Allowance
-from blindsum.lab.confirming import Trials, holds_at_the_ends, holds_everywhere, holds_on_both_sides
+from blindsum.lab.confirming import (
+    Trials,
+    has_small_inputs,
+    holds_at_the_ends,
+    holds_everywhere,
+    holds_on_both_sides,
+)
 from blindsum.lab.layout import Flags
 from blindsum.lab.linear_code import is_linear_code
 from blindsum.lab.output_dependence import follows_from_release
@@ -19,6 +25,7 @@ from protocol.schemes.additive import AdditiveScheme
 # The random runs that `none` takes, however little time there is: for built-in code, and for a user's.
 _FEWEST_TRIALS, _FEWEST_OWN_TRIALS = 16, 60
 _MOST_HUNTED, _MOST_WHOLE_RUNS = 400, 150
+_RUNS_ON_EACH_SIDE = 10
 
 
 @dataclass
@@ -79,12 +86,19 @@ class Laboratory:
 
     def fits_beyond_luck(self, model: Model) -> Flags:
         """A row of few values, or one that follows a rare cell, may fit a few random runs by luck."""
-        if not self.is_users_protocol:
-            return model.linear
         if model not in self._firm:
-            holds = holds_on_both_sides if self.looks_at_values else holds_everywhere
-            self._firm[model] = holds(model)
+            self._firm[model] = self._held_against_luck(model)
         return self._firm[model]
+
+    def _held_against_luck(self, model: Model) -> Flags:
+        if self.looks_at_values:
+            return holds_on_both_sides(model, _RUNS_ON_EACH_SIDE)
+        if self.is_users_protocol:
+            return holds_everywhere(model)
+        if self.roles[0].study.workload.publishes or not has_small_inputs(model):
+            return model.linear
+        # A program's runs are dear, and one on each side shows up a product of bits.
+        return holds_on_both_sides(model, min(1 + self.spare_runs // 4, _RUNS_ON_EACH_SIDE))
 
     @cached_property
     def trials(self) -> Trials:

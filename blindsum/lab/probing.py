@@ -131,7 +131,7 @@ class Model:
             self.slopes.append(Slopes(source, rows, position[rows], slopes))
             self.free[source] |= new
             if source.kind == "input":
-                self.probed[source] = after
+                self.probed[source] = np.where(new, after, self.probed.get(source, before))
 
     def _located(
         self, source: Source, steps: Elements, moved: Elements, guesses: Integers

@@ -253,6 +253,30 @@ async def jitter_under_a_wide_mask(net, mine):
 
 
 # The rest were written for known faults of the lab, so they do not count towards its score.
+@flawed
+async def subtotal_of_a_branch(net, mine):
+    await secure_sum(net, mine * (net.name in ("cy", "dee")))
+    return await secure_sum(net, mine)
+
+
+@flawed
+async def mask_is_a_square_of_a_shared_key(net, mine):
+    key = net.random(mine.shape)
+    await net.exchange("key", {"bo": key})
+    return await aside(net, mine, mine + key * key)
+
+
+@flawed
+async def recipient_chosen_by_pay(net, mine):
+    await net.exchange("ping", {"bo" if mine[0] > 75_000 else "cy": net.random()})
+    return await secure_sum(net, mine)
+
+
+@flawed
+async def mask_passed_through_a_float(net, mine):
+    return await aside(net, mine, mine + int(float(net.random())))
+
+
 async def narrow_when_poor(net, mine):
     bound = 16 if mine[0] < 60_000 else net.prime
     return await round_the_table(net, mine, net.random_below(bound, mine.shape))

@@ -294,6 +294,18 @@ def test_a_program_is_held_to_what_it_returns(program, corrupt, leak, recovered)
     assert (run.simulation.leak, run.simulation.recovered) == (leak, recovered)
 
 
+async def both_say_yes(mpc, mine):
+    x, y = await mpc.share(mine, ["ana", "bo"], bounds=(0, 1))
+    return await mpc.open(await mpc.mul(x, y))
+
+
+def test_a_product_of_bits_that_fits_a_few_runs_by_luck_gives_no_input_away():
+    noes, adversary = np.zeros(60, int), {"corrupt": ["cy"], "effort": 0.1}
+    inputs = {"ana": noes, "bo": noes, "cy": None, "dee": None}
+    run = blindsum.simulate(both_say_yes, inputs, broker="memory", adversary=adversary, seed=1)
+    assert (run.simulation.leak, run.simulation.recovered) == ("none-found", {})
+
+
 class One(blindsum.Strategy):
     def input(self, value, limits):
         return np.ones_like(value)
