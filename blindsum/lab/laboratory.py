@@ -6,7 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from blindsum.lab.allowance import Allowance
-from blindsum.lab.confirming import Trials, holds_at_the_ends
+from blindsum.lab.confirming import (
+    Trials,
+    has_small_inputs,
+    holds_at_the_ends,
+    holds_everywhere,
+    holds_on_both_sides,
+)
 from blindsum.lab.layout import Flags
 from blindsum.lab.linear_code import is_linear_code
 from blindsum.lab.output_dependence import follows_from_release
@@ -14,10 +20,12 @@ from blindsum.lab.probing import Model
 from blindsum.lab.replay import Replay
 from blindsum.lab.views import Values
 from blindsum.simulator.roles import Adversary, Role, assign_roles
+from protocol.schemes.additive import AdditiveScheme
 
 # The random runs that `none` takes, however little time there is: for built-in code, and for a user's.
 _FEWEST_TRIALS, _FEWEST_OWN_TRIALS = 16, 60
 _MOST_HUNTED, _MOST_WHOLE_RUNS = 400, 150
+_RUNS_ON_EACH_SIDE = 10
 
 
 @dataclass
@@ -34,6 +42,7 @@ class Laboratory:
     allowance: Allowance = dataclasses.field(default_factory=Allowance)
     # The round after which the analysis stops, if it does not cover the whole run.
     last_round: int | None = None
+    _firm: dict[Model, Flags] = dataclasses.field(default_factory=dict, init=False)
 
     @cached_property
     def model(self) -> Model:
@@ -42,6 +51,12 @@ class Laboratory:
     @cached_property
     def ideal_replay(self) -> Replay:
         """What a trusted third party tells is what an honest run outputs."""
+        study = self.roles[0].study
+        if self.is_users_protocol and study.workload.publishes:
+            # A study owes the sum, whatever a user's protocol returns in its place.
+            summed = dataclasses.replace(study, scheme=AdditiveScheme())
+            roles = [dataclasses.replace(role, study=summed) for role in self.roles]
+            return Replay(assign_roles(roles, None, None), self.watched, self.fixed, Allowance())
         if self.last_round is None and not (self.adversary and self.adversary.deviates):
             return self._replay
         # The judge needs a few whole runs, however long they are.
@@ -68,6 +83,22 @@ class Laboratory:
     @cached_property
     def looks_at_values(self) -> bool:
         return self.is_users_protocol and not is_linear_code(self.model)
+
+    def fits_beyond_luck(self, model: Model) -> Flags:
+        """A row of few values, or one that follows a rare cell, may fit a few random runs by luck."""
+        if model not in self._firm:
+            self._firm[model] = self._held_against_luck(model)
+        return self._firm[model]
+
+    def _held_against_luck(self, model: Model) -> Flags:
+        if self.looks_at_values:
+            return holds_on_both_sides(model, _RUNS_ON_EACH_SIDE)
+        if self.is_users_protocol:
+            return holds_everywhere(model)
+        if self.roles[0].study.workload.publishes or not has_small_inputs(model):
+            return model.linear
+        # A program's runs are dear, and one on each side shows up a product of bits.
+        return holds_on_both_sides(model, min(1 + self.spare_runs // 4, _RUNS_ON_EACH_SIDE))
 
     @cached_property
     def trials(self) -> Trials:
