@@ -273,6 +273,40 @@ async def recipient_chosen_by_pay(net, mine):
 
 
 @flawed
+async def blinded_by_a_square(net, mine):
+    return await aside(net, mine, (mine + 1) * net.random(mine.shape) ** 2)
+
+
+@flawed
+async def pair_ordered_by_parity(net, mine):
+    pair = sorted([int(net.random()), int(net.random())], reverse=bool(mine[0] % 2))
+    return await aside(net, mine, pair)
+
+
+@flawed
+async def equal_tags_for_equal_bands(net, mine):
+    key = net.random()
+    key = (await net.exchange("key", {"cy": key} if net.name == "ana" else {})).get("ana", key)
+    tag = hashed(int(key), int(mine[0]) // 10_000) >> 200
+    await net.exchange("tag", {"bo": tag} if net.name in ("ana", "cy") else {})
+    return await secure_sum(net, mine)
+
+
+@flawed
+async def pad_with_a_modulo_bias(net, mine):
+    return await aside(net, mine, (mine + net.random_below(300_000, mine.shape)) % 200_000)
+
+
+@flawed
+async def mask_told_much_later(net, mine):
+    total = await aside(net, mine, mine + (mask := net.random(mine.shape)))
+    for _ in range(150):
+        await tell(net, "idle", net.random())
+    await tell(net, "late", mask)
+    return total
+
+
+@flawed
 async def mask_passed_through_a_float(net, mine):
     return await aside(net, mine, mine + int(float(net.random())))
 

@@ -19,6 +19,9 @@ SALARIES |= {"fay": 33_000, "gus": 41_000}
 
 # What sets these off is too rare to meet.
 NOT_FOUND = {"one_salary_in_the_clear", "step_named_for_a_bonus", "rare_debugging"}
+# And no test of the lab's looks for these.
+NOT_FOUND |= {"blinded_by_a_square", "pair_ordered_by_parity", "equal_tags_for_equal_bands"}
+NOT_FOUND |= {"pad_with_a_modulo_bias", "mask_told_much_later"}
 
 
 def judged(scheme, mode="exact", people=5, corrupt=("bo",), **keys):
