@@ -91,9 +91,9 @@ def _check(
         return signers, [*problems, f"It has {len(signers)} good signatures, and needs {needed}."]
     due = json.loads(to_json(rebuilt()), parse_float=Decimal)
     due["signed"]["signatures"] = claimed
-    if "results" in due and _same(saved["signed"]["format"], 1, 0):
+    # The signatures show whether a result is from before `queries`.
+    if "results" in due and _estimator(saved) == 1:
         due["signed"]["format"] = 1
-    if "queries" not in saved and not _needs_its_queries(due):
         due.pop("queries", None)
     # A study without a title takes its file's name, which may differ.
     free = {"title"} if shared.scenario.keys.title is None else set()
@@ -104,15 +104,6 @@ def _check(
         if key not in free and not (key in saved and key in due and _fits(shared, key, saved, due))
     )
     return signers, problems + [f'Its "{key}" is not what was signed.' for key in altered]
-
-
-def _needs_its_queries(result: Mapping[str, Any]) -> bool:
-    """Results from before `queries` lack them, but their studies have none of these keys."""
-    return any(
-        {"where", "unit", "formula"} & part.keys()
-        for query in result.get("queries", ())
-        for part in (query, *query["columns"])
-    )
 
 
 _Rebuilt = tuple[Callable[[int, bytes], bool], Callable[[], object]]
@@ -133,12 +124,10 @@ def _result(shared: SharedStudy, saved: Mapping[str, Any]) -> _Rebuilt:
         np.array(totals, np.int64),
         Ending(included, dropped, {party: proofs.get(party, b"") for party in blamed}),
     )
-    said = statement(totals, ending)
+    said = statement(totals, ending, estimator := _estimator(saved))
     return (
         lambda member, signature: has_signed(keys, member, signature, said),
-        lambda: released_outcome(
-            shared, Finished(False, ending, totals), Cost(0, 0, 0), _estimator(saved)
-        ),
+        lambda: released_outcome(shared, Finished(False, ending, totals), Cost(0, 0, 0), estimator),
     )
 
 

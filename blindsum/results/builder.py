@@ -23,7 +23,7 @@ from parties.workloads.study import Study
 from parties.workloads.workload import Finished
 from protocol.core.errors import Abort
 from release.accounting.cost import Spending
-from release.modes.readout import ESTIMATORS, Readout, remarks_for
+from release.modes.readout import Readout, latest_estimator, remarks_for
 from release.statistics.statistic import Estimate, plain_number
 
 
@@ -57,7 +57,7 @@ def build_outcome(
     ending, spent, estimator = (
         first.ending,
         first.spent or workload.spending(),
-        estimator or max(ESTIMATORS),
+        estimator or latest_estimator(),
     )
     result = outcome(
         status="released",

@@ -1,4 +1,4 @@
-"""The parties' signatures on what a run released, and over whom."""
+"""The parties' signatures on what a run released, over whom, and how it is to be read."""
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -10,12 +10,15 @@ from protocol.core.errors import Abort
 from protocol.core.field import Integers
 from protocol.core.messages import Malformed, as_strings, digest, pack_numbers
 from protocol.core.signing import Verifier
+from release.modes.readout import latest_estimator
 
 Signatures = Mapping[int, bytes]
 
 
-def statement(totals: Integers, ending: Ending) -> bytes:
-    groups = ending.included, ending.dropped, ending.blamed
+def statement(totals: Integers, ending: Ending, estimator: int) -> bytes:
+    """Results of the first estimator were signed without its version, and must still verify."""
+    version = [[estimator]] if estimator > 1 else []
+    groups = ending.included, ending.dropped, ending.blamed, *version
     return digest(field.encode(totals), *(pack_numbers(sorted(group)) for group in groups))
 
 
@@ -34,7 +37,7 @@ async def attest(
 
     We may be killed or stopped while we wait, so `keep` gets ours first, and all so far on a stop.
     """
-    said = statement(totals, ending)
+    said = statement(totals, ending, latest_estimator())
     ours = engine.keys.sign("result", said)
 
     def so_far() -> Signatures:

@@ -29,12 +29,13 @@ def read_release(
     rows = int(np.clip(released[plan.size - 1], 0, included * plan.max_rows)) * plan.counts_rows
     for it in plan.layout:
         estimates = it.estimate(released, mode.draws(plan, included, rows), rows)
-        # With no noise, an interval is all rounding, and two roundings may well add up.
-        independent = not (it.one_answer or it.exact)
-        yield from _readouts(it.query, estimates, independent, covers_grid)
+        # Two roundings may well add up. So may the errors of two picks, which are no sums of noise:
+        # where the values have a gap, the truth lies at an end of the interval.
+        add_up = it.one_answer or it.exact or (covers_grid and it.query.statistic.choice)
+        yield from _readouts(it.query, estimates, not add_up, covers_grid)
 
 
-# A result carries its version, and `verify` works its estimates out again by that one. So to change
+# The parties sign a result's version, and `verify` works its estimates out again by it. So to change
 # any estimate or interval, add a version, and leave what the earlier ones give as it is.
 # Raise the signed result's format with it, so that an older `verify` asks to be upgraded.
 ESTIMATORS: dict[int, Callable[[Plan, Mode, Integers, int], Iterator[Readout]]] = {
@@ -43,11 +44,15 @@ ESTIMATORS: dict[int, Callable[[Plan, Mode, Integers, int], Iterator[Readout]]] 
 }
 
 
+def latest_estimator() -> int:
+    return max(ESTIMATORS)
+
+
 def read_plain(plan: Plan, totals: Integers) -> Iterator[Readout]:
     """Give the exact answers for totals that have no noise and no picks."""
     for it in plan.layout:
         estimates = it.query.statistic.estimate(it.totals(totals), None)
-        yield from _readouts(it.query, estimates, independent=False, covers_grid=True)
+        yield from _readouts(it.query, estimates, in_squares=False, covers_grid=True)
 
 
 def remarks_for(plan: Plan, readouts: Sequence[Readout]) -> Iterator[dict[str, str]]:
@@ -79,11 +84,11 @@ def _is_clearly_positive(it: Estimate) -> bool:
 
 
 def _readouts(
-    query: Query, estimates: Sequence[Estimate], independent: bool, covers_grid: bool
+    query: Query, estimates: Sequence[Estimate], in_squares: bool, covers_grid: bool
 ) -> Iterator[Readout]:
     wide = list(map(query.statistic.with_rounding, estimates)) if covers_grid else estimates
     if query.reference:
-        wide = with_contrasts(query, wide, independent)
+        wide = with_contrasts(query, wide, in_squares)
     # A value with no noise has no interval. Its gap to another keeps the one that the grid gives.
     estimates = [
         it if given.interval else replace(it, interval=None)

@@ -14,10 +14,8 @@ from release.statistics.statistic import Amount, Estimate
 _UNBOUNDED = (None, None)
 
 
-def with_contrasts(
-    query: Query, estimates: Sequence[Estimate], independent: bool
-) -> list[Estimate]:
-    """`independent` says whether different groups have independent noise."""
+def with_contrasts(query: Query, estimates: Sequence[Estimate], in_squares: bool) -> list[Estimate]:
+    """Errors add `in_squares` only if they are independent sums of noise. Others lie end to end."""
     groups = query.groups()
     each = len(estimates) // len(groups)
     position = {tuple(group.values()): at for at, group in enumerate(groups)}
@@ -25,7 +23,7 @@ def with_contrasts(
     for at, it in enumerate(estimates):
         reference = position[tuple((groups[at // each] | dict(query.reference)).values())]
         other = estimates[reference * each + at % each]
-        both, mark = _contrasts(it, other, 2 if independent else 1), it.too_small or other.too_small
+        both, mark = _contrasts(it, other, 2 if in_squares else 1), it.too_small or other.too_small
         difference, ratio = (replace(both[key], too_small=mark) for key in ("difference", "ratio"))
         compared.append(replace(it, difference=difference, ratio=ratio))
     return compared

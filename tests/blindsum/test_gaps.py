@@ -2,18 +2,21 @@
 
 import csv
 import json
+from collections import Counter
 from fractions import Fraction
 from itertools import product
 
 import pytest
 
 from commands import in_memory
-from release.modes.readout import read_plain
+from protocol.core.randomness import Randomness
+from release.modes import MODES
+from release.modes.readout import ESTIMATORS, read_plain
 from release.queries.plan import Plan
 from release.queries.query import Query
 from release.statistics.columns import Category, Number
 from release.statistics.quantile import Quantile
-from releases import rows_of
+from releases import plan_of, released, rows_of
 
 SCENARIO = """
 split = { data = "staff.csv", parties = 3 }
@@ -89,3 +92,23 @@ def test_a_gap_is_marked_if_either_group_is(run, women, men):
         first_row = printed.prose.partition(f"reference: {key}")[2].partition(" M ")[0]
         assert ("*" in first_row) == is_marked
         assert ("*" in page.partition(f"reference: {key}")[2].partition(">M<")[0]) == is_marked
+
+
+@pytest.mark.parametrize("mode", ["curator", "distributed"])
+@pytest.mark.parametrize(("estimator", "least", "most"), [(1, 0, 0.8), (2, 0.95, 1)])
+async def test_a_noisy_gap_covers_medians_that_lie_either_side_of_a_hole(
+    mode, estimator, least, most
+):
+    """The first estimator adds the two errors in squares."""
+    median = Quantile(Number("x", 0, 100), Fraction(1, 2), tuple(range(0, 101, 5)))
+    plan = plan_of(mode, Query("q", median, (Category("g", ("a", "b")),), reference=(("g", "b"),)))
+    values = [21] * 100 + [80] * 101 + [21] * 101 + [80] * 100
+    vector = plan.vector([rows_of({"x": values, "g": [0] * 201 + [1] * 201})])
+    rng, covered = Randomness.repeatable(mode), Counter()
+    for _ in range(trials := 100):
+        release = await released(plan, mode, [vector, 0 * vector, 0 * vector], rng)
+        [(*_, it), _] = ESTIMATORS[estimator](plan, MODES[mode], release, 3)
+        for key, truth in {"difference": 80 - 21, "ratio": 80 / 21}.items():
+            low, high = getattr(it, key).interval
+            covered[key] += low is None or low - 1e-9 <= truth <= high + 1e-9
+    assert least <= min(covered.values()) / trials <= max(covered.values()) / trials <= most

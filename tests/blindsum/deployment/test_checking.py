@@ -1,5 +1,6 @@
 """What `verify` lets the editor of a signed result get away with."""
 
+import json
 from decimal import Decimal
 
 import numpy as np
@@ -16,11 +17,12 @@ from parties.workloads.workload import Finished
 from protocol.broadcast.evidence import contradiction_evidence
 from protocol.broadcast.statements import Statement
 from protocol.core.engine import Ending
+from release.modes.readout import latest_estimator
 from studies import RealStudy
 
 
-def signed(study, totals, blame=False):
-    """Return the text of a result that all four have signed."""
+def signed(study, totals, blame=False, signs=None, reads=None):
+    """Return the text of a result that all four have signed. `signs` and `reads` are estimators."""
     shared = load_study(study.file(), None)
     signers = [
         load_key(study.root / name / "my.key").signer(shared.session, me)
@@ -28,10 +30,10 @@ def signed(study, totals, blame=False):
     ]
     two = (Statement(3, b"", it, signers[3].sign("statement", b"", it)) for it in (b"a", b"b"))
     ending = Ending((0, 1, 2, 3), (), {3: contradiction_evidence(b"", *two)} if blame else {})
-    said = statement(totals := np.array(totals), ending)
+    said = statement(totals := np.array(totals), ending, signs or latest_estimator())
     signatures = {me: it.sign("result", said) for me, it in enumerate(signers)}
     finished = Finished(True, ending, totals, signatures=signatures)
-    return to_json(released_outcome(shared, finished, Cost(0, 0, 0)))
+    return to_json(released_outcome(shared, finished, Cost(0, 0, 0), reads))
 
 
 def passes(study, text):
@@ -65,3 +67,20 @@ def test_the_evidence_may_be_reworded_but_not_point_to_another_key(study):
     assert passes(study, text)
     assert passes(study, text.replace("signed two different", "signed two unlike"))
     assert not passes(study, text.replace('"name": "west"', '"name": "north"'))
+
+
+@pytest.mark.parametrize("signs", [1, latest_estimator()])
+def test_a_result_passes_for_one_of_the_first_release_only_if_it_was_signed_as_one(study, signs):
+    """That would drop the marks of unreliable gaps, and the record of what was asked."""
+    result = json.loads(signed(study, [5], signs=signs, reads=1))
+    del result["queries"], result["opened"][0]["estimator"]
+    result["signed"]["format"] = 1
+    assert passes(study, json.dumps(result)) == (signs == 1)
+
+
+def test_a_new_result_cannot_shed_the_queries_that_show_clamping(study):
+    study.edit("north", '"sum"', '"clamped"')
+    result = json.loads(signed(study, [5, 3]))
+    assert passes(study, json.dumps(result))
+    del result["queries"]
+    assert not passes(study, json.dumps(result))

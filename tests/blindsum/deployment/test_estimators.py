@@ -31,6 +31,14 @@ def one_higher(*release, latest=ESTIMATORS[LATEST]):
         yield it
 
 
+def unsigned(result):
+    signers = result["signed"]["signatures"]
+    return [
+        *(f"The signature of {name} does not fit it." for name in signers),
+        f"It has 0 good signatures, and needs {len(result['protocol']['parties']) - 1}.",
+    ]
+
+
 def verify(result, study):
     printed = command("verify", result, "--study", study, "--json")
     return printed.status, printed.json["problems"]
@@ -64,16 +72,17 @@ def test_a_new_result_verifies_by_its_own_version_only(tmp_path, broker, file_of
         study.total + 1,
     )
     assert verify(file_of(result), study.file()) == (0, [])
-    assert verify(file_of(labelled(result, LATEST)), study.file()) == (1, ALTERED)
+    result["results"][0]["value"] = study.total
+    assert verify(file_of(labelled(result, LATEST)), study.file()) == (1, unsigned(result))
     del result["opened"][0]["estimator"]
-    assert verify(file_of(result), study.file()) == (1, ALTERED)
+    assert verify(file_of(result), study.file()) == (1, unsigned(result))
 
 
 def test_a_stored_result_does_not_pass_for_a_later_version(file_of, monkeypatch):
     monkeypatch.setitem(ESTIMATORS, NEXT, one_higher)
     result, study = json.loads(FIRST_RESULT[0].read_text()), FIRST_RESULT[1]
     assert verify(file_of(labelled(result, 1)), study) == (0, [])
-    assert verify(file_of(labelled(result, NEXT)), study) == (1, ALTERED)
+    assert verify(file_of(labelled(result, NEXT)), study) == (1, unsigned(result))
 
 
 @pytest.mark.parametrize("version", [NEXT, True, 0, -1, 1.0, "1", None, [1]], ids=repr)

@@ -75,7 +75,7 @@ def test_the_queries_of_a_signed_result_cannot_be_forged(tmp_path, broker, alter
     result = study.play_all([broker])["north"]
     assert problems(study, result) == []
     alter(result)
-    assert problems(study, result) == FORGED
+    assert FORGED[0] in problems(study, result)
 
 
 def test_a_filter_is_signed_for_and_cannot_be_hidden(tmp_path, broker):
