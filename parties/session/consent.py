@@ -20,6 +20,7 @@ from release.accounting.cost import NO_PRIVACY, PrivacyCost, Spending
 from release.accounting.ledger import Entry, Ledger, Unwritten
 
 _YES, _NO, _UNABLE = b"yes", b"no", b"unable"
+_ONLY_CONTRIBUTORS = "Nothing was spent, except by any contributors that came."
 
 
 class Refused(Abort):
@@ -61,7 +62,7 @@ async def paying(
     *,
     calls_curator: bool = False,
 ) -> AsyncIterator[None]:
-    """Hold the cost while the block takes contributions, and charge it after. An Abort spends nothing."""
+    """Hold the cost while the block takes contributions, and charge it after. An Abort costs us nothing."""
     ledger, entry = account.ledger, account.entry(engine.keys.run_id, spending)
     params, renewals = engine.params, list[asyncio.Task[None]]()
     lifetime = 2 * PATIENCE * params.timeout
@@ -81,27 +82,32 @@ async def paying(
             renewals.append(asyncio.create_task(renew()))
         return refusal
 
-    def check(gone: set[int]) -> None:
+    def check(gone: set[int], spent: str = "Nothing was spent.") -> None:
         if why := shortfall(gone):
-            raise Abort(
-                f"Without {params.name(*gone)}, no result can be had. {why} Nothing was spent."
-            )
+            raise Abort(f"Without {params.name(*gone)}, no result can be had. {why} {spent}")
+
+    async def call_curator() -> None:
+        if calls_curator:
+            engine.net.send(OUTSIDE_ROUNDS, "roll call", {params.curator: ()})
+            await engine.net.first("present", [params.curator], 1)
 
     try:
         # The first party decides first. Of two runs at once, with budget for only one, the same
         # run then wins everywhere, where otherwise each could block the other.
         first = engine.me == 0
         await _consent(engine, "budget first", hold() if first else None)
+        if not params.contributors:
+            await call_curator()
         members = set(range(params.n))
-        if params.contributors:
-            # Contributors pay as they come, so every member must first have the budget.
-            check(members - await _consent(engine, "budget", hold()))
+        check(members - await _consent(engine, "budget", None if first else hold()))
         yield
-        if calls_curator:
-            engine.net.send(OUTSIDE_ROUNDS, "roll call", {params.curator: ()})
-            await engine.net.first("present", [params.curator], 1)
-        there = await _consent(engine, "budget", None if first else hold())
-        check(members - there | set(params.outsiders) - engine.included)
+        if params.contributors:
+            await call_curator()
+            # Contributors have paid, so no one has a veto now. A member that lost its hold leaves.
+            if refusal := hold():
+                raise _refused(engine, refusal, _ONLY_CONTRIBUTORS)
+            gone = members - (await engine.pool("budget", _YES)).keys()
+            check(gone | (set(params.outsiders) - engine.included), _ONLY_CONTRIBUTORS)
         if refusal := ledger.charge(entry):
             raise Refused(f"Over budget: {params.name(engine.me)} {refusal}.")
     except (Abort, asyncio.CancelledError):
@@ -130,10 +136,14 @@ async def _consent(engine: Engine, step: str, refusal: str | None) -> set[int]:
     name, unable = engine.params.name, isinstance(refusal, Unwritten)
     votes = await engine.pool(step, _UNABLE if unable else _NO if refusal else _YES)
     if refusal:
-        heading = "" if unable else "Over budget: "
-        raise Refused(f"{heading}{name(engine.me)} {refusal}. Nothing was spent.")
+        raise _refused(engine, refusal, "Nothing was spent.")
     if stuck := [party for party, theirs in votes.items() if theirs == _UNABLE]:
         raise PeerRefused(f"{name(*stuck)} could not write to a ledger. Nothing was spent.")
     if against := [party for party, theirs in votes.items() if theirs == _NO]:
         raise PeerRefused(f"Over budget: {name(*against)} refused. Nothing was spent.")
     return set(votes)
+
+
+def _refused(engine: Engine, refusal: str, spent: str) -> Refused:
+    heading = "" if isinstance(refusal, Unwritten) else "Over budget: "
+    return Refused(f"{heading}{engine.params.name(engine.me)} {refusal}. {spent}")

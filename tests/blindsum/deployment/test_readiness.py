@@ -13,11 +13,13 @@ from blindsum.results.budgets import accounts_of
 from blindsum.simulator.in_memory import run_in_memory
 from blindsum.simulator.roles import Crash, roles_for
 from commands import command
-from parties.session.consent import ledger_of
+from parties.session.consent import Account, ledger_of
 from parties.table import Tally
 from parties.transport.rounds import Rounds
+from parties.workloads.queries import Queries
 from parties.workloads.study import Study
 from protocol.core.errors import Abort
+from protocol.schemes.robust.engine import Robust
 from studies import RealStudy, Watcher
 
 SUM = 'statistic = "sum"\ncolumn = "pay"'
@@ -172,3 +174,40 @@ def test_members_pay_only_once_enough_contributors_have_come(tmp_path, protocol,
     report = simulated(study, gone, charged=True)
     assert report.abort is None if pays else "needs 5 inputs" in str(report.abort)
     assert {study.charges(name) for name in study.names[:4]} == {pays}
+    assert pays or "except by any contributors" in str(report.abort)
+
+
+@pytest.mark.parametrize("is_late", [False, True])
+def test_a_cheater_has_no_veto_once_contributors_have_paid(tmp_path, monkeypatch, is_late):
+    study, pool = RealStudy(tmp_path, "robust", "local", 4, 2, "deadline = 60"), Robust.pool
+
+    def says_no(engine, step, body):
+        vetoes = engine.me == 3 and step == "budget" and bool(engine.included) == is_late
+        return pool(engine, step, b"no" if vetoes else body)
+
+    monkeypatch.setattr(Robust, "pool", says_no)
+    assert (simulated(study, (), charged=True).abort is None) == is_late
+    assert {study.charges(name) for name in study.names if name != "west"} == {is_late}
+
+
+@pytest.mark.parametrize(("least", "pays"), [(5, True), (6, False)])
+@pytest.mark.parametrize("loser", [0, 1])
+def test_a_member_that_loses_its_hold_leaves_before_the_rest_pay(
+    tmp_path, monkeypatch, loser, least, pays
+):
+    keys, gather = f"deadline = 60\nmin_parties = {least}", Queries.gather
+    study = RealStudy(tmp_path, "shamir", "distributed", 4, 2, keys)
+
+    async def overtaken(workload, engine):
+        total = await gather(workload, engine)
+        if engine.me == loser:
+            ledger = ledger_of(tmp_path / study.names[loser] / "my-ledger", study.names[loser])
+            account, spending = Account(ledger, "Another"), workload.spending()
+            ledger.let_go(account.entry(engine.keys.run_id, spending))
+            assert not any(ledger.charge(account.entry(run, spending)) for run in (b"1", b"2"))
+        return total
+
+    monkeypatch.setattr(Queries, "gather", overtaken)
+    simulated(study, (), charged=True)
+    charges = list(map(study.charges, study.names[:4]))
+    assert (charges.pop(loser), charges) == (2, [pays] * 3)
