@@ -1,6 +1,7 @@
 """Reduces a party's table, or one person's values, to its vector."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from parties.workloads.workload import DataSource
 from protocol.core.errors import InputError
 from protocol.core.field import Integers
 from release.queries.plan import Plan
-from release.statistics.columns import Rows
+from release.statistics.columns import Column, Rows
 from release.vertical.aggregate import row_count_complaint
 from release.vertical.encode import columns_at, own_rows
 
@@ -30,7 +31,7 @@ def vectors_of(source: DataSource, plan: Plan, place: Path) -> tuple[list[Intege
         if source.position is not None:
             return [np.zeros(0, dtype=np.int64)], []
         party = f'{place}, party "{source.owners[0]}"'
-        rows = read_values(party, source.content, plan.columns, tally, bits)
+        rows = read_values(party, source.content, _of_a_person(plan), tally, bits)
         return [plan.vector([rows])], tally.warnings(party)
     read = partial(
         read_table, source.content, rows_per_person=plan.neighbours.rows_per_person, bits=bits
@@ -43,12 +44,41 @@ def vectors_of(source: DataSource, plan: Plan, place: Path) -> tuple[list[Intege
     else:
         batches = read(columns_at(plan, source.position), plan.max_rows, tally)
         vectors = [own_rows(plan, source.position, _at_most(plan, source.content, batches))]
-    if plan.neighbours.complete and (missing := +tally.missing):
+    gaps = [named for column, named in _measured(plan).items() if tally.missing[column.name]]
+    if plan.neighbours.complete and gaps:
+        lacks = "rows for which its formula has no value" if gaps[0].formula else "empty cells"
         tally.refuse(
-            f'{source.content}, column "{min(missing)}": it has empty cells, and '
+            f'{source.content}, column "{gaps[0].name}": it has {lacks}, and '
             "release.complete promises none. Fill them in, or remove that key."
         )
+    if source.content.reading.where and plan.counts_rows:
+        tally.notes.append(
+            "this study makes the number of rows public, so no noise hides how many pass this "
+            "table's `where`. If that is private, ask for a `where` on each query instead."
+        )
     return vectors, tally.warnings(str(source.content))
+
+
+def _measured(plan: Plan) -> dict[Column, Column]:
+    """Return each column that is more than a filter, with the one that the study names for it."""
+    return {
+        column: named
+        for it in plan.queries
+        for column, named in zip(
+            (*it.statistic.columns, *it.by), (*it.statistic.subjects, *it.by), strict=True
+        )
+    }
+
+
+def _of_a_person(plan: Plan) -> list[Column]:
+    """Make each filter false where it is undefined. A refusal would show the others that it is."""
+    measured = _measured(plan)
+    return [
+        replace(it, formula=replace(it.formula, text=f"if({it.formula.text}, 1, 0)"))
+        if it.formula and it not in measured
+        else it
+        for it in plan.columns
+    ]
 
 
 def _dealt(plan: Plan, batches: Iterable[Rows], owners: int) -> list[Integers]:

@@ -141,6 +141,33 @@ def test_a_row_for_which_it_is_undefined_is_left_out(scenario):
         assert values(run(scenario(TABLES, TOTALS[:1], where, rows))["results"]) == [kept]
 
 
+@pytest.mark.parametrize("where", ["age / pay", "age / pay <> 0"])
+@pytest.mark.parametrize("layout", ["tables", "people", "filter with the terms"])
+def test_no_one_has_to_refuse_because_it_is_undefined(scenario, layout, where):
+    """The others would learn from that, with no noise, that someone's pay is 0."""
+    file = scenario(LAYOUTS[layout], TOTALS, where, scheme="robust")
+    result = run(file, "--set", "release.complete=true")
+    assert (values(result["results"])[:2], result["blamed"]) == ([6, 68], [])
+
+
+@pytest.mark.parametrize("statistic", ["mean", "clamped"])
+def test_a_measured_formula_must_be_defined_where_the_count_is_public(scenario, statistic):
+    queries = [f'statistic = "{statistic}"\ncolumn = "gain"']
+    for layout, told in {"tables": '"gain": it has rows for which', "people": "no value"}.items():
+        file = scenario(LAYOUTS[layout], queries, None, mode="local")
+        file.write_text(file.read_text().replace('"pay > 0"', '"age / pay"'))
+        printed = in_memory(file, "--set", "release.complete=true")
+        assert printed.status == 2
+        assert told in " ".join(printed.err.split())
+
+
+@pytest.mark.parametrize("mode", ["local", "curator"])
+def test_an_owner_is_told_if_its_own_filter_shows_in_a_public_count(scenario, mode):
+    parties = TABLES + 'where = "age > 20"\n'
+    warnings = run(scenario(parties, mode=mode))["simulation"]["warnings"]
+    assert any("no noise hides how many pass" in it for it in warnings) == (mode == "local")
+
+
 def test_it_is_shown_as_text_wherever_the_query_is(scenario, tmp_path):
     file, told = scenario(TABLES, mode="curator"), f"A row counts only where {WHERE}."
     files = tmp_path / "r.csv", tmp_path / "r.html"
