@@ -241,8 +241,8 @@ class Saved(_Part):
             for query in self.queries.values()
             if query.record and query.record["statistic"] == Clamped.name
             for row in query.rows
-            if not row.too_small
-            and not isinstance(least := row.ends[0] if row.ends else row.value, str | None)
+            # A share that is too rough to show may still lie clearly above 0.
+            if not isinstance(least := row.ends[0] if row.ends else row.value, str | None)
             and least > 0
             for name in query.record["of"]
         }

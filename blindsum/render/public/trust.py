@@ -102,7 +102,9 @@ def _noise(saved: Saved) -> str:
         )
     if not scheme.holds(params):
         return "It protects people only if the protocol kept the exact totals hidden."
-    who = "all who gave data" if mode.deals_noise and params.contributors else "the parties"
+    who = "the parties"
+    if mode.deals_noise and params.contributors:
+        who += " and the others who were listed"
     honestly = "" if scheme.security is Security.MALICIOUS else ", and all followed the protocol"
     return (
         "No one had to be trusted with the exact totals. The noise protects people as long as no "

@@ -106,6 +106,15 @@ def test_a_filter_and_known_clamping_stand_beside_their_figures(file, publish):
     assert "lay outside the study's limits" not in page.text
 
 
+def test_clamping_is_told_of_even_if_its_share_is_too_rough_to_show(file, publish):
+    share = {"name": "over", "statistic": "clamped", "column": "pay", "weight": 0.01}
+    result = json.loads(saved_run(file, MEAN, share, pay={"b": 150}, seed=1).read_text())
+    assert result["results"][-1]["too_small"]
+    assert result["remarks"]
+    page, _ = publish(edited(file, lambda it: it.pop("remarks")))
+    assert ["lay outside the study's limits" in it.text for it in page.all("article")] == [1, 0]
+
+
 def test_many_groups_are_summed_up_and_rows_without_room_are_owned_up_to(
     file, publish, monkeypatch
 ):
