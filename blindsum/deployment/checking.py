@@ -66,7 +66,9 @@ def verify_signed(path: Path, study: Path) -> dict[str, Any]:
 
 def _estimator(saved: Mapping[str, Any]) -> int:
     """Results from before estimators had versions are of the first."""
-    versions = [it.get("estimator", 1) for it in saved.get("opened") or ()] or [1]
+    versions = [it.get("estimator", 1) for it in saved.get("opened") or ()]
+    # Work that lists nothing as opened still has a format, which is raised with the estimator.
+    versions = versions or [saved["signed"]["format"]]
     if any(type(it) is not int or it < 1 or it != versions[0] for it in versions):
         raise ValueError
     return int(versions[0])

@@ -1,7 +1,6 @@
 """Reduces a party's table, or one person's values, to its vector."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from parties.workloads.workload import DataSource
 from protocol.core.errors import InputError
 from protocol.core.field import Integers
 from release.queries.plan import Plan
-from release.statistics.columns import Column, Rows
+from release.statistics.columns import Column, Rows, with_inputs
 from release.vertical.aggregate import row_count_complaint
 from release.vertical.encode import columns_at, own_rows
 
@@ -31,7 +30,7 @@ def vectors_of(source: DataSource, plan: Plan, place: Path) -> tuple[list[Intege
         if source.position is not None:
             return [np.zeros(0, dtype=np.int64)], []
         party = f'{place}, party "{source.owners[0]}"'
-        rows = read_values(party, source.content, _of_a_person(plan), tally, bits)
+        rows = _own_row(party, source.content, plan, tally, bits)
         return [plan.vector([rows])], tally.warnings(party)
     read = partial(
         read_table, source.content, rows_per_person=plan.neighbours.rows_per_person, bits=bits
@@ -70,15 +69,24 @@ def _measured(plan: Plan) -> dict[Column, Column]:
     }
 
 
-def _of_a_person(plan: Plan) -> list[Column]:
-    """Make each filter false where it is undefined. A refusal would show the others that it is."""
-    measured = _measured(plan)
-    return [
-        replace(it, formula=replace(it.formula, text=f"if({it.formula.text}, 1, 0)"))
-        if it.formula and it not in measured
-        else it
-        for it in plan.columns
-    ]
+def _own_row(
+    party: str, values: Mapping[str, object], plan: Plan, tally: Tally, bits: Sequence[Column]
+) -> Rows:
+    """A filter with no value leaves the row out. A refusal would show the others that it has none."""
+    measured, undefined = _measured(plan), dict[str, Integers]()
+    for test in (it for it in plan.columns if it not in measured):
+        try:
+            read_values(party, values, [test], Tally())
+        except InputError:
+            # A value that is bad in itself is still an error.
+            given = [it for it in with_inputs([test]) if not it.formula]
+            read_values(party, values, given, Tally())
+            undefined[test.name] = np.zeros(1, np.int64)
+            tally.notes.append(f'"{test.name.strip()}" has no value, so it leaves this row out.')
+    defined = [it for it in plan.columns if it.name not in undefined]
+    row = read_values(party, values, defined, tally, bits)
+    absent = dict.fromkeys(undefined, np.zeros(1, np.bool_))
+    return Rows(1, {**row.values, **undefined}, {**row.present, **absent})
 
 
 def _dealt(plan: Plan, batches: Iterable[Rows], owners: int) -> list[Integers]:

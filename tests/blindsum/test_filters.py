@@ -141,13 +141,22 @@ def test_a_row_for_which_it_is_undefined_is_left_out(scenario):
         assert values(run(scenario(TABLES, TOTALS[:1], where, rows))["results"]) == [kept]
 
 
-@pytest.mark.parametrize("where", ["age / pay", "age / pay <> 0"])
+@pytest.mark.parametrize("where", ["age / pay", "ln(abs(pay)) > 0"])
 @pytest.mark.parametrize("layout", ["tables", "people", "filter with the terms"])
 def test_no_one_has_to_refuse_because_it_is_undefined(scenario, layout, where):
     """The others would learn from that, with no noise, that someone's pay is 0."""
     file = scenario(LAYOUTS[layout], TOTALS, where, scheme="robust")
     result = run(file, "--set", "release.complete=true")
     assert (values(result["results"])[:2], result["blamed"]) == ([6, 68], [])
+
+
+def test_a_person_fails_a_filter_that_overflows_but_must_give_its_inputs(scenario):
+    where = " * ".join(["age"] * 6) + " > 0"
+    result = run(scenario(people().replace("age = 19", "age = 99999999999"), TOTALS[:1], where))
+    assert values(result["results"]) == [6]
+    assert any("leaves this row out" in it for it in result["simulation"]["warnings"])
+    lacking = in_memory(scenario(people().replace("age = 19, ", ""), TOTALS[:1], where))
+    assert 'column "age": no value is given' in " ".join(lacking.err.split())
 
 
 @pytest.mark.parametrize("statistic", ["mean", "clamped"])

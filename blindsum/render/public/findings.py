@@ -20,7 +20,7 @@ _MOST_SENTENCES = 8
 
 
 @dataclass(frozen=True)
-class Chart:
+class BarChart:
     labels: str
     heading: str
     rows: Sequence[tuple[str, Shown | None]]
@@ -43,12 +43,12 @@ class Chart:
 class Part:
     title: str | None
     sentences: list[str]
-    chart: Chart
-    contrasts: list[Chart]
+    chart: BarChart
+    contrasts: list[BarChart]
 
 
 @dataclass(frozen=True)
-class Finding:
+class QueryFinding:
     name: str
     parts: list[Part]
     notes: list[str]
@@ -60,7 +60,7 @@ class Finding:
     left_out: int
 
 
-def finding_of(query: SavedQuery, noisy: bool, clamped: list[str]) -> Finding:
+def finding_of(query: SavedQuery, noisy: bool, clamped: list[str]) -> QueryFinding:
     cells = cells_of(query)
     if cells[0].group or cells[0].measure is None:
         by_measure = defaultdict(list)
@@ -70,7 +70,7 @@ def finding_of(query: SavedQuery, noisy: bool, clamped: list[str]) -> Finding:
         parts = [_groups(query, its, room, noisy) for its in by_measure.values()]
     else:
         parts = [_measures(query, cells, noisy)]
-    return Finding(
+    return QueryFinding(
         query.name,
         parts,
         list(notes_for(query)),
@@ -87,8 +87,8 @@ def _groups(query: SavedQuery, cells: Sequence[Cell], room: int, noisy: bool) ->
     named = [(" · ".join(cell.group.values()) or "all", cell) for cell in cells[:room]]
     compared = [(name, cell) for name, cell in named if cell.compared]
     contrasts = [
-        Chart(labels, "difference", [(name, it.difference) for name, it in compared]),
-        Chart(labels, "ratio", [(name, it.ratio) for name, it in compared], base=1),
+        BarChart(labels, "difference", [(name, it.difference) for name, it in compared]),
+        BarChart(labels, "ratio", [(name, it.ratio) for name, it in compared], base=1),
     ]
     return Part(
         capital(subject.name) if cells[0].measure else None,
@@ -96,7 +96,7 @@ def _groups(query: SavedQuery, cells: Sequence[Cell], room: int, noisy: bool) ->
             *about_estimates(cells, subject, noisy),
             *about_contrasts(cells, subject, query.reference, noisy),
         ],
-        Chart(labels, _heading(subject, noisy), [(name, it.estimate) for name, it in named]),
+        BarChart(labels, _heading(subject, noisy), [(name, it.estimate) for name, it in named]),
         contrasts if compared else [],
     )
 
@@ -107,7 +107,7 @@ def _measures(query: SavedQuery, cells: Sequence[Cell], noisy: bool) -> Part:
     sentences = [it for subject, cell in subjects for it in about_estimates([cell], subject, noisy)]
     rows = [(subject.name.removeprefix("the "), cell.estimate) for subject, cell in subjects]
     return Part(
-        None, sentences[:_MOST_SENTENCES], Chart("", _heading(Subject(""), noisy), rows), []
+        None, sentences[:_MOST_SENTENCES], BarChart("", _heading(Subject(""), noisy), rows), []
     )
 
 

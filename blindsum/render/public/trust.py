@@ -26,7 +26,7 @@ def who_took_part(saved: Saved, verified: bool) -> Iterator[str]:
             f"{counted:,} of the {len(params.contributors):,} who were listed."
         )
     if missing := [name for name in params.names if name not in saved.included]:
-        yield f"The figures do not include the data of {briefly(missing)}."
+        yield f"The figures include no data from {briefly(missing)}."
     if left := [name for name in saved.dropped if name in members]:
         yield f"The run ended without {briefly(left)}, which is no sign of cheating."
     if saved.blamed:
