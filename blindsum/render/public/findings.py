@@ -20,7 +20,7 @@ _MOST_SENTENCES = 8
 
 
 @dataclass(frozen=True)
-class Figures:
+class BarChart:
     labels: str
     heading: str
     rows: Sequence[tuple[str, Shown | None]]
@@ -43,8 +43,8 @@ class Figures:
 class Part:
     title: str | None
     sentences: list[str]
-    chart: Figures
-    contrasts: list[Figures]
+    chart: BarChart
+    contrasts: list[BarChart]
 
 
 @dataclass(frozen=True)
@@ -87,8 +87,8 @@ def _groups(query: SavedQuery, cells: Sequence[Cell], room: int, noisy: bool) ->
     named = [(" · ".join(cell.group.values()) or "all", cell) for cell in cells[:room]]
     compared = [(name, cell) for name, cell in named if cell.compared]
     contrasts = [
-        Figures(labels, "difference", [(name, it.difference) for name, it in compared]),
-        Figures(labels, "ratio", [(name, it.ratio) for name, it in compared], base=1),
+        BarChart(labels, "difference", [(name, it.difference) for name, it in compared]),
+        BarChart(labels, "ratio", [(name, it.ratio) for name, it in compared], base=1),
     ]
     return Part(
         capital(subject.name) if cells[0].measure else None,
@@ -96,7 +96,7 @@ def _groups(query: SavedQuery, cells: Sequence[Cell], room: int, noisy: bool) ->
             *about_estimates(cells, subject, noisy),
             *about_contrasts(cells, subject, query.reference, noisy),
         ],
-        Figures(labels, _heading(subject, noisy), [(name, it.estimate) for name, it in named]),
+        BarChart(labels, _heading(subject, noisy), [(name, it.estimate) for name, it in named]),
         contrasts if compared else [],
     )
 
@@ -107,7 +107,7 @@ def _measures(query: SavedQuery, cells: Sequence[Cell], noisy: bool) -> Part:
     sentences = [it for subject, cell in subjects for it in about_estimates([cell], subject, noisy)]
     rows = [(subject.name.removeprefix("the "), cell.estimate) for subject, cell in subjects]
     return Part(
-        None, sentences[:_MOST_SENTENCES], Figures("", _heading(Subject(""), noisy), rows), []
+        None, sentences[:_MOST_SENTENCES], BarChart("", _heading(Subject(""), noisy), rows), []
     )
 
 

@@ -26,7 +26,7 @@ def who_took_part(saved: Saved, verified: bool) -> Iterator[str]:
             f"{counted:,} of the {len(params.contributors):,} who were listed."
         )
     if missing := [name for name in params.names if name not in saved.included]:
-        yield f"The figures do not include the data of {briefly(missing)}."
+        yield f"The figures include no data from {briefly(missing)}."
     if left := [name for name in saved.dropped if name in members]:
         yield f"The run ended without {briefly(left)}, which is no sign of cheating."
     if saved.blamed:
@@ -102,7 +102,9 @@ def _noise(saved: Saved) -> str:
         )
     if not scheme.holds(params):
         return "It protects people only if the protocol kept the exact totals hidden."
-    who = "all who gave data" if mode.deals_noise and params.contributors else "the parties"
+    who = "the parties"
+    if mode.deals_noise and params.contributors:
+        who += " and the others who were listed"
     honestly = "" if scheme.security is Security.MALICIOUS else ", and all followed the protocol"
     return (
         "No one had to be trusted with the exact totals. The noise protects people as long as no "
