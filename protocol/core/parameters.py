@@ -53,7 +53,7 @@ class Parameters:
         return len(self.everyone)
 
     def inputs_needed(self, senders: int) -> int:
-        """How many of a step's senders must count. Contributors come later, and may make up the rest."""
+        """How many of a step's senders must count. Contributors may make up the rest."""
         return min(max(self.min_parties - len(self.contributors), 1), senders)
 
     def name(self, *parties: int) -> str:
