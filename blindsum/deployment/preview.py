@@ -8,7 +8,7 @@ from typing import Any
 
 from blindsum.deployment.own_data import own_values
 from blindsum.results.table_summary import table_summary
-from blindsum.scenario.data_sources import build_sources, own_source
+from blindsum.scenario.data_sources import build_sources, data_file, own_source
 from blindsum.scenario.errors import suggestion
 from blindsum.scenario.load import load_keys
 from blindsum.scenario.queries import build_plan
@@ -77,7 +77,7 @@ def _source(keys: ScenarioKeys, folder: Path, name: str | None, data: Path | Non
         return own_source(keys, me, own_values(data) if party.person or party.values else data)
     if party.data is None and party.values is None:
         raise InputError(f"--data: this is missing. Give the table of {party.name}.")
-    return own_source(keys, me, folder / party.data if party.data else party.values)
+    return own_source(keys, me, data_file(folder, party.data) or party.values)
 
 
 def _headers(table: TableSource, plan: Plan, position: int | None) -> dict[str, str]:

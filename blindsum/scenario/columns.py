@@ -18,11 +18,13 @@ from release.statistics.columns import (
     condition_name,
     in_steps,
     refuse_repeats,
+    with_inputs,
 )
 
 # By folded name.
 Columns = Mapping[str, Column]
 AnyColumn = TypeVar("AnyColumn", bound=Column)
+_MAX_CHAIN = 50
 
 
 def build_columns(keys: Mapping[str, ColumnKeys]) -> Columns:
@@ -54,6 +56,8 @@ def _derived(
 ) -> AnyColumn:
     formula = checked_formula(place, text, kind, tuple(known.values()))
     inputs = tuple(known[fold(it.name)] for it in formula.inputs)
+    if sum(it.formula is not None for it in with_inputs(inputs)) > _MAX_CHAIN:
+        raise InputError(f"{place}: it rests on over {_MAX_CHAIN} other formulas. Use fewer.")
     return replace(column, formula=Formula(text, inputs))
 
 

@@ -34,7 +34,7 @@ def build_sources(
             return [replace(source, position=at) for at, source in enumerate(sources)]
         _refuse_shared_tables(sources)
         return sources
-    if (table := named.get("split") or _file(folder, keys.split.data)) is None:
+    if (table := named.get("split") or data_file(folder, keys.split.data)) is None:
         raise InputError('split.data: this key is missing. Add data = "file.csv".')
     owners = tuple(f"p{number + 1}" for number in range(keys.split.parties))
     return [
@@ -75,7 +75,7 @@ def _source(
         raise InputError(
             f"{place}, input: that is for a `program`. For queries, give values or data."
         )
-    table = frame or _file(folder, party.data)
+    table = frame or data_file(folder, party.data)
     if party.person and table is not None:
         raise InputError(f"{place}, person: one person has `values`, not `data`. Remove one.")
     if table is not None and party.values is None:
@@ -108,7 +108,7 @@ def _source(
     return DataSource((party.name,), party.values)
 
 
-def _file(folder: Path, data: str | None) -> Path | None:
+def data_file(folder: Path, data: str | None) -> Path | None:
     # Path.expanduser raises on ~typo.
     return None if data is None else folder / os.path.expanduser(data)  # noqa: PTH111
 

@@ -23,7 +23,17 @@ def build_reading(place: str, keys: FileKeys, columns: Mapping[str, ColumnKeys])
         for name, value in fields[key].items():
             found = [it for it in headers if fold(it) == fold(name)]
             if not found or fold(name) in map(fold, columns):
-                found.append(given_column(place + key, name, columns))
+                column = given_column(place + key, name, columns)
+                is_cells = key in ("missing", "spellings") and not columns[column].categories
+                if is_cells and column in fields["formulas"] and not found:
+                    raise InputError(
+                        f'{place}{key}.{name}: a formula works "{column}" out, so it has no cells. '
+                        "Name the header that the formula reads in its place."
+                    )
+                # What is said of a column's cells holds where a formula reads them too.
+                if is_cells and (header := fields["headers"].get(column)):
+                    named = {it: value for it in headers if fold(it) == fold(header)} | named
+                found.append(column)
             named |= dict.fromkeys(found, value)
         fields[key] = named
 

@@ -16,7 +16,11 @@ MISSING = frozenset(["", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "no
 TRUTHS = {"true": 1, "yes": 1, "false": 0, "no": 0}
 # What stands in a workbook's cell whose value cannot be known, and why not.
 UNCALCULATED, MERGED = "#UNCALCULATED", "#MERGED"
-_UNKNOWN = {
+UNKNOWN = {
+    **dict.fromkeys(
+        ["#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"],
+        "it holds a spreadsheet's error. Correct it, or leave the cell empty.",
+    ),
     UNCALCULATED: "its formula was never calculated. Recalculate the workbook, and save it.",
     MERGED: "it is merged with a number above. Unmerge them, and give each row its own.",
 }
@@ -79,12 +83,12 @@ class CategoryCells:
                 return self.positions[spelling]
         if folded in MISSING:
             return ABSENT
-        if self.column.otherwise is not None and text not in _UNKNOWN:
+        if self.column.otherwise is not None and text not in UNKNOWN:
             self.altered.add(text)
             return self.column.otherwise
         name = as_key(self.column.name)
         raise BadCell(
-            _UNKNOWN.get(text)
+            UNKNOWN.get(text)
             or f"{quoted(text)} is not one of the categories {choices(text, self.column.labels)} "
             f"Correct it, add it to `columns.{name}.categories`, or say what it means with "
             f"`spellings.{name}` or `missing.{name}` {WHERE}."
@@ -171,8 +175,8 @@ class NumberCells:
         one: int = 10**self.column.decimals
         if folded in TRUTHS and (self.column.low, self.column.high) == (0, one):
             return TRUTHS[folded] * one
-        if text in _UNKNOWN:
-            raise BadCell(_UNKNOWN[text])
+        if text in (UNCALCULATED, MERGED):
+            raise BadCell(UNKNOWN[text])
         if not numerals.marks_of(text):
             raise BadCell(f"{quoted(text)} is not a number. {self._remedy(folded)}")
         reason = f"{quoted(self.witness)} in this column" if self.witness else "the key `decimal`"
@@ -194,6 +198,8 @@ class NumberCells:
             example = f"as {thousands.steps(3)}"
         elif folded.endswith("%"):
             example = "without the % sign, on the scale of the column's bounds"
+        elif re.fullmatch(r"\d{1,4}([-./])\d\d?\1\d{2,4}", folded):
+            return f"If it is a date, a formula reads it as {quoted(self.column.name)}::DATE."
         elif folded in ("-", "–", "—"):
             name = as_key(self.column.name)
             return (

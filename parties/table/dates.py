@@ -27,7 +27,7 @@ class DateCells(CategoryCells):
         self.witness = ""  # the cell that settled the order
         # A year of two digits is taken from the hundred years that end with this one.
         self.last_year = date.today().year + 10
-        self.has_short_years = False
+        self.short_year: tuple[str, date] | None = None  # the first such cell, and how it was read
 
     def learn_order(self, texts: Iterable[str]) -> None:
         for text in () if self.order or self.pattern else texts:
@@ -38,20 +38,26 @@ class DateCells(CategoryCells):
     def read(self, text: str) -> int:
         if self.pattern:
             with suppress(ValueError, re.error):
-                return datetime.strptime(text.strip(), self.pattern).toordinal() - _EPOCH
+                day = datetime.strptime(text.strip(), self.pattern)
+                if short := "%y" in self.pattern:
+                    day = day.replace(year=_full_year(day.year, self.last_year))
+                return self._noted(text, day.toordinal() - _EPOCH, short)
         readings, short = _readings(text, self.last_year)
         # A workbook's own dates come year first, whatever pattern its texts follow.
         if len(set(readings.values())) == 1 == len(readings) - 1 and not self.pattern:
-            self.has_short_years |= short
-            return readings["day"]
+            return self._noted(text, readings["day"], short)
         if re.match(r"\d{4}-\d\d-\d\d", text) and readings:
             return readings["day"]
         if self.order in readings:
-            self.has_short_years |= short
-            return readings[self.order]
+            return self._noted(text, readings[self.order], short)
         if fold(text) in self.missing:
             return ABSENT
         raise BadCell(f"{quoted(text)} {self._problem(len(readings))}")
+
+    def _noted(self, text: str, days: int, is_short: bool) -> int:
+        if is_short and not self.short_year:
+            self.short_year = text, date.fromordinal(days + _EPOCH)
+        return days
 
     def _problem(self, readings: int) -> str:
         example = f"""strptime("{self.column.name}", '%d/%m/%Y')"""
@@ -64,12 +70,16 @@ class DateCells(CategoryCells):
         return f"can be read two ways. Give its pattern in the formula, as in {example}."
 
 
+def _full_year(year: int, last_year: int) -> int:
+    return last_year - (last_year - year) % 100
+
+
 @lru_cache(maxsize=2**15)
 def _readings(text: str, last_year: int) -> tuple[dict[Order, int], bool]:
     """Return the date under each order that gives one, and whether its year has two digits."""
     bare = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", _TIME.sub("", fold(text)))
     parts: list[str] = _PARTS.findall(bare)
-    if len(parts) != 3 or re.search(r"\d{5}", bare):
+    if len(parts) != 3 or re.search(r"\d{5}|\b[qw]\d", bare):
         return {}, False
     year = parts.pop(0 if len(parts[0]) == 4 and parts[0].isdigit() else 2)
     if not year.isdigit() or len(year) not in (2, 4):
@@ -80,7 +90,7 @@ def _readings(text: str, last_year: int) -> tuple[dict[Order, int], bool]:
         ways["month"] = ways["day"]
     elif not first.isdigit() or (len(year) == 4 and bare.startswith(year)):
         ways["day"] = ways["month"]
-    full = int(year) if len(year) == 4 else last_year - (last_year - int(year)) % 100
+    full = int(year) if len(year) == 4 else _full_year(int(year), last_year)
     found = {}
     for order, (month, day) in ways.items():
         with suppress(ValueError):

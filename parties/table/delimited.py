@@ -30,6 +30,7 @@ from protocol.core.errors import InputError
 
 DELIMITERS = ",;\t|"
 HEAD_CHARS = 2**18  # the header lies within this much text
+_UTF_8_TAILS = bytes(range(0x80, 0xC0)).decode("cp1252", "ignore")
 _MARKUP = re.compile(r'\s*(<(\?xml|!doctype|html|table)\b|(\[\s*)?\{\s*")', re.IGNORECASE)
 
 # No cell is ever NULL, since an unquoted one cannot be a line break. So NULL means that the row
@@ -54,21 +55,27 @@ def open_delimited(
 ) -> Table:
     head = read_lines(file, HEAD_CHARS, source).lstrip("\ufeff")
     dialect = _find_dialect(head, names, source)
+    notes: list[str] = []
 
     def blocks(readers: Readers) -> Iterator[Scanned]:
         row, begun = dialect.first_row, head[dialect.start :]
         while text := next_block(file, dialect.delimiter, source, begun):
+            if file.encoding == "cp1252" and not notes and (odd := _misread_utf_8(text)):
+                at = row + rows_before(text[: odd.start()], dialect.delimiter)
+                notes.append(
+                    f'seems to mix encodings: row {at} reads "{odd[0]}". Export it all as UTF-8.'
+                )
             scanned = _scan_text(database, text, dialect, readers, source, row)
             yield scanned
             row, begun = row + scanned.count, ""
 
-    notes = []
-    if file.encoding == "cp1252" and (
-        odd := re.search("[ÂÃ][\xa0-\xbf]|â€", head[dialect.start :])
-    ):
-        row = dialect.first_row + rows_before(odd.string[: odd.start()], dialect.delimiter)
-        notes.append(f'seems to mix encodings: row {row} reads "{odd[0]}". Export it all as UTF-8.')
     return Table(source, dialect.layout, blocks, notes)
+
+
+def _misread_utf_8(text: str) -> re.Match[str] | None:
+    """One search for each first letter is many times faster than one for all."""
+    found = (re.search(f"{it}[{_UTF_8_TAILS}]", text) for it in "ÂÃÄÅâ" if it in text)
+    return min(filter(None, found), key=re.Match.start, default=None)
 
 
 def _find_dialect(text: str, names: Sequence[str], source: TableSource) -> _Dialect:

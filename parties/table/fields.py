@@ -7,7 +7,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from parties.table.cells import ABSENT, MISSING, BadCell, CategoryCells, Cells, NumberCells, Stored
+from parties.table.cells import (
+    ABSENT,
+    MISSING,
+    UNKNOWN,
+    BadCell,
+    CategoryCells,
+    Cells,
+    NumberCells,
+    Stored,
+)
 from parties.table.dates import DateCells
 from parties.table.scan import Scanned
 from parties.table.tally import Tally, counted
@@ -42,6 +51,8 @@ class TextCells(CategoryCells):
             text = text.removesuffix(".0")
         if (folded := fold(text)) in self.missing:
             return ABSENT
+        if text in UNKNOWN:
+            raise BadCell(UNKNOWN[text])
         self.unseen.pop(folded, None)
         if len(self.known) == len(self.texts) < 32 and text not in self.known:
             self.known[str(text)] = len(self.texts)

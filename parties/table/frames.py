@@ -1,5 +1,6 @@
 """Open a pandas or polars data frame, without importing either."""
 
+import re
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -10,8 +11,11 @@ from numpy.typing import NDArray
 from parties.table.layout import check_width
 from parties.table.scan import Database, Readers, RowBlock, Scanned, Table, scan
 from parties.table.source import TableSource
-from parties.table.typed import BLOCK_CELLS, layout_under, lend, text_of
+from parties.table.typed import BLOCK_CELLS, UNREADABLE, layout_under, lend, text_of
 from protocol.core.errors import InputError
+
+_PYTHON_DAYS = -719_162, 2_932_896  # the years 1 to 9999, from 1970
+_TICKS_A_DAY = {None: 1, "ms": 86_400 * 10**3, "us": 86_400 * 10**6, "ns": 86_400 * 10**9}
 
 
 def is_frame(value: object) -> bool:
@@ -67,7 +71,20 @@ def _from_pandas(column: Any) -> NDArray[Any] | list[str]:
 def _from_polars(column: Any) -> NDArray[Any] | list[str]:
     if column.dtype.is_float() or (str(column.dtype) == "Int64" and not column.has_nulls()):
         return _numbers(column.to_numpy())
-    return list(map(text_of, column.to_list()))
+    if str(column.dtype).startswith(("Date", "Duration")):
+        near = _within_python(column)
+        if getattr(column.dtype, "time_zone", None):
+            near = _within_python(near.dt.replace_time_zone(None))
+        cells = zip(near.to_list(), (near.is_null() & column.is_not_null()).to_list(), strict=True)
+        return [UNREADABLE if is_far else text_of(cell) for cell, is_far in cells]
+    has_times = column.dtype.is_nested() and re.search(r"\b(Date|Duration)", str(column.dtype))
+    return list(map(text_of, (column.to_physical() if has_times else column).to_list()))
+
+
+def _within_python(times: Any) -> Any:
+    """Blank the times that Python has no value for, since polars would panic at them."""
+    days = times.to_physical() // _TICKS_A_DAY[getattr(times.dtype, "time_unit", None)]
+    return times.zip_with(days.is_between(*_PYTHON_DAYS), times.clear(len(times)))
 
 
 def _numbers(array: NDArray[Any]) -> NDArray[Any] | list[str]:

@@ -57,7 +57,9 @@ class People:
         order, rows, starts, sizes = self._grouped()
         if not len(sizes):
             return
-        self.tally.notes.append(_combined_note(sizes))
+        self.tally.notes.append(
+            _combined_note(sizes, "sum" in self.source.reading.combine.values())
+        )
         people = {}
         for column in columns:
             blocks = [block[column.name] for block in self._values]
@@ -77,8 +79,8 @@ class People:
         if len(blank := rows[ids == ABSENT]):
             self.tally.refuse(
                 f"{self.source.at(blank[0])}, column {quoted(self.source.reading.person_id or '')}: "
-                f"`person_id` is empty, in {counted(len(blank), 'row')}. Give everyone an id, or "
-                "leave such rows out with `where`."
+                f"`person_id` is empty, in {counted(len(blank), 'row')}, or is a merged number or an "
+                "error. Give each row its id, or leave such rows out with `where`."
             )
             ids = np.where(ids == ABSENT, -1 - rows, ids)
         order = ids.argsort(kind="stable")
@@ -129,11 +131,11 @@ def _quotient(top: Integers, bottom: Integers | int) -> tuple[Integers, NDArray[
     return whole + ((2 * rest > bottom) | ((2 * rest == bottom) & (whole % 2 == 1))), rest != 0
 
 
-def _combined_note(sizes: Integers) -> str:
-    usual = int(np.bincount(sizes).argmax())
+def _combined_note(sizes: Integers, is_summed: bool) -> str:
     note = f"combined {counted(int(sizes.sum()), 'row')} into {len(sizes):,}, one for each person."
-    if others := int(np.count_nonzero(sizes != usual)):
-        note += f" Most had {usual}, and {others:,} had another number, which a sum does not make up for."
+    if (fewest := sizes.min()) < (most := sizes.max()):
+        note += f" People had from {fewest:,} to {most:,} rows each"
+        note += ", which a sum does not make up for." if is_summed else "."
     return note
 
 

@@ -16,6 +16,7 @@ from parties.table.formulas import (
     Translated,
     as_steps,
     as_texts,
+    count_undecided,
     input_column,
     kind_for,
     translate,
@@ -51,8 +52,11 @@ def worked_out(
 ) -> Values:
     """`field` reads the results as labels, if the column is a category."""
     if isinstance(column, Number):
-        return Values(*as_steps(formula, operands, len(rows), column.decimals))
-    return field.meanings(as_texts(formula, operands, len(rows)), rows)
+        found = Values(*as_steps(formula, operands, len(rows), column.decimals))
+    else:
+        found = field.meanings(as_texts(formula, operands, len(rows)), rows)
+    field.tally.undecided[field.place] += count_undecided(formula, operands, found.steps != ABSENT)
+    return found
 
 
 class Preparation:
@@ -128,8 +132,12 @@ class Preparation:
             if isinstance(cells, TextCells):
                 for text in cells.unseen.values():
                     yield f"a formula looks for {quoted(text)} in {name}, and no row has it."
-            if isinstance(cells, DateCells) and cells.has_short_years:
-                yield f"took the years in {name} to be {cells.last_year - 99} to {cells.last_year}."
+            if isinstance(cells, DateCells) and cells.short_year:
+                text, day = cells.short_year
+                yield (
+                    f"took the years in {name} to be {cells.last_year - 99} to {cells.last_year}, "
+                    f"and so {quoted(text)} for {day}."
+                )
 
     def _getter(self, column: Column) -> Getter:
         reading = self.source.reading

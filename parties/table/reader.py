@@ -55,7 +55,7 @@ def _prepared(
 ) -> Iterator[tuple[Integers, dict[str, Values]]]:
     """Yield the numbers of the rows that count, and their values."""
     source, layout, reading = table.source, table.layout, table.source.reading
-    tally.notes += [*table.notes, *_header_notes(layout, columns)]
+    tally.notes += _header_notes(layout, columns)
     preparation = Preparation(source, layout, [as_read(it, reading) for it in columns], tally)
     readers, ids = preparation.readers, IdCells(Category("", ()))
     people = repeats = None
@@ -85,6 +85,7 @@ def _prepared(
         if not (people and reading.combine):
             yield numbers, values
 
+    tally.notes[:0] = table.notes
     tally.notes += [*sieve.notes(), *preparation.finish(), *(repeats.notes() if repeats else ())]
     if people and reading.combine:
         yield from people.combined(columns)

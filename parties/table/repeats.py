@@ -14,9 +14,13 @@ from release.statistics.columns import fold
 
 _KEPT = 2**16
 _ID = r"(id|no|nr|n[º°]|num|n[uú]m[eé]ro|number|nummer|#)"
-_PERSON = r"(emp|ee|staff|pers|worker|payroll|badge|mitarbeiter|salari[eé]|werknemer|dipendente)\w*"
+_PERSON = (
+    r"(emp|ee|staff|associate|file|pers|worker|payroll|badge"
+    r"|mitarbeiter|salari[eé]|werknemer|dipendente)\w*"
+)
 _OF_A_PERSON = re.compile(
-    rf"(?!employer|employment){_PERSON}\W*{_ID}\.?|{_ID}\W+(\w+\W)?{_PERSON}|id|employee|ssn|matr[ií]c\w+"
+    rf"(?!employer|employment){_PERSON}\W*{_ID}\.?|{_ID}\W+(\w+\W)?{_PERSON}"
+    r"|p?id|idcode|nr\.?|employee|ssn|matr[ií]c\w+"
 )
 _CODE = re.compile(r"[A-Za-z]{1,3}-?\d{3,}")
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from parties.table.cells import ABSENT, MISSING, CategoryCells, Cells, IdCells, NumberCells
+from parties.table.cells import ABSENT, MISSING, UNKNOWN, CategoryCells, Cells, IdCells, NumberCells
 from parties.table.layout import Layout
 from parties.table.numerals import money_pattern, plain_pattern, rounded_pattern
 from parties.table.sieve import suspect_pattern
@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 
 Database: TypeAlias = "DuckDBPyConnection"
 Readers = Sequence[tuple[int, Cells]]  # for each column to read, its position and its rules
-_NO_ID = tuple(sorted(MISSING))
+_NO_ID = tuple(sorted({*MISSING, "-", *map(str.lower, UNKNOWN)}))
+_PADDING = " \t\xa0"
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Table:
     source: TableSource
     layout: Layout
     blocks: Callable[[Readers], Iterator[Scanned]]
-    notes: Sequence[str] = ()
+    notes: Sequence[str] = ()  # reading the blocks may add to them
 
 
 def connect() -> Database:
@@ -123,7 +124,8 @@ def _query(block: RowBlock, layout: Layout, readers: Readers) -> str:
         rounded = "false"
         if isinstance(reader, IdCells):
             inner.append(f"{_id(cell, stored)} AS found{n}")
-            given = f"strlen(found{n}) > {max(map(len, MISSING))} OR found{n} NOT IN {_NO_ID}"
+            is_long = f"strlen(found{n}) > {max(map(len, MISSING))} AND found{n} >= '$'"
+            given = f"({is_long}) OR found{n} NOT IN {_NO_ID}"
             number = f"CASE WHEN {given} THEN (hash(found{n}) >> 1)::BIGINT END"
         elif isinstance(reader, NumberCells):
             rounded = _rounded(cell, stored, reader)
@@ -180,8 +182,9 @@ def _rounded(cell: str, stored: str, reader: NumberCells) -> str:
 
 def _id(cell: str, stored: str) -> str:
     """A sheet may hold one id as the text 17 in one row, and as the number 17.0 in the next."""
+    padded = " OR ".join(f"contains({cell}, '{it}')" for it in _PADDING)
     return f"""CASE WHEN {stored} THEN regexp_replace({cell}, '[.]0$', '')
-        ELSE lower(CASE WHEN contains({cell}, ' ') THEN trim({cell}) ELSE {cell} END) END"""
+        ELSE lower(CASE WHEN {padded} THEN trim({cell}, '{_PADDING}') ELSE {cell} END) END"""
 
 
 def _steps(amount: str, reader: NumberCells) -> str:

@@ -35,6 +35,8 @@ class Tally:
     unknown: defaultdict[str, dict[str, None]] = field(default_factory=lambda: defaultdict(dict))
     # The columns whose values come from a formula.
     computed: set[str] = field(default_factory=set)
+    # By a formula's place, the rows that reached its ELSE past a condition with no value.
+    undecided: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
 
     def refuse(self, problem: str) -> None:
@@ -48,7 +50,12 @@ class Tally:
             for name, column in self.columns.items()
             for warning in self._warnings(column)
         ]
-        return [*of_columns, *(f"{place}: {note}" for note in self.notes)]
+        of_formulas = [
+            f"{place}, {key}: a missing value sent {counted(count, 'row')} to the ELSE of a CASE or "
+            "an if(). Say what such a row gives, with IS NULL or coalesce()."
+            for key, count in (+self.undecided).items()
+        ]
+        return [*of_columns, *of_formulas, *(f"{place}: {note}" for note in self.notes)]
 
     def _warnings(self, column: Column) -> Iterator[str]:
         name = column.name

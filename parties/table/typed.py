@@ -15,6 +15,7 @@ from parties.table.source import TableSource
 from protocol.core.errors import InputError
 
 BLOCK_CELLS = 2**20
+UNREADABLE = "#VALUE!"
 
 
 def text_of(cell: object) -> str:
@@ -29,7 +30,10 @@ def text_of(cell: object) -> str:
         text = str(cell.replace(tzinfo=None))
         return text.rstrip("0") if "." in text else text.removesuffix(" 00:00:00")
     if isinstance(cell, datetime.timedelta):  # in hours, as [h]:mm:ss shows it
-        hours, rest = divmod(abs(cell), datetime.timedelta(hours=1))
+        try:
+            hours, rest = divmod(abs(cell), datetime.timedelta(hours=1))
+        except (OverflowError, ValueError):  # pandas has longer ones than it can divide
+            return UNREADABLE
         clock = text_of((datetime.datetime(2000, 1, 1) + rest).time())
         return f"{'-' if cell.days < 0 else ''}{hours:02}{clock[2:]}"
     if isinstance(cell, bytes):

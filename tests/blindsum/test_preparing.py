@@ -1,13 +1,21 @@
 import math
+import os
+import re
+import subprocess
 import tomllib
+from contextlib import suppress
+from datetime import date
 from pathlib import Path
 
+import pandas as pd
+import polars as pl
 import pytest
 
 import blindsum
 from blindsum.scenario.builtin import builtin_file
-from commands import command, in_memory
+from commands import command, in_memory, installed
 from protocol.core.errors import InputError
+from studies import RealStudy
 
 STUDY = """
 [columns]
@@ -103,8 +111,8 @@ def test_a_preview_and_a_run_warn_alike_of_hourly_rates_and_quarterly_rows():
 
 
 def test_a_filter_that_names_no_column_hides_no_other_problem():
-    printed = preview("salary,gender,age\n1,X,30\n", "where = 'Status = \"FT\"'")
-    assert '`where` names "FT", and there is no such column' in printed.prose
+    printed = preview("salary,gender,age\n1,X,30\n", "where = \"Status = 'FT'\"")
+    assert '`where` names "Status", and there is no such column' in printed.prose
     assert "Text goes in 'single quotes'" in printed.prose
     assert '"X" is not one of the categories' in printed.prose
 
@@ -162,6 +170,12 @@ def test_missing_and_spellings_can_name_a_header_that_a_formula_uses():
         ({"b": {"bounds": [0, 1], "otherwise": "y"}}, {}, "that is for categories"),
         ({}, {"where": "max(a) > 1"}, 'split.where: "max" is not allowed'),
         ({}, {"formulas": {"a": "x"}, "headers": {"a": "x"}}, "under `headers` too"),
+        ({}, {"formulas": {"a": "x * 12"}, "missing": {"a": -99}}, "Name the header"),
+        (
+            {f"a{'x' * (n + 1)}": {"formula": f"a{'x' * n}", "bounds": [0, 1]} for n in range(60)},
+            {},
+            "over 50 other formulas",
+        ),
         ({}, {"combine": {"a": "sum"}}, "Add person_id"),
         ({}, {"combine": {"g": "sum"}, "person_id": "x"}, "categories have no sum"),
         ({}, {"combine": {"a": "total"}, "person_id": "x"}, "'sum', 'mean'"),
@@ -171,3 +185,84 @@ def test_a_bad_key_is_refused_before_any_data_is_read(columns, keys, error):
     columns = {"a": {"bounds": [0, 9]}, "g": {"categories": ["F", "M"]}} | columns
     with pytest.raises(InputError, match=error):
         exact(columns, {"statistic": "count"}, split={"data": "absent.csv", "parties": 2, **keys})
+
+
+def test_what_is_missing_in_a_column_is_missing_where_a_formula_reads_its_header():
+    keys = {"headers": {"pay": "Base"}, "formulas": {"year": "12 * Base"}, "missing": {"pay": 99}}
+    columns = {"pay": {"bounds": [0, 99]}, "year": {"bounds": [0, 9999]}}
+    table = split("Base\n10\n99\n20\n", **keys)
+    assert (
+        exact(columns, {"statistic": "sum", "column": "year"}, **table)["results"][0]["value"]
+        == 360
+    )
+
+
+DOUBLED = {"pay": {"bounds": [0, 9999]}, "twice": {"formula": "2 * pay", "bounds": [0, 9999]}}
+TWICE = {"statistic": "sum", "column": "twice"}
+
+
+@pytest.mark.parametrize("form", ["pandas", "polars", "t.xlsx", "t.parquet"])
+def test_every_format_is_prepared_alike(form):
+    days = [date(2026, 3, 31), date(2026, 6, 30), date(2025, 6, 30), date(2026, 3, 31)]
+    cells = {"who": [7, 7, 7, 8], "rate": [10.1, 20.2, 5.0, 0.7], "paid": days}
+    pd.DataFrame(cells).to_excel("t.xlsx", index=False)
+    pl.DataFrame(cells).write_parquet("t.parquet")
+    frame = {"pandas": pd.DataFrame(cells), "polars": pl.DataFrame(cells)}.get(form)
+    keys = {
+        "formulas": {"pay": "rate * 10"},
+        "where": "year(paid) = 2026",
+        "person_id": "who",
+        "combine": {"pay": "sum"},
+    }
+    scenario = {
+        "columns": DOUBLED,
+        "release": {"mode": "exact"},
+        "query": [{"name": "q", **TWICE}],
+        "split": {"data": form, "parties": 2, **keys},
+    }
+    result = blindsum.run(scenario, broker="memory", data={} if frame is None else {"split": frame})
+    assert result["results"][0]["value"] == 620
+
+
+@pytest.mark.parametrize("holds", [False, True])
+def test_formulas_run_in_workers_for_contributors_and_for_holders(holds):
+    Path("a.csv").write_text("rate\n1.5\n2.5\n", encoding="utf-8")
+    Path("b.csv").write_text("rate,sex\n3.5,F\n4.5,M\n", encoding="utf-8")
+    a, b = ({"name": it, "data": f"{it}.csv", "formulas": {"pay": "rate * 10"}} for it in "ab")
+    query, others = {"name": "q", **TWICE}, [{"name": it, "values": {"pay": 1}} for it in "cde"]
+    if holds:
+        a["holds"], others, query["where"] = ["pay"], [{"name": "c"}], "is_f = 1"
+        b |= {"holds": ["is_f"], "formulas": {"is_f": "sex = 'F'"}}
+    else:
+        a["computes"] = others[0]["computes"] = False
+    scenario = {
+        "columns": DOUBLED | {"is_f": {"bounds": [0, 1]}},
+        "protocol": {"name": "shamir"},
+        "release": {"mode": "exact"},
+        "query": [query],
+        "party": [a, b, *others],
+    }
+    assert blindsum.run(scenario)["results"][0]["value"] == (30 if holds else 246)
+
+
+@pytest.mark.parametrize("is_logged", [False, True])
+def test_a_party_sees_its_data_before_it_consents_and_a_log_does_not(is_logged, broker):
+    study = RealStudy(Path(), mode="distributed")
+    Path("north/pay.csv").write_text("pay\n137\n911\n", encoding="utf-8")
+    own = "--name", "north", "--key", "north/my.key", "--data", "north/pay.csv"
+    program = installed(), "party", study.file(), *own, "--broker", str(broker), "--wait", "1"
+    ours, theirs = pytest.importorskip("pty").openpty()
+    os.write(ours, b"n\n")
+    errors = subprocess.PIPE if is_logged else theirs
+    shown = (
+        subprocess.run(program, stdin=theirs, stderr=errors, timeout=120, check=False).stderr or b""
+    )
+    os.close(theirs)
+    with suppress(OSError):
+        while chunk := os.read(ours, 65536):
+            shown += chunk
+    os.close(ours)
+    before, after = shown.decode().split("Take part?")
+    assert "2 rows read, 2 counted" in before
+    assert bool(re.search(r"137.*524.*911", before)) != is_logged
+    assert "Nothing was spent" in after

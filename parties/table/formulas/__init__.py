@@ -5,6 +5,7 @@ from parties.table.formulas.evaluation import (
     as_steps,
     as_texts,
     checked_formula,
+    count_undecided,
     input_column,
 )
 from parties.table.formulas.functions import Kind
@@ -18,6 +19,7 @@ __all__ = [
     "as_steps",
     "as_texts",
     "checked_formula",
+    "count_undecided",
     "input_column",
     "kind_for",
     "translate",

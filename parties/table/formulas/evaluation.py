@@ -74,6 +74,22 @@ def as_steps(
     return steps, (rest >= NOISE) & (rest <= 1 - NOISE)
 
 
+def count_undecided(
+    formula: Translated, operands: Sequence[Operand], rows: NDArray[np.bool_]
+) -> int:
+    """Count, among some rows, those that a missing input sent to an ELSE."""
+    if not formula.undecided:
+        return 0
+    rows = rows & np.any([it.values == ABSENT for it in operands], axis=0)
+    if not (count := int(np.count_nonzero(rows))):
+        return 0
+    operands = [Operand(column, values[rows]) for column, values in operands]
+    found = _run(
+        "count(*) FILTER (value) AS n", f"TRY({formula.undecided})", formula, operands, count
+    )
+    return int(found["n"][0])
+
+
 def as_texts(formula: Translated, operands: Sequence[Operand], count: int) -> list[str]:
     """Return the results as cells would hold them."""
     is_number = formula.kind == Kind.NUMBER
@@ -106,5 +122,5 @@ def _run(
         except duckdb.Error:
             # Its message may quote a row.
             raise InputError(
-                "it cannot be worked out exactly. Multiply fewer columns, and give round() a constant."
+                "it cannot be worked out. Simplify it, and give round() a constant."
             ) from None

@@ -46,6 +46,8 @@ _EQUALITY = {
 }
 # These compare a column with its labels.
 MATCHING = {*_EQUALITY, "in", "not_in"}
+# Given numbers with unlike decimals, DuckDB rounds to the fewest in these, or turns to floats.
+ALIGNED = {"coalesce", "if", "least", "greatest", "%"}
 DATE_PARTS = ("year", "quarter", "month", "week", "day")
 
 _TABLE: list[tuple[str, str, str, str]] = [
@@ -68,7 +70,8 @@ _TABLE: list[tuple[str, str, str, str]] = [
     ("round ::integer ::int ::bigint", "n", "n", f"round({_EXACT})"),
     ("round", "nn", "n", f"round({_EXACT}, {{1}}::INTEGER)"),
     ("::double", "n", "n", "{0}"),
-    ("::double ::integer ::int ::bigint", "t", "n", "TRY_CAST({0} AS DECIMAL(38, 6))"),
+    ("::double", "t", "n", "TRY_CAST({0} AS DECIMAL(38, 6))"),
+    ("::integer ::int ::bigint", "t", "n", "TRY_CAST({0} AS DECIMAL(38, 0))"),
     # SQL's own skip a NULL, which would turn a missing salary into the cap.
     *(
         (name, kind * 2, kind, f"{_BOTH}{name}({{all}}) END")
@@ -90,7 +93,7 @@ _TABLE: list[tuple[str, str, str, str]] = [
     ("nullif", "xx", "x", "CASE WHEN {0} = {1} THEN NULL ELSE {0} END"),
     ("if", "bxx", "x", "CASE WHEN {0} THEN {1} ELSE {2} END"),
     # Text is folded as it is read, so these have nothing left to do.
-    ("lower upper trim", "t", "t", "{0}"),
+    ("lower upper", "t", "t", "{0}"),
     ("||", "tt", "t", "{0} || {1}"),
     ("left", "tn", "t", "left({0}, {1}::INTEGER)"),
     ("right", "tn", "t", "right({0}, {1}::INTEGER)"),

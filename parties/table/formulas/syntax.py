@@ -47,7 +47,7 @@ def parse(text: str) -> Node:
     # The parser copies x for each WHEN, so nesting these takes exponential room.
     if len(re.findall(r"\bcase\b(?!\s+when\b)", bare)) > 2:
         raise InputError("it has `CASE x WHEN` more than twice. Write `CASE WHEN x = ...`.")
-    select, blank = _select(text), _select("0")
+    select, blank = _select(text.encode(errors="replace").decode()), _select("0")
     expressions, _ = select.pop("select_list", []), blank.pop("select_list")
     if select != blank or len(expressions) != 1:
         raise InputError(f"it is more than one expression. {ONE_ROW}")
@@ -122,7 +122,8 @@ def _constant(literal: dict[str, str]) -> Constant:
     match literal["kind"]:
         case "INTEGER" | "NUMERIC":
             number = Decimal(literal["text"])
-            if (number and not -18 <= number.adjusted() < 18) or len(number.as_tuple().digits) > 18:
+            _, digits, exponent = number.as_tuple()
+            if (number and (int(exponent) < -18 or number.adjusted() >= 18)) or len(digits) > 18:
                 raise InputError(f"{quoted(literal['text'])} has over 18 digits. Shorten it.")
             return Constant(number or Decimal(0))
         case "STRING":

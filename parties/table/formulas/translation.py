@@ -11,16 +11,27 @@ from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 from difflib import get_close_matches
-from functools import cache, lru_cache, reduce
+from functools import cache, lru_cache
 from typing import NamedTuple
 
-from parties.table.cells import choices, quoted
-from parties.table.formulas.functions import DATE_PARTS, FUNCTIONS, MATCHING, Kind, Signature
+from parties.table.cells import FINE_DECIMALS, choices, quoted
+from parties.table.formulas.functions import (
+    ALIGNED,
+    DATE_PARTS,
+    FUNCTIONS,
+    MATCHING,
+    Kind,
+    Signature,
+)
 from parties.table.formulas.syntax import ONE_ROW, Call, Constant, Name, Node, parse
 from protocol.core.errors import InputError
-from release.statistics.columns import Category, Column, fold, is_condition
+from release.statistics.columns import Category, Column, Number, fold, is_condition
 
-_MAX_SQL = 100_000
+# These two bound the time and the memory that a row can take.
+_MAX_SQL = 30_000
+_MAX_TEXT = 1000
+# Of a decimal's 38 digits, 18 are kept for a value's steps, or large ones would overflow.
+_MAX_DECIMALS = 20
 
 
 class Input(NamedTuple):
@@ -37,6 +48,8 @@ class Translated:
     inputs: tuple[Input, ...]
     # Each name with a text that the formula looks for in it.
     sought: tuple[tuple[str, str], ...]
+    # SQL that holds where a condition with no value leads to an ELSE, if there is any ELSE.
+    undecided: str = ""
 
 
 @lru_cache(maxsize=1024)
@@ -47,7 +60,8 @@ def translate(text: str, wanted: Kind | None, columns: tuple[Column, ...] | None
     sql = writer.write(tree, kind)
     if not writer.inputs and columns is not None:
         raise InputError("it names no column. Name one.")
-    return Translated(sql, kind, tuple(writer.inputs), tuple(writer.sought))
+    undecided = writer.undecided(tree)
+    return Translated(sql, kind, tuple(writer.inputs), tuple(writer.sought), undecided)
 
 
 def kind_for(column: Column) -> Kind | None:
@@ -67,8 +81,14 @@ def _simplified(node: Node) -> Node:
             for when, then in reversed(list(zip(branches[::2], branches[1::2], strict=True))):
                 last = Call("if", (when, then, last))
             return last
-        case "and" | "or" | "least" | "greatest", (_, _, *_):
-            return reduce(lambda left, right: Call(name, (left, right)), arguments)
+        case "least" | "greatest" | "coalesce", (*_, Constant(Decimal()), Constant(Decimal())):
+            raise InputError(f"{name}() ends in two numbers. Write 50,000 as 50000.")
+        case "^" | "**", (Call("-", (_,)), _):
+            raise InputError("SQL reads -x ^ 2 as (-x) ^ 2. Write -(x ^ 2), or pow(-x, 2).")
+        case "and" | "or" | "least" | "greatest", (_, *_):
+            return _in_pairs(name, arguments)
+        case "trim", (text,):
+            return text
         case "date_part", (Constant(str(part)), Call("age", (end, start))) if _part(part) == "year":
             return Call("date_sub", (Constant("year"), start, end))
         case "year", (Call("age", (end, start)),):
@@ -76,12 +96,25 @@ def _simplified(node: Node) -> Node:
     return Call(name, arguments)
 
 
+def _in_pairs(function: str, nodes: Sequence[Node]) -> Node:
+    if not (half := len(nodes) // 2):
+        return nodes[0]
+    return Call(function, (_in_pairs(function, nodes[:half]), _in_pairs(function, nodes[half:])))
+
+
+def _uncased(node: Node) -> Node:
+    match node:
+        case Call("lower" | "upper", (inner,)):
+            return _uncased(inner)
+    return node
+
+
 class _Writer:
     def __init__(self, columns: Sequence[Column] | None) -> None:
         self.columns = None if columns is None else {fold(it.name): it for it in columns}
         self.inputs: list[Input] = []
         self.sought: list[tuple[str, str]] = []
-        self.kind_of = cache(self._kind_of)
+        self.kind_of, self.size = cache(self._kind_of), cache(self._size)
 
     def write(self, node: Node, wanted: Kind) -> str:
         kind = self.kind_of(node) or wanted
@@ -100,9 +133,59 @@ class _Writer:
                 sql = self._call(node, kind)
         if len(sql) > _MAX_SQL:
             raise InputError("it nests too much. Simplify it.")
+        if kind == Kind.TEXT and self.size(node, kind) > _MAX_TEXT:
+            raise InputError(f"it handles text of over {_MAX_TEXT:,} characters. Use shorter text.")
         if kind == wanted:
             return f"({sql})"
         return f"(({sql}) <> 0)" if wanted == Kind.TRUTH else f"(({sql})::INTEGER)"
+
+    def undecided(self, node: Node) -> str:
+        """Return SQL for the rows that reach an ELSE past a condition with no value, or ""."""
+        if not isinstance(node, Call):
+            return ""
+        if node.function != "if":
+            return " OR ".join(filter(None, map(self.undecided, node.arguments)))
+        tests, branches = [], []
+        while isinstance(node, Call) and node.function == "if":
+            test, then, node = node.arguments
+            tests.append(self.write(test, Kind.TRUTH))
+            branches.append(self.undecided(then))
+        has_else = not (isinstance(node, Constant) and node.value is None)
+        last = [
+            " OR ".join(f"{it} IS NULL" for it in tests) if has_else else "",
+            self.undecided(node),
+        ]
+        if not any(branches + last):
+            return ""
+        cases = (f"WHEN {a} THEN {b or 'false'}" for a, b in zip(tests, branches, strict=True))
+        return f"CASE {' '.join(cases)} ELSE {' OR '.join(filter(None, last)) or 'false'} END"
+
+    def _size(self, node: Node, kind: Kind) -> int:
+        """Bound the decimals of a number, or the characters of a study's text."""
+        match node, kind:
+            case Name(name), _ if self.columns is not None:
+                it = self._column(name)
+                return (
+                    it.decimals if isinstance(it, Number) else max(len(fold(x)) for x in it.labels)
+                )
+            case Name(), Kind.NUMBER:
+                return FINE_DECIMALS
+            case Constant(str(text)), Kind.TEXT:
+                return len(fold(text))
+            case Constant(Decimal() as number), Kind.NUMBER:
+                return len(f"{number:f}".partition(".")[2])
+            case Call("round", (_, _)), Kind.NUMBER:
+                return 9
+            case Call(function), Kind.NUMBER if function in (*DATE_PARTS, "round", "floor", "ceil"):
+                return 0
+            case Call("::double", (text,)), Kind.NUMBER if self.kind_of(text) == Kind.TEXT:
+                return FINE_DECIMALS
+            case Call(function, arguments), _ if self.kind_of(node) in (kind, None):
+                sizes = [
+                    self.size(it, kind) for it in arguments if self.kind_of(it) in (kind, None)
+                ]
+                return sum(sizes) if function in ("*", "||") else max(sizes, default=0)
+        return 0
 
     def _kind_of(self, node: Node) -> Kind | None:
         """Return None for what can be read as any kind: a header, or NULL."""
@@ -146,17 +229,26 @@ class _Writer:
 
     def _call(self, call: Call, kind: Kind) -> str:
         signature, shared = self._signature(call)
-        shared = shared or (kind if signature.gives == "x" else Kind.TEXT)
-        if call.function in MATCHING and shared == Kind.TEXT:
-            self._note_sought(call.arguments)
-        arguments = [
-            _date_part(it)
-            if letter == "p"
-            else self.write(it, shared if letter == "x" else Kind(letter))
-            for letter, it in zip(
-                _takes(signature, len(call.arguments)), call.arguments, strict=True
+        if call.function in MATCHING and shared is None:
+            raise InputError(
+                "it compares a header with another, or with NULL. Put text in 'single quotes', and "
+                "write a IS NULL for an empty cell. For two headers, write a - b = 0 if they hold "
+                "numbers, lower(a) = b if text, and a::DATE = b if dates."
             )
-        ]
+        shared = shared or (kind if signature.gives == "x" else Kind.TEXT)
+        if call.function in (*MATCHING, "nullif") and shared == Kind.TEXT:
+            call = Call(call.function, tuple(map(_unpadded, call.arguments)))
+            if call.function in MATCHING:
+                self._note_sought(list(map(_uncased, call.arguments)))
+        arguments, decimals = [], self.size(call, Kind.NUMBER)
+        letters = _takes(signature, len(call.arguments)).replace("x", shared)
+        for letter, it in zip(letters, call.arguments, strict=True):
+            sql = _date_part(it) if letter == "p" else self.write(it, Kind(letter))
+            if letter == Kind.NUMBER and call.function in ALIGNED:
+                sql = f"({sql} + 0::DECIMAL(38, {min(decimals, _MAX_DECIMALS)}))"
+            arguments.append(sql)
+        if call.function == "*" and decimals > _MAX_DECIMALS:
+            arguments[0] += "::DOUBLE"
         listed = {"all": ", ".join(arguments), "rest": ", ".join(arguments[1:])}
         return signature.sql.format(*arguments, **listed)
 
@@ -187,6 +279,13 @@ class _Writer:
                 f"quotes', or name one of {choices(name, known)}"
             )
         return self.columns[fold(name)]
+
+
+def _unpadded(node: Node) -> Node:
+    match node:
+        case Constant(str(text)):
+            return Constant(text.strip())
+    return node
 
 
 def _takes(signature: Signature, count: int) -> str:

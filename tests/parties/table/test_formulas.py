@@ -1,5 +1,7 @@
 import csv
+import operator
 from decimal import ROUND_HALF_EVEN, Decimal
+from fractions import Fraction
 from pathlib import Path
 from random import Random
 
@@ -55,6 +57,21 @@ def worked_out(formula, column=WHOLE, keys=None, **cells):
         ("left(code, 4)::INTEGER", {"code": ["2019-A", "new"]}, [2019, None]),
         ("a || ' ' || b = 'it''s so'", {"a": ["It's"], "b": ["SO"]}, [1]),
         ("a * a * a * a", {"a": [10**11, 3]}, [None, 81]),
+        ("1000 / coalesce(fte, 1)", {"fte": [0.5, 0.8, ""]}, [2000, 1250, 1000]),
+        ("100 * least(fte, 1) + 10 * greatest(fte, 0)", {"fte": [0.4, 1.2]}, [44, 112]),
+        ("100 * if(a > 0, a, 0)", {"a": [0.25, -1]}, [25, 0]),
+        ("100 * coalesce(a, b * b, year(d))", {"a": [0.25, ""], "b": [1, 0.1], "d": ["", ""]}, [25, 1]),
+        ("100 * (a % 0.1)", {"a": [0.3, 0.37]}, [0, 7]),
+        ("a * b * b * b * b * b * b", {"a": [90_000, 9], "b": [2, 1]}, [5_760_000, 9]),
+        ("a = 'FT ' OR a IN (' PT')", {"a": ["FT ", "pt", "x"]}, [1, 1, 0]),
+        ("a - b = 0", {"a": [40], "b": ["40.0"]}, [1]),
+        ("lower(a) = b", {"a": ["HR", "IT"], "b": ["hr", "hr"]}, [1, 0]),
+        ("a::DATE - b", {"a": ["20200101"], "b": ["2019-12-30"]}, [2]),
+        ("trim(a)::DOUBLE", {"a": ["52.000", "1.000,00"]}, [52_000, 1000]),
+        ("10 * left(a, 3)::INTEGER", {"a": ["1.6x"]}, [20]),
+        ("a = '\ud800'", {"a": ["x"]}, [0]),
+        pytest.param(" or ".join("a" * 390), {"a": [1, 0]}, [1, 0], id="many ors"),
+        ("least(a, b, a, a, a, a, a, a, a, a, a, a, a)", {"a": [3], "b": [2]}, [2]),
         ("a * 1e15", {"a": [10**11, -(10**11)]}, [10**9, -(10**9)]),
     ],
 )  # fmt: skip
@@ -113,6 +130,7 @@ def test_tenure_comes_from_a_date_in_the_usual_spellings(formula, written):
         (["03/04/2019"], "row 2.*can be read two ways.*strptime"),
         (["13/04/2019", "04/13/2019"], "row 3.*does not put the day first"),
         (["43539"], "is not a date"),
+        (["2019-W11-3"], "is not a date"),
         (["2019-02-30"], "is not a date"),
     ],
 )
@@ -126,6 +144,9 @@ def test_a_pattern_settles_a_date_and_short_years_are_told():
     years, warnings = worked_out("year(d)", d=["15-Mar-65"])
     assert years == [1965]
     assert 'took the years in "d" to be' in warnings
+    years, warnings = worked_out("year(strptime(d, '%d/%m/%y'))", d=["01/02/65", "01/02/19"])
+    assert years == [1965, 2019]
+    assert 'and so "01/02/65" for 1965-02-01' in warnings
 
 
 def test_a_formula_can_give_a_category():
@@ -198,7 +219,12 @@ def test_an_input_too_large_or_too_fine_is_told():
         ("'text'", "where it needs a number"),
         ("date_diff('eon', a, b)", "no part of a date"),
         ("1e400", "over 18 digits"),
-        ("a*b*c*d*e*f*g", "cannot be worked out exactly"),
+        ("round(a, b)", "give round.. a constant"),
+        ("least(a, 52,500)", "Write 50,000 as 50000"),
+        ("exp(-a ^ 2)", "SQL reads -x"),
+        ('a = "FT"', "single quotes"),
+        ("a <> NULL", "IS NULL"),
+        ("least(" + "a," * 900 + "a)", "nests"),
         ("a+" * 1100 + "a", "over 2,000 characters"),
         ("a+" * 900 + "a", "nests"),
         ("a/(" * 40 + "a" + ")" * 40, "nests"),
@@ -219,3 +245,91 @@ def test_the_database_of_formulas_reaches_no_file():
     for statement in "FROM read_csv('secret.csv')", "SET enable_external_access = true":
         with pytest.raises(duckdb.Error):
             sealed().execute(statement)
+
+
+@pytest.mark.parametrize(
+    ("formula", "rows"),
+    [
+        ("if(a >= 7, 1, 2)", 2),
+        ("5 + CASE WHEN a = 1 THEN 1 WHEN b = 1 THEN 2 ELSE 3 END", 1),
+        ("if(b = 1, if(a = 1, 1, 2), 3)", 1),
+        ("CASE WHEN a = 1 THEN 1 WHEN b = 1 THEN 2 END", 0),
+        ("CASE WHEN a IS NULL THEN 0 WHEN a > 5 THEN 1 ELSE 2 END", 0),
+        ("if(coalesce(a, 0) > 5, 1, 2)", 0),
+        ("if(a > 5, 1, a)", 0),
+    ],
+)
+def test_rows_that_a_missing_value_sends_to_an_else_are_counted(formula, rows):
+    warnings = worked_out(formula, a=[8, "", "", 1], b=[1, 1, 2, 2])[1]
+    assert (f"a missing value sent {rows} row" in warnings) if rows else "ELSE" not in warnings
+
+
+def test_a_text_is_looked_for_through_lower_and_trim():
+    assert 'looks for "fulltime"' in worked_out("lower(trim(a)) = 'fulltime'", a=["FT"])[1]
+
+
+@pytest.mark.parametrize("cell", ["#REF!", "#UNCALCULATED"])
+def test_a_filter_does_not_take_a_spreadsheets_error_for_text(cell):
+    with pytest.raises(InputError, match='row 3, column "status"'):
+        worked_out("a", keys={"where": "status = 'FT'"}, a=[1, 2], status=["FT", cell])
+
+
+def test_one_date_less_another_says_how_to_read_them_as_dates():
+    with pytest.raises(InputError, match='"a"::DATE'):
+        worked_out("a - b", a=["2020-01-01"], b=["2019-01-01"])
+
+
+def test_a_studys_formula_cannot_build_a_long_text():
+    columns = (Category("g", ("x" * 400,)),)
+    checked_formula("here", "g || g", None, columns)
+    with pytest.raises(InputError, match="text of over 1,000 characters"):
+        checked_formula("here", "g || coalesce(g, 'y') || g", None, columns)
+
+
+OPERATIONS = {
+    "({} + {})": operator.add,
+    "({} - {})": operator.sub,
+    "({} * {})": operator.mul,
+    "({1} * {0})": operator.mul,
+    "({} / {})": lambda a, b: a / b if b else None,
+    "least({}, {})": min,
+    "(least({}, 7) * {})": lambda a, b: min(a, 7) * b,
+    "(CASE WHEN {0} > 2.505 THEN {0} WHEN {0} < 3 THEN 1 END - {1})": lambda a, b: (
+        (a if a > Fraction("2.505") else 1) - b
+    ),
+    "greatest({}, abs({}))": lambda a, b: max(a, abs(b)),
+}
+
+
+def random_formula(rng, rows, depth):
+    """Return a formula, and its exact value in each row."""
+    if not depth:
+        name = rng.choice("abc")
+        values = [None if row[name] == "" else Fraction(row[name]) for row in rows]
+        if rng.random() < 0.5:
+            return name, values
+        number = f"{rng.randrange(900) / 100}"
+        return f"coalesce({name}, {number})", [
+            Fraction(number) if it is None else it for it in values
+        ]
+    form, exact = rng.choice(list(OPERATIONS.items()))
+    (left, lefts), (right, rights) = (
+        random_formula(rng, rows, it) for it in (depth - 1, rng.randrange(depth))
+    )
+    pairs = zip(lefts, rights, strict=True)
+    return form.format(left, right), [None if None in pair else exact(*pair) for pair in pairs]
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_a_random_formula_agrees_with_exact_fractions(seed):
+    rng = Random(seed)
+    cells = ["", "0", *(f"{rng.randrange(-2000, 9000) / 100:.2f}" for _ in range(30))]
+    rows = [{name: rng.choice(cells) for name in "abc"} for _ in range(100)]
+    formula, exact = random_formula(rng, rows, 3)
+    columns = {name: [row[name] for row in rows] for name in "abc"}
+    column = Number("pay", -(10**11), 10**11, 2)
+    found = worked_out(formula, column, {"keep_totals": True}, **columns)[0]
+    steps = [
+        it if it is None else max(column.low, min(round(100 * it), column.high)) for it in exact
+    ]
+    assert found == steps, formula

@@ -50,7 +50,7 @@ def test_a_persons_rows_become_one_and_are_rounded_once(how, pay):
         QUARTERS, (PAY, ROLE), person_id="who", combine={"pay": how, "role": "last"}
     )
     assert rows == list(zip(pay, [0, 1, 0], strict=True))
-    assert "combined 7 rows into 3, one for each person. Most had 2, and 1 had another" in warnings
+    assert "combined 7 rows into 3, one for each person. People had from 2 to 3 rows" in warnings
 
 
 def test_clamping_and_the_row_limit_come_after_combining():
@@ -85,10 +85,15 @@ def test_only_rows_that_pass_the_filter_are_a_persons():
     assert read(QUARTERS, person_id="who", where="pay < 11")[0] == [(10,), (5,)]
 
 
-@pytest.mark.parametrize("blank", ["", "N/A"])
+@pytest.mark.parametrize("blank", ["", "N/A", "-", "#REF!"])
 def test_a_row_with_no_id_is_refused(blank):
     with pytest.raises(InputError, match=r'row 3, column "who": `person_id` is empty, in 1 row'):
         read(f"pay,who\n1,a\n2,{blank}\n", person_id="who")
+
+
+def test_an_id_is_one_whatever_pads_it():
+    table = "pay,who\n1,#7\n2,#7\t\n3,\xa0#7\n"
+    assert read(table, person_id="who", combine={"pay": "sum"})[0] == [(6,)]
 
 
 def test_an_id_is_one_whether_stored_as_a_number_or_as_text():
@@ -103,6 +108,8 @@ def test_an_id_is_one_whether_stored_as_a_number_or_as_text():
         ("Personalnummer", "{}", True),
         ("Nº de empleado", "{}", True),
         ("ref", "E{}", True),
+        ("nr", "{}", True),
+        ("File #", "{}", True),
         ("Employer ID", "{}", False),
         ("Department ID", "{}", False),
     ],

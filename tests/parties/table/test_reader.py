@@ -339,3 +339,14 @@ def test_blank_lines_take_no_more_memory_the_more_there_are(monkeypatch):
 def test_utf_8_amid_windows_text_is_noted():
     _, tally = read(CLEAN.encode("cp1252") + "René,1,Oslo\n".encode())
     assert tally.notes[0].startswith('seems to mix encodings: row 5 reads "Ã©"')
+
+
+@pytest.mark.parametrize(
+    ("name", "misread"), [("René", "Ã©"), ("Özil", "Ã–"), ("Paweł", "Å\u201a")]
+)
+def test_utf_8_far_down_windows_text_is_noted(name, misread, monkeypatch):
+    monkeypatch.setattr("parties.table.blocks.BLOCK_CHARS", 2**16)
+    _, tally = read(
+        (CLEAN + "Åsa,1,Oslo\n" * 30_000).encode("cp1252") + f"{name},1,Oslo\n".encode()
+    )
+    assert tally.notes[0].startswith(f'seems to mix encodings: row 30005 reads "{misread}"')

@@ -190,3 +190,27 @@ def test_an_unused_column_may_hold_anything(table, cell):
 def test_a_row_of_nans_is_blank(table):
     source = table({"salary": [1.0, float("nan")], "bonus": [1.0, float("nan")]})
     assert rows_of(source, [SALARY])[0] == [(100,)]
+
+
+@pytest.mark.parametrize(
+    ("ticks", "kind", "text"),
+    [
+        (10**9, pl.Date, "1970-01-01"),
+        (-(10**6), pl.Date, "1970-01-01"),
+        (2**62, pl.Datetime("ms"), "1970-01-01"),
+        (2**62, pl.Datetime("us", "Asia/Tokyo"), "1970-01-01 09:00:00"),
+        (253_402_300_000_000, pl.Datetime("ms", "Asia/Tokyo"), "1970-01-01 09:00:00"),
+        (2**62, pl.Duration("ms"), "00:00:00"),
+    ],
+)
+def test_a_time_beyond_pythons_spoils_no_other_cell(ticks, kind, text):
+    times = pl.Series([0, None, ticks]).cast(kind)
+    frame = pl.DataFrame(STAFF).with_columns(x=times).with_columns(nested=pl.struct("x"))
+    assert rows_of(Frame("north", frame))[0] == PEOPLE
+    with pytest.raises(InputError, match='row 2, column "x"'):
+        rows_of(Frame("north", frame), [Category("x", (text,))])
+
+
+def test_a_vast_duration_in_pandas_spoils_no_other_cell():
+    frame = pd.DataFrame(STAFF).assign(x=np.array([2**60] * 3, "m8[s]"))
+    assert rows_of(Frame("north", frame))[0] == PEOPLE

@@ -132,6 +132,13 @@ def test_a_merged_label_holds_for_each_row_but_a_merged_amount_is_ambiguous():
     assert 'row 4, column "salary": it is merged' in refusal(path)
 
 
+def test_rows_under_a_merged_id_are_not_taken_for_one_more_person():
+    rows = [["id", "salary", "city"], *([who, 10, "Oslo"] for who in (501, None, 502, None))]
+    path = saved(rows, lambda it: (it.merge_cells("A2:A3"), it.merge_cells("A4:A5")))
+    error = refusal(path, person_id="id", combine={"salary": "sum"})
+    assert 'row 3, column "id": `person_id` is empty, in 2 rows, or is a merged number' in error
+
+
 def test_hidden_rows_count_with_a_note():
     found, tally = rows_of(saved(CLEAN, lambda it: setattr(it.row_dimensions[3], "hidden", True)))
     assert found == PEOPLE
