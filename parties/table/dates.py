@@ -27,7 +27,7 @@ class DateCells(CategoryCells):
         self.witness = ""  # the cell that settled the order
         # A year of two digits is taken from the hundred years that end with this one.
         self.last_year = date.today().year + 10
-        self.short_year: tuple[str, date] | None = None  # the first such cell, and how it was read
+        self.has_short_years = False
 
     def learn_order(self, texts: Iterable[str]) -> None:
         for text in () if self.order or self.pattern else texts:
@@ -39,25 +39,23 @@ class DateCells(CategoryCells):
         if self.pattern:
             with suppress(ValueError, re.error):
                 day = datetime.strptime(text.strip(), self.pattern)
-                if short := "%y" in self.pattern:
+                if "%y" in self.pattern:
                     day = day.replace(year=_full_year(day.year, self.last_year))
-                return self._noted(text, day.toordinal() - _EPOCH, short)
+                    self.has_short_years = True
+                return day.toordinal() - _EPOCH
         readings, short = _readings(text, self.last_year)
         # A workbook's own dates come year first, whatever pattern its texts follow.
         if len(set(readings.values())) == 1 == len(readings) - 1 and not self.pattern:
-            return self._noted(text, readings["day"], short)
+            self.has_short_years |= short
+            return readings["day"]
         if re.match(r"\d{4}-\d\d-\d\d", text) and readings:
             return readings["day"]
         if self.order in readings:
-            return self._noted(text, readings[self.order], short)
+            self.has_short_years |= short
+            return readings[self.order]
         if fold(text) in self.missing:
             return ABSENT
         raise BadCell(f"{quoted(text)} {self._problem(len(readings))}")
-
-    def _noted(self, text: str, days: int, is_short: bool) -> int:
-        if is_short and not self.short_year:
-            self.short_year = text, date.fromordinal(days + _EPOCH)
-        return days
 
     def _problem(self, readings: int) -> str:
         example = f"""strptime("{self.column.name}", '%d/%m/%Y')"""

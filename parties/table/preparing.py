@@ -132,12 +132,10 @@ class Preparation:
             if isinstance(cells, TextCells):
                 for text in cells.unseen.values():
                     yield f"a formula looks for {quoted(text)} in {name}, and no row has it."
-            if isinstance(cells, DateCells) and cells.short_year:
-                text, day = cells.short_year
-                yield (
-                    f"took the years in {name} to be {cells.last_year - 99} to {cells.last_year}, "
-                    f"and so {quoted(text)} for {day}."
-                )
+            if isinstance(cells, DateCells) and cells.has_short_years:
+                years = f"{cells.last_year - 99} to {cells.last_year}"
+                place = "" if cells.pattern else ", and to come last in each date"
+                yield f"took the years in {name} to be {years}{place}."
 
     def _getter(self, column: Column) -> Getter:
         reading = self.source.reading

@@ -6,7 +6,7 @@ import numpy as np
 
 from parties.table.cells import MISSING, IdCells, quoted
 from parties.table.ends import Ends
-from parties.table.fields import Values
+from parties.table.fields import TextCells, Values
 from parties.table.formats import open_table
 from parties.table.layout import Layout
 from parties.table.numerals import marks_of
@@ -59,10 +59,12 @@ def _prepared(
     preparation = Preparation(source, layout, [as_read(it, reading) for it in columns], tally)
     readers, ids = preparation.readers, IdCells(Category("", ()))
     people = repeats = None
+    # A formula that only looks at a column's text may well be looking at an id.
+    used = [position for position, cells in readers if not isinstance(cells, TextCells)]
     if reading.person_id is not None:
         if preparation.field(reading.person_id, ids, "`person_id`"):
             people = People(source, rows_per_person, tally)
-    elif (position := id_like(layout, [position for position, _ in readers])) is not None:
+    elif (position := id_like(layout, used)) is not None:
         readers.append((position, ids))
         repeats = Repeats(layout.header[position], rows_per_person)
     sieve, ends = Sieve(source, layout, readers, tally), Ends(source, len(layout.usually_filled))

@@ -143,10 +143,10 @@ def test_a_pattern_settles_a_date_and_short_years_are_told():
     assert worked_out("month(strptime(d, '%d/%m/%Y'))", d=["03/04/2019", "2019-05-06"])[0] == [4, 5]
     years, warnings = worked_out("year(d)", d=["15-Mar-65"])
     assert years == [1965]
-    assert 'took the years in "d" to be' in warnings
+    assert "and to come last in each date" in warnings
     years, warnings = worked_out("year(strptime(d, '%d/%m/%y'))", d=["01/02/65", "01/02/19"])
     assert years == [1965, 2019]
-    assert 'and so "01/02/65" for 1965-02-01' in warnings
+    assert 'took the years in "d" to be' in warnings
 
 
 def test_a_formula_can_give_a_category():

@@ -91,6 +91,10 @@ def test_a_row_with_no_id_is_refused(blank):
         read(f"pay,who\n1,a\n2,{blank}\n", person_id="who")
 
 
+def test_an_id_that_repeats_is_noticed_though_a_filter_reads_it():
+    assert "looks like a person's id" in read("id,pay\nA,1\nA,2\n", where="id NOT LIKE 'T%'")[1]
+
+
 def test_an_id_is_one_whatever_pads_it():
     table = "pay,who\n1,#7\n2,#7\t\n3,\xa0#7\n"
     assert read(table, person_id="who", combine={"pay": "sum"})[0] == [(6,)]
