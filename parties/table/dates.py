@@ -38,7 +38,11 @@ class DateCells(CategoryCells):
     def read(self, text: str) -> int:
         if self.pattern:
             with suppress(ValueError, re.error):
-                return datetime.strptime(text.strip(), self.pattern).toordinal() - _EPOCH
+                day = datetime.strptime(text.strip(), self.pattern)
+                if "%y" in self.pattern:
+                    day = day.replace(year=_full_year(day.year, self.last_year))
+                    self.has_short_years = True
+                return day.toordinal() - _EPOCH
         readings, short = _readings(text, self.last_year)
         # A workbook's own dates come year first, whatever pattern its texts follow.
         if len(set(readings.values())) == 1 == len(readings) - 1 and not self.pattern:
@@ -64,12 +68,16 @@ class DateCells(CategoryCells):
         return f"can be read two ways. Give its pattern in the formula, as in {example}."
 
 
+def _full_year(year: int, last_year: int) -> int:
+    return last_year - (last_year - year) % 100
+
+
 @lru_cache(maxsize=2**15)
 def _readings(text: str, last_year: int) -> tuple[dict[Order, int], bool]:
     """Return the date under each order that gives one, and whether its year has two digits."""
     bare = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", _TIME.sub("", fold(text)))
     parts: list[str] = _PARTS.findall(bare)
-    if len(parts) != 3 or re.search(r"\d{5}", bare):
+    if len(parts) != 3 or re.search(r"\d{5}|\b[qw]\d", bare):
         return {}, False
     year = parts.pop(0 if len(parts[0]) == 4 and parts[0].isdigit() else 2)
     if not year.isdigit() or len(year) not in (2, 4):
@@ -80,7 +88,7 @@ def _readings(text: str, last_year: int) -> tuple[dict[Order, int], bool]:
         ways["month"] = ways["day"]
     elif not first.isdigit() or (len(year) == 4 and bare.startswith(year)):
         ways["day"] = ways["month"]
-    full = int(year) if len(year) == 4 else last_year - (last_year - int(year)) % 100
+    full = int(year) if len(year) == 4 else _full_year(int(year), last_year)
     found = {}
     for order, (month, day) in ways.items():
         with suppress(ValueError):
