@@ -63,7 +63,7 @@ class Table:
 def connect() -> Database:
     import duckdb
 
-    return duckdb.connect(
+    database = duckdb.connect(
         config={
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
@@ -73,6 +73,8 @@ def connect() -> Database:
             "threads": 1,
         }
     )
+    # In a notebook it would otherwise draw one on standard output.
+    return database.execute("SET enable_progress_bar = false")
 
 
 def scan(

@@ -74,10 +74,14 @@ class Tally:
                     f"that they are in {column.unit or 'the unit that the study means'}."
                 )
         elif (count := self.altered[name]) and column.otherwise is not None:
+            # They are people's own values, and a run's warnings may go to a log.
+            texts = ", ".join(map(quoted, list(self.unknown[name])[:5]))
+            which = (
+                ". `blindsum preview` shows some" if self.problems is None else f", such as {texts}"
+            )
             yield (
-                f"read {counted(count, 'value')} as {quoted(column.labels[column.otherwise])}, "
-                f"such as {', '.join(map(quoted, list(self.unknown[name])[:5]))}. If one means "
-                "another category, say so with `spellings`."
+                f"read {counted(count, 'value')} as {quoted(column.labels[column.otherwise])}{which}. "
+                "If one means another category, say so with `spellings`."
             )
         if count := self.missing[name]:
             lacks = (

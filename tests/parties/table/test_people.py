@@ -162,11 +162,14 @@ def test_each_cell_that_is_rounded_is_counted(form, decimals):
     assert "`decimals`" in warnings
 
 
-def test_otherwise_takes_unknown_texts_and_names_them():
+def test_otherwise_takes_unknown_texts_and_only_a_preview_names_them():
     race = Category("race", ("white", "other"), otherwise=1)
     rows, warnings = read("race,pay\nWhite,1\nCaucasian,1\nother,1\n,1\nTotal,4\n", (race, PAY))
     assert rows == [(0, 1), (1, 1), (1, 1), (None, 1)]
-    assert 'read 1 value as "other", such as "Caucasian"' in warnings
+    assert 'read 1 value as "other". `blindsum preview` shows some' in warnings
+    assert "Caucasian" not in warnings
+    list(read_table(TableSource(Path("t.csv")), [race, PAY], 9, tally := Tally(problems=[])))
+    assert 'as "other", such as "Caucasian"' in tally.warnings("t")[0]
 
 
 def test_a_filter_does_not_hide_an_unlabelled_total():
