@@ -7,6 +7,7 @@ import os
 import re
 import tempfile
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import islice
@@ -69,7 +70,18 @@ def open_delimited(
             yield scanned
             row, begun = row + scanned.count, ""
 
-    return Table(source, dialect.layout, blocks, notes)
+    return Table(source, dialect.layout, lambda readers: _read_ahead(blocks(readers)), notes)
+
+
+def _read_ahead(blocks: Iterator[Scanned]) -> Iterator[Scanned]:
+    """Let DuckDB scan the next block while the caller works on this one."""
+    # From the first, the caller learns the spellings that make the rest fast.
+    yield from islice(blocks, 1)
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, blocks, None)
+        while (scanned := coming.result()) is not None:
+            coming = pool.submit(next, blocks, None)
+            yield scanned
 
 
 def _misread_utf_8(text: str) -> re.Match[str] | None:

@@ -150,15 +150,28 @@ class Preparation:
         except InputError as error:
             self.tally.refuse(str(error))
             return None
+        n, place = (
+            self._scanned(position, cells),
+            f"column {quoted(source.reading.header_of(name))}",
+        )
+        self._fields.append(Field(self.readers[n][1], place, self.source.at, self.tally, n))
+        return self._fields[-1]
+
+    def _scanned(self, position: int, cells: Cells) -> int:
+        """Return its place among the readers. Numbers that several formulas use are scanned once."""
         if isinstance(cells, NumberCells):
+            for n, (at, other) in enumerate(self.readers):
+                if isinstance(other, NumberCells) and (at, other.column) == (
+                    position,
+                    cells.column,
+                ):
+                    return n
             first = self.layout.first_cells(position)
             cells.learn_mark(first)
             cells.learn_currency(first)
             self.tally.notes += cells.doubts(first)
-        place = f"column {quoted(source.reading.header_of(name))}"
-        self._fields.append(Field(cells, place, self.source.at, self.tally, len(self.readers)))
         self.readers.append((position, cells))
-        return self._fields[-1]
+        return len(self.readers) - 1
 
     def _reading(self, field: Field | None) -> Getter:
         def read(scanned: Scanned, kept: Kept) -> Values:

@@ -4,6 +4,7 @@ The user's text and path never enter the SQL: columns go by position, the rest a
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -80,11 +81,13 @@ def connect() -> Database:
 def scan(
     database: Database, block: RowBlock, layout: Layout, readers: Readers, first_row: int
 ) -> Scanned:
+    # The last block may still be teaching them its spellings. What they lack is left as text.
+    readers = [(position, copy(reader)) for position, reader in readers]
     parameters = {**block.parameters, "suspect": suspect_pattern(layout.header)}
     for n, (_, reader) in enumerate(readers):
         if isinstance(reader, CategoryCells) and not isinstance(reader, IdCells):
-            parameters[f"known{n}"] = list(reader.known)
-            parameters[f"meanings{n}"] = list(reader.known.values())
+            known = reader.known.copy()
+            parameters[f"known{n}"], parameters[f"meanings{n}"] = list(known), list(known.values())
     found = database.execute(_query(block, layout, readers), parameters).fetchnumpy()
     suspect = np.flatnonzero(~np.ma.getmaskarray(found["suspect"])).tolist()
     arrays: dict[str, Any] = {name: np.ma.getdata(array) for name, array in found.items()}

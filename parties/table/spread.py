@@ -47,4 +47,5 @@ class Spread:
         if rate == 1:
             return values
         # It hides nothing, and a fixed seed gives one table one summary.
-        return values[np.random.default_rng(len(self._sample)).random(len(values)) < rate]
+        draws = np.random.default_rng(len(self._sample)).random(len(values), np.float32)
+        return values.compress(draws < rate)
