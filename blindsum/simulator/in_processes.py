@@ -10,7 +10,7 @@ from blindsum.simulator.brokers import private_broker
 from blindsum.simulator.children import Children, Died
 from blindsum.simulator.party_process import play
 from blindsum.simulator.roles import Report, Role, RunRecord
-from blindsum.simulator.stragglers import Heartbeat, awaited, patience
+from blindsum.simulator.stragglers import Heartbeat, awaited, patience, unheard_cheaters
 from parties.transport.address import Address
 from parties.workloads.study import Study
 from protocol.core.errors import Abort, InputError
@@ -67,9 +67,10 @@ def _hear_all(children: Children, study: Study, names: Collection[Hashable]) -> 
 def _hear_reports(children: Children, roles: Sequence[Role]) -> dict[int, Report]:
     study = roles[0].study
     params, reports = study.params, dict[int, Report]()
-    while awaited(roles, reports):
+    while awaited(roles, reports) or unheard_cheaters(roles, reports):
         try:
-            name, message = children.hear(patience(roles, reports))
+            limit = patience(roles, reports) if awaited(roles, reports) else params.timeout
+            name, message = children.hear(limit)
         except TimeoutError:
             break
         if name == _BROKER:

@@ -61,6 +61,11 @@ def awaited(roles: Sequence[Role], reports: Mapping[int, Report]) -> set[int]:
     return missing - frozenset.intersection(*verdicts) if verdicts else missing
 
 
+def unheard_cheaters(roles: Sequence[Role], reports: Mapping[int, Report]) -> set[int]:
+    """One that was silent on purpose is about to end too, and only it knows what it did and saw."""
+    return {role.me for role in roles if role.adversary} - reports.keys()
+
+
 def _can_go_on(study: Study, reports: Mapping[int, Report]) -> bool:
     """A quorum may still finish, whatever those who left it say."""
     at_work = set(range(study.params.n)) - reports.keys()

@@ -25,19 +25,21 @@ from releases import NOISY_MODES, PICKING_MODES, plan_of, released
 
 PAY, HOURS = Number("pay", 0, 1000, bins=(0, 300, 1000)), Number("hours", 0, 40)
 HIRED, ABLE = Category("hired", ("no", "yes")), Number("able", 0, 1)
+OUTSIDE = Number("outside", 0, 1)
 # How a table draws each column.
 COLUMNS = {
     "pay": lambda rng, rows: rng.gamma(4, 80, rows).clip(0, 1000),
     "hours": lambda rng, rows: rng.integers(0, 41, rows),
     "hired": lambda rng, rows: rng.random(rows) < 0.4,
     "able": lambda rng, rows: rng.random(rows) < 0.6,
+    "outside": lambda rng, rows: rng.random(rows) < 0.1,
 }
 # A new statistic needs only a line here, with the most that its intervals should cover.
 STATISTICS = {
     "count": (Count(), 0.98),
     "sum": (Sum(PAY), 0.96),
     "mean": (Mean(PAY), 0.97),
-    "clamped": (Clamped(HIRED, PAY), 0.98),
+    "clamped": (Clamped(OUTSIDE, PAY), 0.98),
     "variance": (Variance(PAY, 10**6), 0.98),
     "ratio": (Ratio(PAY, HOURS), 0.97),
     "regression": (Regression(PAY, (HOURS, HIRED), 10**6), 0.97),

@@ -47,7 +47,9 @@ class Run:
     def __init__(self, folder, kills=lambda _: {}):
         self.study = study = RealStudy(folder, "robust", "joint", members=4, keys="timeout = 3")
         with own_broker(folder) as (address, pid):
-            words = {name: [*study.arguments(name, address), "--json"] for name in study.names}
+            # One that is still in the lobby when the broker dies waits this long for its return.
+            flags = ["--json", "--wait", "30"]
+            words = {name: [*study.arguments(name, address), *flags] for name in study.names}
             ended = play_all(words, kills(pid))
         self.printed = {name: it[0] for name, it in ended.items() if it}
         self.steps = {name: it[1] for name, it in ended.items() if it}

@@ -103,3 +103,25 @@ def test_the_simulator_believes_a_finisher_over_a_party_that_was_cut_off():
     assert patience(roles, reports) == 60
     reports |= dict.fromkeys([1, 2], Report(outcome=15, silent=frozenset({0, 4})))
     assert awaited(roles, reports) == {3}
+
+
+@campaign
+def test_a_cheater_that_the_others_gave_up_on_still_says_what_it_did(broker):
+    class SlowToReport:
+        def __reduce__(self):
+            time.sleep(0.5)
+            return int, ()
+
+    async def program(mpc, mine):
+        total = await mpc.open(await mpc.sum(mine))
+        return SlowToReport() if mpc.name == "d" else total
+
+    result = blindsum.simulate(
+        program,
+        dict.fromkeys("abcd", 1),
+        protocol="robust",
+        broker=str(broker),
+        timeout=3,
+        adversary={"corrupt": ["d"], "strategy": "withhold", "effort": 0},
+    )
+    assert result.simulation.attack.acted
