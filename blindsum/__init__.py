@@ -38,10 +38,14 @@ _HOMES = {
     "Crash": "blindsum.simulator.roles",
     "Result": "blindsum.api",
     "InputError": "protocol.core.errors",
+    "ReusableHoldout": "blindsum.holdout.reusable",
+    "stable_matching": "parties.program.matching",
 }
 
 
 def __getattr__(name: str) -> object:
+    if name == "fair":
+        return import_module("blindsum.fair")
     if name not in _HOMES:
         raise AttributeError(f"module 'blindsum' has no attribute {name!r}")
     try:

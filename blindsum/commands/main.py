@@ -10,7 +10,16 @@ from blindsum.commands.options import app
 __all__ = ["app"]
 
 # Importing a module registers its commands, and --help lists them in this order.
-for _module in ("starting", "studies", "attacks", "roles", "publishing"):
+for _module in (
+    "starting",
+    "studies",
+    "attacks",
+    "reidentify",
+    "overfit",
+    "fair",
+    "roles",
+    "publishing",
+):
     import_module(f"blindsum.commands.{_module}")
 
 

@@ -1,0 +1,1 @@
+"""Individual fairness, computed in the clear."""

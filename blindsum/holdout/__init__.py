@@ -1,0 +1,1 @@
+"""The reusable holdout, and the analyst who overfits a plain one."""
