@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, TypeVar
 
@@ -26,6 +26,7 @@ from protocol.core.parameters import Parameters, PartyContext
 
 T = TypeVar("T")
 Shape = tuple[int, ...]
+Dot = Callable[[Elements, Elements], Awaitable[Elements]]
 
 MAX_ELEMENTS = 100_000_000
 
@@ -163,6 +164,15 @@ class Engine(ABC):
     async def multiply(self, x: Elements, y: Elements) -> Elements:
         """Multiply two arrays of one shape, element by element."""
         return (await self.dot(x.reshape(-1, 1), y.reshape(-1, 1))).reshape(x.shape)
+
+    async def chain(self, work: Callable[[Dot], Awaitable[T]], products: int) -> T:
+        """Run `work`, whose only messages are those of the `dot` that it is given.
+
+        A protocol may check them all at the end, and run it again if that fails. Otherwise it
+        prepares so many `products`.
+        """
+        await self.prepare(products)
+        return await work(self.dot)
 
     def gates(self) -> Gates | None:
         """Begin an attempt on binary shares. Without one, a circuit runs on `multiply`."""
