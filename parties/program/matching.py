@@ -105,7 +105,14 @@ async def _read(mpc: Mpc, side: str, lists: Secret, others: int, check: bool) ->
     async with mpc._step(f"stable_matching reads {lists.shape} of {others}", lists):
         named, faulty = await read_lists(engine, lists._shares, lists._range, others)
         faults = mpc._result(faulty, BIT)
-    if check and (rows := [str(it) for it in np.flatnonzero(await mpc.open(faults))]):
+    if not check:
+        return named
+    try:
+        rows = [str(it) for it in np.flatnonzero(await mpc.open(faults))]
+    except InputError as refusal:
+        refusal.add_note("stable_matching opens which lists are not rankings. Pass check=False.")
+        raise
+    if rows:
         several = len(rows) > 1
         fault = (
             f"{'Rows' if several else 'Row'} {briefly(rows)} of `{side}`, counting from 0, "

@@ -273,6 +273,28 @@ def test_bad_arguments(proposers, receivers, options, message):
         simulate(program)
 
 
+def test_a_program_with_an_epsilon_is_told_to_open_nothing(tmp_path):
+    def run(check):
+        (tmp_path / "count.py").write_text(
+            "from blindsum import stable_matching\n"
+            "async def count(mpc, mine):\n"
+            f"    partners = await stable_matching(mpc, [[0], [0]], [[1]], check={check})\n"
+            "    found = await mpc.less_than(-1, partners)\n"
+            "    return await mpc.release(found.sum(), sensitivity=1, epsilon=30)\n"
+        )
+        scenario = {
+            "program": f"{tmp_path / 'count.py'}:count",
+            "party": [{"name": name} for name in "abc"],
+            "protocol": {"name": "shamir"},
+            "release": {"epsilon": 30},
+        }
+        return blindsum.run(scenario, broker="memory", seed=1)
+
+    with pytest.raises(blindsum.InputError, match="Pass check=False"):
+        run(True)
+    assert run(False).outputs["a"] == 1
+
+
 def test_additive_is_told_what_to_use():
     with pytest.raises(blindsum.InputError, match="A matching is more than"):
         matching(*CYCLE, run={"protocol": "additive"})
