@@ -36,10 +36,12 @@ def read_table(
     rows_per_person: int = 1,
     bits: Sequence[Column] = (),
     keys: Sequence[KeyColumn] = (),
+    row_numbers: list[int] | None = None,
 ) -> Iterator[Rows]:
     """Yield the table in batches, in file order. It is valid only once the last has been read.
 
-    The values of `keys` are hashes, and 0 where there is none.
+    The values of `keys` are hashes, and 0 where there is none. Each row's place in the file is
+    added to `row_numbers`.
     """
     given = [*given_columns(columns), *keys]
     with open_table(source, headers_needed(given, source.reading)) as table:
@@ -49,6 +51,8 @@ def read_table(
                 raise InputError(
                     f"{table.source} has more than {counted(max_rows, 'row')}. {remedy}"
                 )
+            if row_numbers is not None:
+                row_numbers += numbers.tolist()
             rows, hashes = finisher.rows(numbers, values), {it.name: values[it.name] for it in keys}
             yield Rows(
                 rows.count,
