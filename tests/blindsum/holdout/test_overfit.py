@@ -16,6 +16,7 @@ from commands import command
 from reports import reported
 
 SMALL = "overfit", "--rows", 1600, "--variables", 2000, "--repeats", 4, "--seed", 1
+CLINICS = "north", "south", "east", "west"
 SCENARIO = Path(__file__).parents[3] / "scenarios" / "holdout"
 
 
@@ -124,15 +125,13 @@ def test_the_full_experiment_gives_the_known_figures_within_a_point():
 
 
 def test_the_scenario_s_tables_are_what_their_maker_writes():
-    table = runpy.run_path(str(SCENARIO / "make_patients.py"))["table"]
-    assert [it.read_text() == table(it.stem) for it in SCENARIO.glob("*.csv")] == [True] * 4
+    table = runpy.run_path(str(SCENARIO / "make_clinics.py"))["table"]
+    assert [it.read_text() == table(it.stem) for it in SCENARIO.glob("*.csv")] == [True] * 5
 
 
 def test_parties_pass_the_sound_models_correct_two_and_then_stop():
     result = blindsum.run("holdout", broker="memory", seed=1)
-    training, *clinics = (
-        pd.read_csv(SCENARIO / f"{it}.csv") for it in ("training", "north", "south", "east")
-    )
+    training, *clinics = (pd.read_csv(SCENARIO / f"{it}.csv") for it in ("training", *CLINICS))
     pooled, kinds = pd.concat(clinics), ""
     for k, verdict in enumerate(result.outputs["east"].values(), 1):
         signs = list(training.columns[:k])
@@ -151,6 +150,6 @@ def test_parties_pass_the_sound_models_correct_two_and_then_stop():
 
 def test_parties_whose_patients_bear_every_model_out_cross_nothing():
     rows = pd.concat([pd.read_csv(SCENARIO / "training.csv")] * 3)
-    data = {name: rows.copy() for name in ("north", "south", "east")}
+    data = {name: rows.copy() for name in CLINICS}
     verdicts = blindsum.run("holdout", data=data, broker="memory", seed=1).outputs["east"]
     assert ["holds" in it for it in verdicts.values()] == [True] * 10

@@ -1,9 +1,9 @@
-"""Writes the made-up training set and three clinics' holdouts beside this file."""
+"""Writes the made-up training set and four clinics' holdouts beside this file."""
 
 import random
 from pathlib import Path
 
-PATIENTS = {"training": 300, "north": 900, "south": 1000, "east": 800}
+PATIENTS = {"training": 300, "north": 700, "south": 800, "east": 600, "west": 600}
 SIGNS = "abcdefghij"
 
 
