@@ -30,6 +30,7 @@ MAKERS = {
     "sweep": lambda it: reported(it, "sweep", "salaries", *SWEEP),
     "audit": lambda it: reported(it, "audit", "salaries", "--trials", 200),
     "reconstruct": lambda it: reported(it, "reconstruct", "--rows", 30),
+    "overfit": lambda it: reported(it, "overfit", "--rows", 400, "--variables", 2000),
 }
 
 
