@@ -1,7 +1,8 @@
 """Reads the people of a table: their scores, their groups and the distances between them."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -79,20 +80,16 @@ def parse_weights(terms: Sequence[str]) -> dict[str, float]:
     return weights
 
 
-def read_people(
-    source: TableSource,
-    weights: Mapping[str, float],
-    score: str,
-    group: str | None,
-    categories: Sequence[str],
-) -> People:
+@contextmanager
+def _in_the_commands_terms() -> Iterator[None]:
     try:
-        return _read(source, weights, score, group, categories)
+        yield
     except InputError as error:
         raise InputError(_reworded(str(error))) from None
 
 
-def _read(
+@_in_the_commands_terms()
+def read_people(
     source: TableSource,
     weights: Mapping[str, float],
     score: str,
@@ -149,6 +146,9 @@ def _read(
         f"rounded {counted(count, 'value')} of {quoted(name)} to {_DECIMALS} decimals."
         for name, count in (+tally.altered).items()
     ]
+    for it in columns:
+        if isinstance(it, Category):
+            notes += _doubts(it, it.name in labelled)
     if gaps := ", ".join(f"{count:,} in {quoted(it)}" for it, count in (+tally.missing).items()):
         notes.append(
             f"left out {counted(int((~whole).sum()), 'row')} with a missing value ({gaps})."
@@ -189,6 +189,19 @@ def _category(source: TableSource, name: str, contents: Contents) -> Category:
             f"and this has {'more' if contents.labels else 'none'}. Recode it, or use another."
         )
     return Category(name, tuple(text.strip() for text in contents.labels.values()))
+
+
+def _doubts(column: Category, declared: bool) -> Iterator[str]:
+    """No list of categories is given, so a slip in a cell would pass for another."""
+    name, seen = quoted(column.name), dict[str, str]()
+    for label in column.labels:
+        if (first := seen.setdefault(re.sub(r"[\s.,;'_]", "", fold(label)), label)) != label:
+            yield f"took {quoted(first)} and {quoted(label)} in {name} for different categories."
+    if not declared and all(re.search(r"\d", label) for label in column.labels):
+        yield (
+            f"read {name} as categories, since {quoted(column.labels[0])} and its like are not "
+            "plain numbers. Write them in digits, or confirm it with --category."
+        )
 
 
 def _reworded(message: str) -> str:

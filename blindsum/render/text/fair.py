@@ -36,12 +36,12 @@ def show_fairness(out: Terminal, report: Report) -> None:
 def finding(report: Report) -> str:
     threshold, *_, chosen = report["rules"]
     rule = ("" if report["affirmative"] else "the ") + RULES[chosen["rule"]]
-    above = report["above"]
+    above, left = report["above"], counted(chosen["violations"], "such pair")
     cut = f"its mean of {_number(above)}" if report["above_is_mean"] else f"{above:,.15g}"
     return (
         f'Picking everyone whose "{report["score"]}" is above {cut} '
         f"treats {threshold['violations']:,} of {counted(report['pairs'], 'pair')} of people too "
-        f"differently. {rule[0].upper()}{rule[1:]} leaves {chosen['violations']:,}, and changes "
+        f"differently. {rule[0].upper()}{rule[1:]} leaves {left}, and changes "
         f"{chosen['changed']:.1%} of the decisions. It picks {chosen['picked']:.1%} of people, where "
         f"the threshold picks {threshold['picked']:.1%}."
     )

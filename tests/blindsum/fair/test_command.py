@@ -67,6 +67,13 @@ def test_each_probability_is_written_beside_its_row_of_the_file(tmp_path):
     ]
 
 
+def test_a_doubtful_category_is_pointed_out(tmp_path):
+    table = saved(tmp_path, "years,score,sex\n3y,0,f\n4y,2,f.\n")
+    printed = command("fair", table, *OPTIONS, "--group", "sex").prose
+    assert 'read "years" as categories' in printed
+    assert 'took "f" and "f." in "sex" for different' in printed
+
+
 def test_a_users_text_stays_text(tmp_path):
     table = saved(tmp_path, f"years,score,{HOSTILE[0]}\n0,0,{HOSTILE[2]}\n3,2,m\n")
     _, page = reported(tmp_path, "fair", table, *OPTIONS, "--group", HOSTILE[0])
