@@ -10,6 +10,7 @@ from typing import Any
 from blindsum.attacks.building import build_adversary
 from blindsum.lab.experiment import Experiment, run_scenario
 from blindsum.render.export.frames import frame_columns
+from blindsum.render.export.synthetic_rows import Labelled, synthetic_columns
 from blindsum.render.text.summary import summary
 from blindsum.results.records import SimulatedOutcome
 from blindsum.scenario.errors import validated
@@ -26,15 +27,36 @@ from protocol.core.errors import InputError
 class Result(SimulatedOutcome):
     """What a run returns. Each part reads as attributes, or as the mapping that --json prints."""
 
-    def to_pandas(self) -> Any:
-        """Return the released rows, or a program's outputs, as a DataFrame. It needs pandas."""
-        # Beside a None, pandas would round a program's integers to floats.
-        kind = None if self.outputs is None else object
-        return import_module("pandas").DataFrame(frame_columns(self), dtype=kind)
+    def to_pandas(self, *, synthetic: bool | str = False) -> Any:
+        """Return the released rows, or a program's outputs, as a DataFrame. It needs pandas.
 
-    def to_polars(self) -> Any:
-        """Return the released rows, or a program's outputs, as a DataFrame. It needs polars."""
-        return import_module("polars").DataFrame(frame_columns(self), strict=False)
+        With `synthetic`, return the synthetic rows instead: all of them, or those of the query
+        that it names. Each column is an ordered categorical of its labels.
+        """
+        pandas = import_module("pandas")
+        if synthetic:
+            columns = self._synthetic(synthetic).items()
+            return pandas.DataFrame(
+                {name: pandas.Categorical(cells, labels, True) for name, (labels, cells) in columns}
+            )
+        # Beside a None, pandas would round a program's integers to floats.
+        return pandas.DataFrame(frame_columns(self), dtype=None if self.outputs is None else object)
+
+    def to_polars(self, *, synthetic: bool | str = False) -> Any:
+        """Return the same as `to_pandas`, with an Enum for each synthetic column. It needs polars."""
+        polars = import_module("polars")
+        if synthetic:
+            columns = self._synthetic(synthetic).items()
+            return polars.DataFrame(
+                [
+                    polars.Series(name, cells, polars.Enum(labels))
+                    for name, (labels, cells) in columns
+                ]
+            )
+        return polars.DataFrame(frame_columns(self), strict=False)
+
+    def _synthetic(self, which: bool | str) -> dict[str, Labelled]:
+        return synthetic_columns(self, which if isinstance(which, str) else None)
 
     def __repr__(self) -> str:
         return summary(self)

@@ -13,7 +13,7 @@ from parties.workloads.study import Study
 from protocol.core.engine import Shape
 from release.queries.linkage import key_name
 from release.queries.plan import Plan
-from release.statistics.statistic import COUNT, exact_amount
+from release.statistics.statistic import COUNT, Axis, exact_amount
 from release.vertical.encode import key_count, parts_at
 
 _DRAWS = {
@@ -82,8 +82,7 @@ class Naming:
         layer, axes = part.layers[place // part.places], [part.query.axes[at] for at in part.axes]
         at = np.unravel_index(place % part.places, [axis.size for axis in axes]) if axes else ()
         where = "".join(
-            f", {it.column.name} {it.column.labels[k] if len(it.column.labels) == it.size else k}"
-            for it, k in zip(axes, at, strict=True)
+            f", {it.column.name} {_place(it, int(k))}" for it, k in zip(axes, at, strict=True)
         )
         return Slot(f"{layer.name} in row {row + 1}{where}", layer.decimals)
 
@@ -149,3 +148,8 @@ def _personal(places: Sequence[tuple[Slot, Any]]) -> dict[str, Any]:
         elif cell.column and (cell.alone or cell.within in own):
             values[cell.column] = amount
     return values
+
+
+def _place(axis: Axis, at: int) -> str:
+    labels = (*axis.column.labels, *["missing"] * axis.gaps)
+    return labels[at] if len(labels) == axis.size else str(at)

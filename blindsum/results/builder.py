@@ -16,6 +16,7 @@ from blindsum.results.records import (
     Protocol,
     Row,
 )
+from blindsum.results.synthetic import synthetic_records
 from blindsum.results.verification import evidence_record
 from parties.session.consent import Refused
 from parties.transport.identity import Session
@@ -89,7 +90,9 @@ def build_outcome(
     ]
     remarks = list(remarks_for(study.plan, readouts)) or None
     opened = [it | {"estimator": estimator} for it in workload.opened()]
-    return replace(result, results=rows, remarks=remarks, opened=opened)
+    draws = study.mode.draws(study.plan, len(ending.included), 0)
+    synthetic = list(synthetic_records(study.plan, first.release, draws)) or None
+    return replace(result, results=rows, synthetic=synthetic, remarks=remarks, opened=opened)
 
 
 def true_answers(readouts: Iterable[Readout]) -> list[Answer]:

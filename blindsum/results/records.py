@@ -177,6 +177,8 @@ class Simulation(_Keyed):
     links: dict[str, Any] | None = field(default=None, metadata=_OPTIONAL)
     comparison: list[dict[str, Any]] | None = field(default=None, metadata=_OPTIONAL)
     explanation: list[dict[str, Any]] | None = field(default=None, metadata=_OPTIONAL)
+    # What `synthetic` would hold with no noise.
+    marginals: Sequence[dict[str, Any]] = field(default=(), repr=False, metadata=_INTERNAL)
     view: CoalitionView | None = field(default=None, repr=False, metadata=_INTERNAL)
     # For a report: what each role sent, by its position.
     traces: Mapping[int, Sequence[TraceEntry]] = field(
@@ -195,6 +197,8 @@ class Outcome(_Keyed):
     # For each query: what it asked, and of which columns.
     queries: list[dict[str, Any]] | None = field(default=None, metadata=_OPTIONAL)
     results: list[Row] = field(default_factory=list)
+    # For each synthetic table: the released marginals, from which its rows follow.
+    synthetic: list[dict[str, Any]] | None = field(default=None, metadata=_OPTIONAL)
     # For a program: what it returned at each honest party.
     outputs: dict[str, Any] | None = field(default=None, metadata=_OPTIONAL)
     # At a real party: the program's name and hash, and what it returned there.

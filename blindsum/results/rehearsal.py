@@ -199,7 +199,7 @@ class _Bill:
         widest = max(it.values + it.digits for it in proofs) / (row.values + row.digits)
         self.longest = max(self.longest, n * dealing * widest)
         rows *= 1 if plan.holders else len(plan.row_owners)
-        for query in plan.queries:
+        for query in plan.tables:
             whether_linked = [1] if plan.link else []
             parts = (part.width for part in parts_of(plan, query))
             first, *widths = accumulate([*whether_linked, *parts], mul)

@@ -50,7 +50,8 @@ def build_plan(keys: ScenarioKeys, folder: Path) -> Plan:
     link = linkage_of(keys)
     max_rows = link.rows if link else 1 if one_person_each else release.max_rows
     most_rows = max_rows * (keys.split.parties if keys.split else len(keys.party))
-    queries = tuple(_query(query, columns, most_rows, folder) for query in keys.query)
+    complete = one_person_each or release.complete
+    queries = tuple(_query(query, columns, most_rows, complete, folder) for query in keys.query)
     if release.consistent:
         queries = _on_the_same_rows(queries)
     holders = holders_of(keys, columns, queries)
@@ -58,7 +59,7 @@ def build_plan(keys: ScenarioKeys, folder: Path) -> Plan:
     replace = one_person_each or bool(holders)
     plan = Plan(
         queries,
-        Neighbours(replace, one_person_each or release.complete, release.rows_per_person, people),
+        Neighbours(replace, complete, release.rows_per_person, people),
         None if release.epsilon is None else Fraction(release.epsilon),
         max_rows,
         min_rows=int(one_person_each),
@@ -113,7 +114,9 @@ def _row_caps(
         yield at, party.max_rows
 
 
-def _query(keys: QueryKeys, columns: Columns, most_rows: int, folder: Path) -> Query:
+def _query(
+    keys: QueryKeys, columns: Columns, most_rows: int, complete: bool, folder: Path
+) -> Query:
     place = f'query "{keys.name}"'
     refuse_repeats(f"{place}, by", keys.by)
     by = tuple(find_column(f"{place}, by", name, columns) for name in keys.by)
@@ -125,7 +128,7 @@ def _query(keys: QueryKeys, columns: Columns, most_rows: int, folder: Path) -> Q
     kind = STATISTICS[keys.statistic]
     given = _given(place, keys, kind, columns, folder)
     derive = partial(condition, place, columns=columns)
-    statistic = kind.of(Arguments(place, kind.name, given, by, most_rows, derive))
+    statistic = kind.of(Arguments(place, kind.name, given, by, most_rows, derive, complete))
     if keys.population and keys.where:
         raise InputError(
             f"{place}, where: a frame counts everyone, so the rows that pass would stand for them all. "
@@ -150,13 +153,13 @@ def _given(
         if key in (*SURVEY_KEYS, "interval"):
             takers = listed(name for name, it in STATISTICS.items() if key in it.allows)
             raise InputError(f"{place}, {key}: that is worked out for {takers} alone. Remove it.")
-        raise InputError(f"{place}, {key}: a {kind.name} has none. Remove it{grouping}.")
+        raise InputError(f"{place}, {key}: a {_noun(kind)} has none. Remove it{grouping}.")
     given = {
         key: it for key in (*kind.needs, *kind.allows) if (it := getattr(keys, key)) is not None
     }
     for key in (key for key in kind.needs if key not in given):
         example = '["..."]' if key == "on" else '"..."'
-        raise InputError(f"{place}: a {kind.name} needs `{key}`. Add {key} = {example}.")
+        raise InputError(f"{place}: a {_noun(kind)} needs `{key}`. Add {key} = {example}.")
     for key, value in given.items():
         find = partial(find_column, f"{place}, {key}", columns=columns)
         if key == "population":
@@ -166,6 +169,10 @@ def _given(
         elif key == "on":
             given[key] = tuple(map(find, value))
     return given
+
+
+def _noun(kind: type[Statistic]) -> str:
+    return f"{kind.name} table" if kind.makes_rows else kind.name
 
 
 def _reference(place: str, keys: QueryKeys, by: Sequence[Column]) -> tuple[tuple[str, str], ...]:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from blindsum.results.builder import build_outcome, true_answers
 from blindsum.results.records import Attack, Cost, SimulatedOutcome, Simulation
+from blindsum.results.synthetic import synthetic_records
 from blindsum.simulator.disagreement import refuse_disagreement
 from blindsum.simulator.execution import abort_reason, finishers, has_liars, witnesses
 from blindsum.simulator.in_the_clear import matches_plain_run
@@ -58,6 +59,7 @@ def judge(
     ideal, attack, ending = verdict.ideal, verdict.attack, verdict.ending
     simulation = Simulation(
         truth=[] if ideal is None else true_answers(study.workload.read_ideal(ideal)),
+        marginals=[] if ideal is None else list(synthetic_records(study.plan, ideal, None)),
         outcome=verdict.outcome,
         leak=None if attack else "none",
         recovered={},

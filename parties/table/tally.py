@@ -34,6 +34,8 @@ class Tally:
     labels: defaultdict[str, Counter[int]] = field(default_factory=lambda: defaultdict(Counter))
     # Some of the texts that are none of a column's categories.
     unknown: defaultdict[str, dict[str, None]] = field(default_factory=lambda: defaultdict(dict))
+    # The columns in which some query takes a missing value for a category.
+    kept: set[str] = field(default_factory=set)
     # The columns whose values come from a formula.
     computed: set[str] = field(default_factory=set)
     # By a formula's place, the rows that reached its ELSE past a condition with no value.
@@ -92,7 +94,11 @@ class Tally:
             lacks = (
                 "whose formula has no value" if name in self.computed else "with a missing value"
             )
-            yield f"left {counted(count, 'row')} {lacks} out of the queries that use this column."
+            rows = f"{counted(count, 'row')} {lacks}"
+            if name in self.kept:
+                yield f"kept {rows} for the synthetic table. Other queries on this column leave those out."
+            else:
+                yield f"left {rows} out of the queries that use this column."
 
 
 def counted(count: int, noun: str) -> str:

@@ -22,6 +22,8 @@ def vectors_of(source: DataSource, plan: Plan, place: Path) -> tuple[list[Intege
     """Return each owner's vector, and the warnings that are for the owners alone."""
     tally, count = source.tally or Tally(), len(source.owners)
     bits = [column for query in plan.queries for column in query.statistic.bits]
+    keeping = (it.statistic for it in plan.queries if it.statistic.keeps_missing)
+    tally.kept = {column.name for it in keeping for column in it.columns}
     if source.content is None:
         raise missing_data(place, source.owners[0])
     if not isinstance(source.content, TableSource):

@@ -48,7 +48,7 @@ class Queries(Workload):
     @property
     def needs(self) -> Needs:
         plan, mode = self.plan, self.mode
-        joins = bool(plan.holders) and any(len(parts_of(plan, it)) > 1 for it in plan.queries)
+        joins = bool(plan.holders) and any(len(parts_of(plan, it)) > 1 for it in plan.tables)
         picks = plan.selections and not mode.has_curator
         return Needs(
             mode.products_for,

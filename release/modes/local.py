@@ -31,7 +31,11 @@ class Local(Mode):
     explained = "Each S_i already holds the noise of its party's rows."
 
     def settle(self, plan: Plan, params: Parameters) -> Plan:
-
+        if wide := [it.name for it in plan.queries if it.statistic.marginals]:
+            raise InputError(
+                f'release.mode: "{wide[0]}" counts each row in many tables, and noise on each row would '
+                'drown them all. Use mode "joint", "distributed" or "curator".'
+            )
         neighbours = replace(plan.neighbours, replace=True)
         return replace(plan, neighbours=neighbours, selects=False, counts_rows=True)
 

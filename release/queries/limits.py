@@ -107,7 +107,8 @@ def _conditions(plan: Plan, rows: RowRange, vector: Elements) -> Iterator[_Condi
                 continue
             if it.query.cell_count > 1:
                 yield _within(totals, *total_range(plan, it, block, rows))
-            yield _within(field.total(totals, -1)[..., None], *total_range(plan, it, block, rows))
+            sums = np.stack([field.total(table, -1) for table in it.query.by_table(totals)], -1)
+            yield _within(sums, *total_range(plan, it, block, rows))
 
 
 def _noisy_conditions(plan: Plan, rows: RowRange, vector: Elements) -> Iterator[_Condition]:

@@ -55,9 +55,7 @@ class _Circuit:
         self._indicators: dict[Axis, list[int]] = {}
         for it in plan.layout:
             gates = [[self._row[it.query.where.name]]] if it.query.where else []
-            cells, *others = [*gates, *map(self._indicator, it.query.axes)] or [[self._one]]
-            for indicator in others:
-                cells = [self._times(cell, label) for cell in cells for label in indicator]
+            cells = [cell for table in it.query.tables for cell in self._cells(gates, table.axes)]
             for block in it.blocks:
                 if (own := block.component).opaque:
                     term = self._bounded(terms.get(block.cells.start, own.low), own.low, own.high)
@@ -66,6 +64,12 @@ class _Circuit:
                 self.products += [
                     (cell, term, at) for at, cell in enumerate(cells, block.cells.start)
                 ]
+
+    def _cells(self, gates: list[list[int]], axes: tuple[Axis, ...]) -> list[int]:
+        cells, *others = [*gates, *map(self._indicator, axes)] or [[self._one]]
+        for indicator in others:
+            cells = [self._times(cell, label) for cell in cells for label in indicator]
+        return cells
 
     def _hint(self, value: int) -> int:
         self.values.append(value)
@@ -150,14 +154,17 @@ def _hints(plan: Plan, vector: Elements) -> Elements:
         # The zeros of a query that leaves the row out say nothing of its values.
         if it.query.where and not row[it.query.where.name]:
             continue
-        axes = it.query.axes
         cell = int(totals.any(axis=0).argmax())
-        places = (
-            np.unravel_index(cell, [axis.size for axis in axes]) if axes and totals.any() else ()
-        )
-        floors = [
-            (axis.column.name, _starts(axis)[at]) for axis, at in zip(axes, places, strict=False)
-        ]
+        floors = []
+        for table, filled in zip(
+            it.query.tables, it.query.by_table(totals.any(axis=0)), strict=True
+        ):
+            if (axes := table.axes) and filled.any():
+                places = np.unravel_index(filled.argmax(), [axis.size for axis in axes])
+                floors += [
+                    (axis.column.name, _starts(axis)[at])
+                    for axis, at in zip(axes, places, strict=True)
+                ]
         for block, term in zip(it.blocks, totals[:, cell].tolist(), strict=True):
             terms[block.cells.start] = term
             if block.component.column:

@@ -59,6 +59,11 @@ class Plan:
         return tuple(dict.fromkeys(column for query in self.queries for column in query.columns))
 
     @cached_property
+    def tables(self) -> tuple[Query, ...]:
+        """The queries, with each marginal of one as a query of its own. The vector is the same."""
+        return tuple(table for query in self.queries for table in query.tables)
+
+    @cached_property
     def row_owners(self) -> tuple[int, ...]:
         """The parties that enter a line for each row. If there are none, all enter their totals."""
         if self.link:
@@ -208,9 +213,8 @@ class Plan:
         members, moves, weights = Counter(families), [], dict[str | int, Fraction]()
         for family, it in zip(families, components, strict=True):
             ends = it.low - it.centre, it.high - it.centre
-            moves.append(
-                max(map(self.noise.norm, neighbours.changes(*ends, size * members[family])))
-            )
+            changes = neighbours.changes(*ends, size * members[family])
+            moves.append(max(self.noise.norm(change * len(query.tables)) for change in changes))
             weights |= {family: it.weight} if moves[-1] else {}
         part /= sum(weights.values()) or 1
         return tuple(

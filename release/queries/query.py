@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 from itertools import product
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,6 +42,22 @@ class Query:
         return (*map(Axis.of_labels, self.by), *self.statistic.axes)
 
     @property
+    def tables(self) -> tuple["Query", ...]:
+        """Itself, or a query for each of its marginals. A row adds to one cell of each."""
+        return self._marginals or (self,)
+
+    @cached_property
+    def _marginals(self) -> tuple["Query", ...]:
+        return tuple(replace(self, statistic=it) for it in self.statistic.marginals)
+
+    def by_table(self, cells: NDArray[Any]) -> list[NDArray[Any]]:
+        """Split values for its cells, along the last axis, among its tables."""
+        lead = cells.shape[:-1]
+        ends = np.cumsum([it.statistic.cells_per_group for it in self.tables])
+        pieces = np.split(cells.reshape(*lead, self.group_count, ends[-1]), ends[:-1], axis=-1)
+        return [it.reshape(*lead, self.group_count * it.shape[-1]) for it in pieces]
+
+    @property
     def group_count(self) -> int:
         return math.prod(len(column.labels) for column in self.by)
 
@@ -64,13 +82,17 @@ class Query:
         """Say which rows have these of its columns filled in, and pass its filter if that is one."""
         usable = np.ones(rows.count, dtype=np.bool_)
         for column in columns:
-            usable &= rows.present[column.name]
+            if not (self.statistic.keeps_missing and column in self.statistic.columns):
+                usable &= rows.present[column.name]
             if column == self.where:
                 usable &= rows.values[column.name] == 1
         return usable
 
     def totals(self, rows: Rows) -> Integers:
         """Add up the rows that it admits: one total for each component and cell."""
+        if self._marginals:
+            each = [it.totals(rows).reshape(self.group_count, -1) for it in self._marginals]
+            return np.hstack(each).reshape(1, -1)
         usable, cell = self.admits(rows, self.columns), cell_of(self.axes, rows)
         totals = np.zeros((len(self.statistic.components), self.cell_count), dtype=np.int64)
         for total, terms in zip(totals, self.statistic.terms(rows), strict=True):
@@ -81,5 +103,5 @@ class Query:
 def cell_of(axes: Iterable[Axis], rows: Rows) -> Integers:
     cell = np.zeros(rows.count, dtype=np.int64)
     for axis in axes:
-        cell = cell * axis.size + axis.index(rows.values[axis.column.name])
+        cell = cell * axis.size + axis.places(rows)
     return cell

@@ -8,6 +8,7 @@ from release.statistics.quantile import Quantile
 from release.statistics.ratio import Ratio
 from release.statistics.regression import Regression
 from release.statistics.statistic import Statistic
+from release.statistics.synthetic import Synthetic
 from release.statistics.totals import Count, Sum
 from release.statistics.variance import Variance
 
@@ -24,5 +25,6 @@ STATISTICS: dict[str, type[Statistic]] = {
         Regression,
         Fairness,
         Clamped,
+        Synthetic,
     )
 }

@@ -20,6 +20,8 @@ class Arguments:
     most_rows: int
     # Turns a condition on the study's columns into a column of 0 and 1.
     condition: Callable[[str], Number]
+    # Whether every row is promised to have every value.
+    complete: bool = False
 
     def error(self, key: str, problem: str) -> InputError:
         return InputError(f"{self.place}, {key}: {problem}")

@@ -18,6 +18,7 @@ from release.statistics.columns import Column, Factor, Number, Rows
 from release.statistics.picking import Picker
 from release.statistics.sensitivity import Neighbours
 from release.statistics.survey import Census
+from release.statistics.synthesis.table import Marginals
 
 Amount = int | float | Decimal
 # Whole numbers, except for counts that were corrected for randomized response.
@@ -73,10 +74,17 @@ class Axis:
     column: Column
     size: int
     index: Callable[[Integers], Integers]
+    # Whether the last cell is for the rows that have no value.
+    gaps: bool = False
 
     @classmethod
-    def of_labels(cls, column: Column) -> "Axis":
-        return cls(column, len(column.labels), column.group_of)
+    def of_labels(cls, column: Column, gaps: bool = False) -> "Axis":
+        return cls(column, len(column.labels) + gaps, column.group_of, gaps)
+
+    def places(self, rows: Rows) -> Integers:
+        name = self.column.name
+        places = self.index(rows.values[name])
+        return np.where(rows.present[name], places, self.size - 1) if self.gaps else places
 
 
 class Statistic(ABC):
@@ -90,6 +98,10 @@ class Statistic(ABC):
     error_unit: str | None = None
     # Whether its estimates are plain counts of the rows, which margins of one table are.
     is_head_count = False
+    # Whether a row counts though it lacks a value in `columns`.
+    keeps_missing = False
+    # Whether it has a `source_of_rows`.
+    makes_rows = False
 
     @classmethod
     @abstractmethod
@@ -109,6 +121,11 @@ class Statistic(ABC):
     @property
     def axes(self) -> tuple[Axis, ...]:
         """What splits each group further into cells."""
+        return ()
+
+    @property
+    def marginals(self) -> tuple["Statistic", ...]:
+        """If a row counts once in each of several tables, those. Their cells lie end to end."""
         return ()
 
     @property
@@ -184,6 +201,10 @@ class Statistic(ABC):
     def remarks(self, groups: Sequence[str], estimates: Sequence[Estimate]) -> list[str]:
         """Return what a reader of these estimates should be told."""
         return []
+
+    def source_of_rows(self, totals: Totals, noise: NoiseDistribution | None) -> Marginals:
+        """Return all that its synthetic rows are made from."""
+        raise NotImplementedError
 
     @abstractmethod
     def terms(self, rows: Rows) -> Sequence[Integers]:

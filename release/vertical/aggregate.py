@@ -77,7 +77,7 @@ def _operands(
     entered: dict[HolderPart, Elements] = {}
     for party, its_lines in lines.items():
         entered |= split_parts(parts_at(plan, party), its_lines)
-    for query in plan.queries:
+    for query in plan.tables:
         parts = parts_of(plan, query)
         yield parts, [entered[part].reshape(-1, part.width) for part in parts]
 

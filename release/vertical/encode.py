@@ -80,8 +80,8 @@ def parts_of(plan: Plan, query: Query) -> list[HolderPart]:
 
 def parts_at(plan: Plan, party: int) -> list[HolderPart]:
     if not plan.holders:
-        return [_whole(query, party) for query in plan.queries if party in plan.row_owners]
-    return [it for query in plan.queries for it in parts_of(plan, query) if it.holder == party]
+        return [_whole(query, party) for query in plan.tables if party in plan.row_owners]
+    return [it for query in plan.tables for it in parts_of(plan, query) if it.holder == party]
 
 
 def _whole(query: Query, party: int) -> HolderPart:
