@@ -45,7 +45,7 @@ def one_way(noisy: Pairs, columns: int, variance: float) -> list[Shares]:
         sums = [total(it, 1) for it in tables]
         shares.append(_pooled(sums, [np.full(len(it), it.shape[1] * variance) for it in tables]))
     for _ in range(2):
-        known = list(map(positive, shares))
+        known = list(map(_positive, shares))
         found: list[list[tuple[Floats, Floats]]] = [[] for _ in known]
         for (a, b), table in noisy.items():
             guess = np.outer(known[a], known[b])
@@ -60,7 +60,19 @@ def one_way(noisy: Pairs, columns: int, variance: float) -> list[Shares]:
     return shares
 
 
-def positive(shares: Shares) -> Floats:
+def settled(shares: Shares, labels: int) -> Floats:
+    """Return the shares of the first so many labels, drawn towards even ones as far as they are unsure."""
+    even, variances = np.full(labels, 1 / labels), shares.variances[:labels]
+    gaps = shares.values[:labels] - even
+    return _positive(Shares(even + gaps * _signal(gaps, even, even, variances), variances))
+
+
+def strength(table: Floats, down: Floats, across: Floats) -> float:
+    """Return how far two columns are from independent."""
+    return float(total(np.abs(table - np.outer(down, across))))
+
+
+def _positive(shares: Shares) -> Floats:
     """Make them add up to 1, with each above 0. Those that are least sure give way most."""
     values = (shares.values + np.sqrt(np.square(shares.values) + shares.variances / 10)) / 2 + _TINY
     give = np.minimum(values, np.sqrt(shares.variances))
@@ -74,7 +86,7 @@ def two_way(
     """Return every marginal, and the pairs in which the noise does not hide a dependence."""
     alone = {(a, b): np.outer(shares[a], shares[b]) for a, b in noisy if a < b}
     shrunk = both_ways({at: _shrunk(noisy[at], it, variance) for at, it in alone.items()})
-    strengths = {at: float(total(np.abs(shrunk[at] - it))) for at, it in alone.items()}
+    strengths = {(a, b): strength(shrunk[a, b], shares[a], shares[b]) for a, b in alone}
 
     # Prim's algorithm. A column that joins the tree depends on the others only through its parent.
     inside, implied, fitted = [0], Pairs(), dict(shrunk)
@@ -101,7 +113,7 @@ def _pooled(estimates: Sequence[Floats], variances: Sequence[Floats]) -> Shares:
 
 
 def _departures(
-    gaps: Floats, guess: Floats, sizes: Floats, variance: float
+    gaps: Floats, guess: Floats, sizes: Floats, variance: Floats | float
 ) -> tuple[Floats, Floats]:
     """Return the posterior odds of each departure, and its variance in a cell of size 1."""
     spreads = _DEPARTURES * (total(np.square(guess)) / total(sizes))
@@ -111,14 +123,18 @@ def _departures(
     return odds / total(odds), spreads
 
 
+def _signal(gaps: Floats, guess: Floats, sizes: Floats, variance: Floats | float) -> Floats:
+    """Return the part of each gap that is expected to be real."""
+    odds, spreads = _departures(gaps, guess, sizes, variance)
+    real = np.outer(spreads, sizes)
+    return total(odds[:, None] * (real / (real + variance)), 0).reshape(gaps.shape)
+
+
 def _shrunk(noisy: Floats, guess: Floats, variance: float) -> Floats:
     """Return the posterior mean, raked to the guess's own margins. A larger cell departs further."""
     table = guess
     for _ in range(2):
-        sizes = (guess + table) / 2
-        odds, spreads = _departures(noisy - guess, guess, sizes, variance)
-        signal = np.outer(spreads, sizes)
-        kept = total(odds[:, None] * (signal / (signal + variance)), 0).reshape(guess.shape)
+        kept = _signal(noisy - guess, guess, (guess + table) / 2, variance)
         table = np.maximum(guess + kept * (noisy - guess), guess / 1000)
     rows, columns = total(guess, 1), total(guess, 0)
     for _ in range(15):

@@ -4,8 +4,6 @@ IEEE 754 fixes the result of +, −, ×, ÷ and √. It does not fix the order i
 a sum or a matrix product, nor the last digits of exp and log. So this package uses these instead.
 """
 
-import math
-
 import numpy as np
 
 from release.noise.distribution import Floats
@@ -17,9 +15,7 @@ def total(values: Floats, axis: int | None = None) -> Floats:
 
 
 def product(left: Floats, right: Floats) -> Floats:
-    """Round both matrices until no sum of their products needs rounding, in any order."""
-    bits = (53 - len(right).bit_length()) // 2
-    return _rounded(left, bits) @ _rounded(right, bits)
+    return np.array([total(row[:, None] * right, 0) for row in left])
 
 
 def log(values: Floats) -> Floats:
@@ -37,8 +33,3 @@ def exp(values: Floats) -> Floats:
     for _ in range(20):
         power = power * power
     return np.asarray(power)
-
-
-def _rounded(matrix: Floats, bits: int) -> Floats:
-    step = math.ldexp(1, max(math.frexp(np.abs(matrix).max())[1], -200) - bits)
-    return np.asarray(np.rint(matrix / step) * step)

@@ -1,7 +1,7 @@
 """Released marginals, and the synthetic rows that follow from them alone."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations
 
@@ -9,8 +9,8 @@ import numpy as np
 
 from protocol.core.field import Integers
 from protocol.core.randomness import Randomness
-from release.statistics.synthesis.denoising import both_ways, one_way, positive, two_way
-from release.statistics.synthesis.mixture import Codes, drawn_rows, fitted_mixture
+from release.statistics.synthesis.denoising import Shares, both_ways, one_way, settled, two_way
+from release.statistics.synthesis.drawing import Codes, drawn_rows
 
 # A result records this. To change any row that given marginals lead to, add a version.
 VERSION = 1
@@ -76,20 +76,18 @@ def synthesised(source: Marginals) -> SyntheticTable:
     noisy = both_ways({at: table / source.rows for at, table in source.tables.items()})
     deviation = max(source.deviation, _LEAST_DEVIATION) / source.rows
     shares = one_way(noisy, width, deviation * deviation)
-    kept = [
-        slice(
-            -1
-            if labels[-1] is None and it.values[-1] < _CLEARLY * np.sqrt(it.variances[-1])
-            else None
-        )
+    sizes = [
+        len(labels) - (labels[-1] is None and not _is_clear(it))
         for labels, it in zip(source.labels, shares, strict=True)
     ]
-    singles = [
-        positive(replace(it, values=it.values[own], variances=it.variances[own]))
-        for it, own in zip(shares, kept, strict=True)
-    ]
-    noisy = {(a, b): table[kept[a], kept[b]] for (a, b), table in noisy.items()}
+    singles = list(map(settled, shares, sizes))
+    noisy = {(a, b): table[: sizes[a], : sizes[b]] for (a, b), table in noisy.items()}
     pairs, clear = two_way(noisy, singles, deviation * deviation)
     rng = Randomness.repeatable("synthetic", source.counts)
-    mixture = fitted_mixture(singles, pairs, rng)
-    return SyntheticTable(source, drawn_rows(mixture, min(source.rows, MOST_ROWS), rng), clear)
+    codes = drawn_rows(singles, pairs, deviation, min(source.rows, MOST_ROWS), rng)
+    return SyntheticTable(source, codes, clear)
+
+
+def _is_clear(shares: Shares) -> bool:
+    """Whether the last label is clearly there."""
+    return bool(shares.values[-1] > _CLEARLY * np.sqrt(shares.variances[-1]))
