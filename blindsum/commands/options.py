@@ -1,6 +1,6 @@
 """What the commands have in common."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
@@ -41,6 +41,10 @@ ReportFile = Annotated[
     Path | None,
     typer.Option("--report", metavar="FILE.html", help="Also write a report, as one web page."),
 ]
+SyntheticFile = Annotated[
+    Path | None,
+    typer.Option("--synthetic", metavar="FILE.csv", help="Also write the synthetic rows here."),
+]
 
 
 def example(usage: str) -> Callable[[Command], Command]:
@@ -80,6 +84,14 @@ def deliver(*outputs: Callable[[], None]) -> None:
 def write_report(path: Path, make: Callable[[], str]) -> None:
     with stages("Writing the report"):
         write_text(path, make())
+    Terminal(stderr=True).line(f"Wrote {path}.")
+
+
+def write_synthetic_rows(path: Path, result: Mapping[str, Any]) -> None:
+    with stages("Making the synthetic rows"):
+        from blindsum.render.export.synthetic_rows import write_synthetic
+
+        write_synthetic(path, result)
     Terminal(stderr=True).line(f"Wrote {path}.")
 
 

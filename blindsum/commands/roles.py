@@ -15,10 +15,12 @@ from blindsum.commands.options import (
     EXIT_STATUS,
     AsJson,
     ReportFile,
+    SyntheticFile,
     check_outputs,
     deliver,
     example,
     write_report,
+    write_synthetic_rows,
 )
 from blindsum.render.text.progress import stages
 from blindsum.render.text.terminal import Terminal
@@ -109,6 +111,7 @@ def party(
         Path | None, typer.Option(help="Also write the signed result or receipt here, as JSON.")
     ] = None,
     csv: Annotated[Path | None, typer.Option(help="Also write the released rows here.")] = None,
+    synthetic: SyntheticFile = None,
     page: ReportFile = None,
     seed: RefusedSeed = None,
     as_json: AsJson = False,
@@ -123,18 +126,25 @@ def party(
     from blindsum.render.text.table_summary import show_own_data
     from blindsum.results.budgets import balances
     from blindsum.results.records import Outcome
+    from blindsum.results.synthetic import check_makes_rows
 
     _check(seed, wait)
     addresses = Access(brokers, ca, cert, cert_key, user, password_file).addresses()
     shared = load_study(study, label)
     me = shared.party_named(name)
-    if (csv or page) and me in shared.study.params.outsiders:
-        option = "--csv" if csv else "--report"
+    if (csv or page or synthetic) and me in shared.study.params.outsiders:
+        option = "--csv" if csv else "--report" if page else "--synthetic"
         raise InputError(f"{option}: a contributor gets a receipt and no rows. Use --save.")
     if csv and not shared.study.workload.publishes:
         raise InputError("--csv: a program's output has no rows. Use --save.")
+    if synthetic is not None:
+        check_makes_rows(shared.study.plan)
     check_outputs(
-        (*shared.scenario.files, key, data, ca, cert, cert_key, password_file), page, save, csv
+        (*shared.scenario.files, key, data, ca, cert, cert_key, password_file),
+        page,
+        save,
+        csv,
+        synthetic,
     )
     host = host_of(shared, me, key, ledger, addresses, wait)
     host, errors = replace(host, traffic=[] if page else None), Terminal(stderr=True)
@@ -197,6 +207,8 @@ def party(
         outputs.append(lambda: write_text(save, to_json(report) + "\n"))
     if csv is not None and not status and isinstance(report, Outcome):
         outputs.append(lambda: write_csv(csv, result_table(report)))
+    if synthetic is not None and not status:
+        outputs.append(partial(write_synthetic_rows, synthetic, report))
     if page is not None and isinstance(report, Outcome):
         outputs.append(partial(write_page, page, report))
     if _holds_a_result(report):

@@ -12,12 +12,14 @@ from blindsum.commands.options import (
     ScenarioName,
     Seed,
     Settings,
+    SyntheticFile,
     check_outputs,
     deliver,
     example,
     loaded,
     tell,
     write_report,
+    write_synthetic_rows,
 )
 from blindsum.render.text.progress import stages
 from blindsum.render.text.terminal import Terminal
@@ -38,6 +40,7 @@ def run(
         bool, typer.Option("--explain", help="Show this run's own numbers.")
     ] = False,
     csv: Annotated[Path | None, typer.Option(help="Also write the released rows here.")] = None,
+    synthetic: SyntheticFile = None,
     ledger: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Charge the run to the ledgers here.")
     ] = None,
@@ -59,6 +62,7 @@ def run(
         from blindsum.lab.resizing import load_resized
         from blindsum.render.export.spreadsheet import result_table, write_csv
         from blindsum.render.text.run import show_run
+        from blindsum.results.synthetic import check_makes_rows
         from blindsum.scenario.overrides import parse_settings
         from blindsum.simulator.progress import Progress
 
@@ -66,7 +70,9 @@ def run(
             chosen, given = loaded(scenario, settings), None
         else:
             chosen, given = load_resized(scenario, parse_settings(settings or []), parties)
-        check_outputs(chosen.files, report, csv)
+        check_outputs(chosen.files, report, csv, synthetic)
+        if synthetic is not None:
+            check_makes_rows(chosen.study.plan)
         progress = Progress(doing, traced=report is not None)
         result = run_scenario(
             chosen, broker, seed, explain, ledger, progress, given=given, quick=quick
@@ -78,6 +84,10 @@ def run(
         if csv is not None and result.status == "released":
             with stages("Writing the rows"):
                 write_csv(csv, result_table(result))
+
+    def save_synthetic() -> None:
+        if synthetic is not None and result.status == "released":
+            write_synthetic_rows(synthetic, result)
 
     def save_report() -> None:
         if report is not None:
@@ -94,7 +104,7 @@ def run(
         if as_json and result.reason:
             errors.line(f"{result.status}: {result.reason}", "red")
 
-    deliver(save_rows, save_report, warn, show)
+    deliver(save_rows, save_synthetic, save_report, warn, show)
     raise typer.Exit(EXIT_STATUS[result.status])
 
 
@@ -171,14 +181,27 @@ def verify(
     study: Annotated[
         Path | None, typer.Option(help="The shared study file, for a real party's result.")
     ] = None,
+    synthetic: SyntheticFile = None,
     as_json: AsJson = False,
 ) -> None:
     """Check a result's signatures, and the evidence against any party it blames. Exits 1 if any fails."""
+    if synthetic is not None and study is None:
+        raise InputError(
+            "--synthetic: it needs a real party's result, and --study FILE. For a simulation, give it "
+            "to `blindsum run`."
+        )
+    check_outputs([result, study], None, synthetic)
     with stages("Checking"):
         from blindsum.deployment.checking import verify_signed
         from blindsum.render.text.verify import show_verification
-        from blindsum.results.verification import verify_file
+        from blindsum.results.synthetic import synthetic_tables
+        from blindsum.results.verification import read_saved, verify_file
 
         report = verify_file(result) if study is None else verify_signed(result, study)
+        saved = read_saved(result) if study is not None and report["proven"] else {}
+        if tables := synthetic_tables(saved):
+            report["synthetic"] = {query: it.fingerprint for query, it in tables.items()}
     tell(report, as_json, show_verification)
+    if synthetic is not None and report["proven"]:
+        write_synthetic_rows(synthetic, saved)
     raise typer.Exit(0 if report["proven"] else 1)

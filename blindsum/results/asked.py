@@ -42,6 +42,8 @@ def notes_on(query: Mapping[str, Any]) -> Iterator[str]:
     """Say what a reader needs to understand the figures of a query, given its record."""
     if query["statistic"] == Clamped.name:
         yield f"Each value is the share of rows whose {query['of'][0]} lies outside its bounds."
+    if "marginals" in query:
+        yield "These count the real rows. They are pooled from the counts of every pair of columns."
     if "where" in query:
         yield f"A row counts only where {query['where']}."
     if "consistent" in query:

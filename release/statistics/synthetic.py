@@ -101,7 +101,7 @@ class Synthetic(Count):
 
     @property
     def error_note(self) -> str:
-        return "That is for each count of a pair of columns. The rows are made from all of those."
+        return "for each count of a pair of columns. The rows are made from all of those counts"
 
     def settings(self) -> dict[str, Any]:
         return {"marginals": "every pair of columns"}

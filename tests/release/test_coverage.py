@@ -21,6 +21,7 @@ from release.statistics.mean import Mean
 from release.statistics.quantile import Quantile
 from release.statistics.ratio import Ratio
 from release.statistics.regression import Regression
+from release.statistics.synthetic import Synthetic
 from release.statistics.totals import Count, Sum
 from release.statistics.variance import Variance
 from releases import NOISY_MODES, PICKING_MODES, plan_of, released
@@ -93,7 +94,9 @@ async def assert_covers(name, mode, trials, **keys):
 
 
 def test_every_statistic_with_an_interval_has_a_line():
-    assert {type(it) for it, _ in STATISTICS.values()} == set(REGISTERED.values()) - {Commonest}
+    # Synthetic rows have no groups, so their intervals are tested in test_synthesis.py.
+    apart = {Commonest, Synthetic}
+    assert {type(it) for it, _ in STATISTICS.values()} == set(REGISTERED.values()) - apart
 
 
 @pytest.mark.parametrize("mode", NOISY_MODES)

@@ -30,6 +30,7 @@ from release.statistics.regression import Regression
 from release.statistics.sensitivity import Neighbours
 from release.statistics.survey import Census, Survey
 from release.statistics.surveyed import SurveyedCount, SurveyedMean, SurveyedSum
+from release.statistics.synthetic import Synthetic
 from release.statistics.totals import Count, Sum
 from release.statistics.variance import Variance
 from releases import NOISY_MODES, PICKING_MODES, plan_of, rows_of
@@ -74,6 +75,7 @@ STATISTICS = {
     "fairness": Fairness(*BITS),
     "fairness with a score": Fairness(*BITS, Number("x", 0, 2, bins=(0, 1, 2))),
     "mode": Commonest(Category("x", ("a", "b", "c"))),
+    "synthetic": Synthetic((Category("x", ("a", "b")), *(Category(it, ("a",)) for it in "yz"))),
 }
 NEIGHBOURS = {
     "add-remove": {},
@@ -86,6 +88,14 @@ GROUP = Category("g", ("a", "b"))
 FILTER = Number("passes", 0, 1)
 EPSILON, RHO = 0.75, float(GAUSSIAN.cost(Fraction(1)).rho)
 each_statistic = pytest.mark.parametrize("statistic", STATISTICS.values(), ids=STATISTICS)
+each_mode_and_statistic = pytest.mark.parametrize(
+    ("statistic", "mode"),
+    [
+        pytest.param(it, mode, id=f"{name}-{mode}")
+        for (name, it), mode in product(STATISTICS.items(), NOISY_MODES)
+        if not (it.marginals and mode == "local")
+    ],
+)
 
 
 def kinds_of_row(plan, complete):
@@ -193,8 +203,7 @@ def test_every_statistic_has_a_line():
 
 
 @pytest.mark.parametrize("where", [None, FILTER], ids=["all rows", "filtered"])
-@pytest.mark.parametrize("mode", NOISY_MODES)
-@each_statistic
+@each_mode_and_statistic
 def test_no_neighbour_costs_more_than_epsilon(statistic, mode, where):
     for keys, by in product(NEIGHBOURS.values(), [(), (GROUP,)]):
         plan = plan_of(mode, Query("q", statistic, by, where=where), epsilon=EPSILON, **keys)
@@ -210,8 +219,7 @@ def test_joint_mode_has_the_curators_scales(statistic):
     assert plan_of("joint", query).blocks == plan_of("curator", query).blocks
 
 
-@pytest.mark.parametrize("mode", NOISY_MODES)
-@each_statistic
+@each_mode_and_statistic
 def test_the_check_catches_a_person_with_more_rows_than_declared(statistic, mode):
     plan = plan_of(mode, Query("q", statistic, (GROUP,)), epsilon=EPSILON)
     truly = Neighbours(replace=plan.neighbours.replace, rows_per_person=3)

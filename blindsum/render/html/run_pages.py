@@ -12,6 +12,7 @@ from blindsum.render.html.diagram import bands_of
 from blindsum.render.html.error_curves import error_curves
 from blindsum.render.html.estimates import charts
 from blindsum.render.html.lanes import lanes_of
+from blindsum.render.html.likeness import likenesses
 from blindsum.render.html.page import page
 from blindsum.render.html.steps import Step, steps_of
 from blindsum.render.text import run as run_text
@@ -19,6 +20,7 @@ from blindsum.render.text.answers import footnotes
 from blindsum.render.text.budget import show_balances
 from blindsum.render.text.explain import show_explanation
 from blindsum.render.text.links import show_links
+from blindsum.render.text.synthetic import show_synthetic
 from blindsum.render.text.transcript import transcript
 from blindsum.results.figures import figure
 from blindsum.results.records import Outcome, SimulatedOutcome
@@ -45,6 +47,7 @@ def run_page(result: SimulatedOutcome, scenario: Scenario, broker: str) -> str:
         views=run_text.views(study, broker),
         roles=_roles(result, study, steps, corrupt),
         untraced=untraced and briefly(untraced),
+        likenesses=list(likenesses(result)),
         links=transcript(show_links, simulation.links),
         attack=transcript(run_text.show_attack, result),
         comparison=comparison and transcript(run_text.show_comparison, comparison),
@@ -84,6 +87,7 @@ def _common(
         "title": result.title,
         "result": result,
         "failure": None if released else run_text.failure(result),
+        "synthetic": transcript(show_synthetic, result),
         "queries": list(charts(result)),
         "footnotes": footnotes(result),
         "outputs": transcript(run_text.show_outputs, result),

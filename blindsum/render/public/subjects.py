@@ -7,6 +7,7 @@ from blindsum.results.asked import notes_on
 from blindsum.results.figures import figure
 from blindsum.results.saved import Record, SavedQuery
 from protocol.core.parameters import listed
+from release.statistics.synthetic import MISSING, NOT_A_FINDING, ROWS
 
 # Each name, and whether the figure has its column's unit. The columns stand in the order of `of`.
 _STATISTICS = {
@@ -117,8 +118,20 @@ def _coefficient(record: Record, measure: str) -> Subject:
     return _as_named(record, measure)
 
 
-_MEASURES = {"fairness": _rate, "regression": _coefficient}
+def _label_count(record: Record, measure: str) -> Subject:
+    if measure == ROWS:
+        return Subject("the number of records")
+    name = max((it for it in record["of"] if measure.startswith(f"{it}=")), key=len, default=None)
+    if name is None:
+        return _as_named(record, measure)
+    label = measure.removeprefix(f"{name}=")
+    has = f"no {name}" if label == MISSING else f"{name} “{label}”"
+    return Subject(f"the number of records with {has}")
+
+
+_MEASURES = {"fairness": _rate, "regression": _coefficient, "synthetic": _label_count}
 _NOTES = {
+    "synthetic": f"The study also made synthetic rows, which are not on this page. {NOT_A_FINDING}",
     "fairness": "The decision is “{0}” and the outcome is “{1}”. A share of 0.25 is one in four.",
     "regression": (
         "These come from one linear fit. They show what goes "

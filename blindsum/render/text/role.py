@@ -8,6 +8,7 @@ from blindsum.deployment.study_file import SharedStudy
 from blindsum.render.text.answers import opened_sentence, show_answers
 from blindsum.render.text.check import show_code
 from blindsum.render.text.run import roles_of, show_outputs, show_participants
+from blindsum.render.text.synthetic import show_synthetic
 from blindsum.render.text.terminal import Terminal
 from blindsum.results.asked import notes_by_query, query_record
 from blindsum.results.figures import cost_figure, figure
@@ -56,6 +57,8 @@ def _asked(measurement: Measurement) -> str:
     query, words = measurement.query, f"the {measurement.query.statistic.name}"
     if query.statistic.tests_bounds_of:
         words += " share"
+    if query.statistic.makes_rows:
+        words += " table"
     if query.statistic.subjects:
         words += f" of {listed(it.name for it in query.statistic.subjects)}"
     if query.by:
@@ -129,6 +132,7 @@ def show_report(out: Terminal, report: Mapping[str, Any], study: Study) -> None:
     elif not isinstance(report, Outcome):
         out.line("The noisy totals were sent to the parties.")
     else:
+        show_synthetic(out, report)
         show_answers(out, report)
         show_outputs(out, report)
         if report.status == "released":

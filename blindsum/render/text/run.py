@@ -8,6 +8,7 @@ from blindsum.render.text.budget import show_balances
 from blindsum.render.text.collusion import show_collusion
 from blindsum.render.text.explain import show_explanation
 from blindsum.render.text.links import show_links
+from blindsum.render.text.synthetic import show_synthetic
 from blindsum.render.text.terminal import Terminal
 from blindsum.results.figures import byte_size, duration, figure
 from blindsum.results.json_text import to_json
@@ -40,6 +41,7 @@ def show_run(out: Terminal, result: SimulatedOutcome, study: Study, broker: str)
         _show_warnings(out, result)
         return
 
+    show_synthetic(out, result)
     show_answers(out, result)
     show_outputs(out, result)
     show_participants(out, result, study)

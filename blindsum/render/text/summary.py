@@ -4,6 +4,7 @@ import io
 import reprlib
 
 from blindsum.render.text.answers import show_answers
+from blindsum.render.text.synthetic import show_synthetic
 from blindsum.render.text.terminal import Terminal
 from blindsum.results.figures import cost_figure, plain
 from blindsum.results.records import Outcome, SimulatedOutcome
@@ -28,6 +29,7 @@ def show_summary(out: Terminal, result: Outcome) -> None:
     out.line(f"{result.status}: protocol {result.protocol.name}, {noise}")
     if result.status != "released":
         out.paragraph(str(result.reason))
+    show_synthetic(out, result)
     show_answers(out, result, _MOST_ROWS)
     if result.outputs:
         rows = ([name, reprlib.repr(plain(it))] for name, it in result.outputs.items())

@@ -49,3 +49,8 @@ def _show_signatures(out: Terminal, report: Mapping[str, Any]) -> None:
         f'Verified: {signers} signed this {report["kind"]}, in run "{report["label"]}".', "bold"
     )
     out.paragraph(_SHOWN[report["kind"]])
+    for query, fingerprint in report.get("synthetic", {}).items():
+        out.paragraph(
+            f'It covers the marginals of "{query}" too. Here they give synthetic rows with the '
+            f"fingerprint {fingerprint}."
+        )

@@ -53,11 +53,11 @@ class SyntheticTable:
     def fingerprint(self) -> str:
         return hashlib.sha256(self.codes.astype("<i2").tobytes()).hexdigest()[:16]
 
-    def columns(self) -> dict[str, list[str | None]]:
+    def columns(self, most: int | None = None) -> dict[str, list[str | None]]:
         return {
             name: np.array(labels, object)[codes].tolist()
             for name, labels, codes in zip(
-                self.source.names, self.source.labels, self.codes.T, strict=True
+                self.source.names, self.source.labels, self.codes[:most].T, strict=True
             )
         }
 
