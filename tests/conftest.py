@@ -1,5 +1,14 @@
+# ruff: noqa: E402
+import gc
 import os
 import signal
+import sys
+
+# The tests already use every core. NumPy reads this when it is imported.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+# uv installs no bytecode. Unless some is kept, each process that a test starts compiles NumPy anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 
 import pytest
 from hypothesis import settings
@@ -12,6 +21,11 @@ settings.register_profile("quick", derandomize=True, max_examples=40, deadline=N
 settings.load_profile("quick")
 # A shell starts a background job with Ctrl-C ignored, and some tests press it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_finish():
+    """The modules and tests stay to the end, so the garbage collector need not walk them again."""
+    gc.freeze()
 
 
 @pytest.fixture
