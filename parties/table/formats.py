@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from parties.table.delimited import open_delimited
 from parties.table.frames import open_frame
 from parties.table.parquet import open_parquet
-from parties.table.scan import Table, connect
+from parties.table.scan import Table, reading_cursor
 from parties.table.source import Frame, TableSource
 from parties.table.text import MAX_TABLE_BYTES, as_text, open_bytes
 from parties.table.workbook import RESAVE, open_workbook
@@ -16,7 +16,7 @@ from protocol.core.errors import InputError
 @contextmanager
 def open_table(source: TableSource, names: Sequence[str]) -> Iterator[Table]:
     """`names` are the headers that the caller needs. They help to find the header and the sheet."""
-    with _interruptible(), connect() as database:
+    with _interruptible(), reading_cursor() as database:
         if isinstance(source.table, Frame):
             _refuse_sheet(source)
             yield open_frame(database, source.table.content, source)

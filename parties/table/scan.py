@@ -6,6 +6,7 @@ The user's text and path never enter the SQL: columns go by position, the rest a
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
+from functools import cache
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -74,6 +75,20 @@ def connect() -> Database:
             "threads": 1,
         }
     )
+    return _quiet(database)
+
+
+def reading_cursor() -> Database:
+    """Return a cursor of the caller's own. A new database costs more than a small table does."""
+    return _quiet(_shared().cursor())
+
+
+@cache
+def _shared() -> Database:
+    return connect()
+
+
+def _quiet(database: Database) -> Database:
     # In a notebook it would otherwise draw one on standard output.
     return database.execute("SET enable_progress_bar = false")
 
