@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from blindsum.scenario.errors import suggestion
-from blindsum.scenario.schema import MAX_PARTIES, ProtocolKeys
+from blindsum.scenario.schema import ProtocolKeys
 from parties.program.loading import InFile
 from parties.table import fold
 from parties.workloads.own_protocol import OwnScheme
@@ -38,21 +38,22 @@ def build_parameters(
 ) -> Parameters:
 
     n, per_fault = len(names), scheme.parties_per_fault
-    if not 2 <= n <= MAX_PARTIES:
+    if not 2 <= n <= scheme.most_parties:
         raise InputError(
-            f"party: there must be 2 to {MAX_PARTIES} parties that compute, not {n}. Add some, or let "
-            "some just contribute, with computes = false or split.committee."
+            f"party: there must be 2 to {scheme.most_parties} parties that compute, not {n}. Add some, "
+            "or let some just contribute, with computes = false or split.committee."
         )
     everyone = [*names, *contributors]
     refuse_repeats("party", everyone)
     if CURATOR in map(fold, everyone):
         raise InputError(f'party: the name "{CURATOR}" is kept for the curator. Choose another.')
 
-    t = keys.threshold or (n - 1) // max(per_fault, 2)
+    t = keys.threshold or scheme.usual_threshold(n)
     if n < scheme.fewest_parties and not t and not keys.allow_unsafe:
         raise InputError(
             f"protocol.name: {keys.name} needs at least {scheme.fewest_parties} parties, and there are {n}. "
-            f"Add parties, or use {schemes_that(lambda it: it.fewest_parties == 2)} for sums."
+            f"Add parties, or use {schemes_that(lambda it: it.fewest_parties == 2)} for sums, or "
+            f"{schemes_that(lambda it: it.fewest_parties == 2 and it.engine.multiplies)} for products."
         )
     t = max(t, 1)
     most = n - 1 if keys.allow_unsafe else (n - 1) // per_fault

@@ -17,7 +17,6 @@ from release.noise.noise import DELTA_RANGE, MOST_DELTA, Noise
 from release.statistics import STATISTICS
 from release.statistics.columns import MAX_DECIMALS
 
-MAX_PARTIES = 200
 MAX_CONTRIBUTORS = 100_000
 MAX_KEYS, MAX_LINKED_ROWS = 8, 1_000_000
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")

@@ -18,6 +18,7 @@ from protocol.circuits.field_bits import from_bits
 from protocol.core import field
 from protocol.core.engine import Engine
 from protocol.core.field import HALF, Elements, Integers
+from protocol.core.randomness import Randomness
 
 _TAG_BITS = 60
 _MOST_PIVOTS = 64
@@ -43,6 +44,25 @@ async def shuffle(engine: Engine, table: Elements) -> Elements:
         return mixed
     tags = from_bits((await random_bits(engine, _TAG_BITS * table.shape[1])).reshape(_TAG_BITS, -1))
     return (await _by_network(engine, np.vstack([tags, table]), [Bounds(0, HALF)]))[1:]
+
+
+async def permuted_by_each(engine: Engine, table: Elements) -> Elements:
+    """Shuffle additive shares with no comparison: each party in turn sets a network's switches.
+
+    It sets them as would sort a random order of its own. Its switches are its shares of them, and the
+    others' shares are 0.
+    """
+    table, size = table.copy(), table.shape[1]
+    order = Randomness(engine.rng.seed()).permutation(size)
+    for party in engine.members:
+        for lower, upper in _merge_exchange(size):
+            crossed = (order[lower] > order[upper]) & (party == engine.me)
+            order[lower[crossed]], order[upper[crossed]] = (
+                order[upper[crossed]],
+                order[lower[crossed]],
+            )
+            await _swap(engine, table, lower, upper, crossed.astype(np.uint64))
+    return table
 
 
 async def scatter(engine: Engine, places: Elements, table: Elements) -> Elements:
@@ -125,11 +145,17 @@ async def _quicksort(engine: Engine, keys: Elements, bounds: Sequence[Bounds]) -
 async def _by_network(engine: Engine, table: Elements, bounds: Sequence[Bounds]) -> Elements:
     table = table.copy()
     for lower, upper in _merge_exchange(table.shape[1]):
-        left, right = table[:, lower], table[:, upper]
-        swapped = await _precedes(engine, right, left, bounds)
-        change = await engine.multiply(np.broadcast_to(swapped, left.shape), field.sub(right, left))
-        table[:, lower], table[:, upper] = field.add(left, change), field.sub(right, change)
+        swapped = await _precedes(engine, table[:, upper], table[:, lower], bounds)
+        await _swap(engine, table, lower, upper, swapped)
     return table
+
+
+async def _swap(
+    engine: Engine, table: Elements, lower: Integers, upper: Integers, where: Elements
+) -> None:
+    left, right = table[:, lower], table[:, upper]
+    change = await engine.multiply(np.broadcast_to(where, left.shape), field.sub(right, left))
+    table[:, lower], table[:, upper] = field.add(left, change), field.sub(right, change)
 
 
 def _merge_exchange(size: int) -> Iterator[tuple[Integers, Integers]]:

@@ -79,6 +79,13 @@ class Randomness:
             again = again.compress(fresh >= limit)
         return draws.view(np.int64)
 
+    def permutation(self, size: int) -> NDArray[np.int64]:
+        while True:
+            order = np.argsort(tags := self.words(size))
+            # A tie would favour one order.
+            if np.diff(tags[order]).all():
+                return order
+
     def words(self, count: int) -> NDArray[np.uint64]:
         """Draw uniform 64-bit words."""
         # update_into wants room for one more cipher block than it writes.

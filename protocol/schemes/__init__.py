@@ -4,12 +4,13 @@ from collections.abc import Callable
 
 from protocol.core.parameters import listed
 from protocol.schemes.additive import AdditiveScheme
+from protocol.schemes.fhe import FheScheme
 from protocol.schemes.robust import RobustScheme
 from protocol.schemes.scheme import Scheme, Security
 from protocol.schemes.shamir import ShamirScheme
 
 SCHEMES: dict[str, Scheme] = {
-    it.name: it for it in (AdditiveScheme(), ShamirScheme(), RobustScheme())
+    it.name: it for it in (AdditiveScheme(), ShamirScheme(), RobustScheme(), FheScheme())
 }
 
 

@@ -52,6 +52,9 @@ class Scheme(ABC):
     sharing: Literal["additive", "polynomial"] | None = None
     share_part = 1
     dealt_after = "input"
+    # Whether it is dealt in ciphertexts instead, so that no message holds a share.
+    encrypts = False
+    most_parties = 200
     disclaimer = "this protocol claims no security"
     # What each of its steps is for.
     steps: ClassVar[Mapping[str, str]] = {}
@@ -75,6 +78,12 @@ class Scheme(ABC):
 
     def __repr__(self) -> str:
         return self.name
+
+    def check_installed(self) -> None:
+        """Raise InputError if its engine cannot run on this machine."""
+
+    def usual_threshold(self, n: int) -> int:
+        return (n - 1) // max(self.parties_per_fault, 2)
 
     def holds(self, params: Parameters) -> bool:
         """Whether it claims anything at this threshold."""

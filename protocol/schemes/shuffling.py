@@ -6,11 +6,8 @@ parties miss one of those passes, so to them the outcome is a uniform order.
 
 from collections.abc import Callable
 
-import numpy as np
-
 from protocol.core.domain import PRIME
-from protocol.core.field import Elements, Integers
-from protocol.core.randomness import Randomness
+from protocol.core.field import Elements
 from protocol.schemes.attempt import Attempt
 from protocol.schemes.subset_keys import few_keys
 
@@ -21,7 +18,7 @@ async def shuffle(begin: Callable[[], Attempt | None], table: Elements) -> Eleme
         # Any order would do. In this one the first party deals at once, which a forecast needs.
         for outsiders in reversed(keys.sets):
             if stream := keys.streams.get(outsiders):
-                mixed = mixed[:, _permutation(stream, table.shape[1])]
+                mixed = mixed[:, stream.permutation(table.shape[1])]
             ours = await attempt.engine.own_shares("shuffle", mixed.reshape(-1))
             dealt = await attempt.reshare(
                 "shuffle", PRIME, ours, keys.holders(outsiders), attempt.engine.t
@@ -30,11 +27,3 @@ async def shuffle(begin: Callable[[], Attempt | None], table: Elements) -> Eleme
         if await attempt.conclude():
             return mixed
     return None
-
-
-def _permutation(rng: Randomness, size: int) -> Integers:
-    while True:
-        order = np.argsort(tags := rng.words(size))
-        # A tie would favour one order.
-        if np.diff(tags[order]).all():
-            return order
