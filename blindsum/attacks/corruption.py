@@ -25,6 +25,7 @@ from protocol.core.errors import Abort, InputError
 from protocol.core.field import Elements
 from protocol.core.messages import Message, Part, digest
 from protocol.core.parameters import PartyContext
+from protocol.schemes.fhe.engine import ThresholdBfv
 from protocol.schemes.majority import HonestMajority
 from protocol.schemes.robust.engine import Robust
 from protocol.schemes.robust.verifiable import Round
@@ -127,6 +128,15 @@ class _Corrupt(Engine):
         chosen = await self.strategy.shares(step, x.copy())
         return self.noting(f'gave a false share at "{step}"', x, chosen)
 
+    def chosen_randomness(self, honest: Elements) -> Elements:
+        chosen = self.strategy.randomness(honest.copy())
+        return self.noting("dealt values that are not random", honest, chosen)
+
+    def chosen_products(self, products: Elements) -> Elements:
+        return self.noting(
+            "dealt a false product", products, self.strategy.products(products.copy())
+        )
+
     async def share(
         self,
         value: Elements | None,
@@ -151,6 +161,17 @@ class _CorruptSums(_Corrupt):
         return await super().open(await self.chosen_shares("open", x), to)  # type: ignore[safe-super]
 
 
+class _CorruptBfv(_CorruptSums, ThresholdBfv):
+    async def reveal(self, step: str, x: Elements) -> Elements:
+        return await super().reveal(step, await self.chosen_shares(step, x))
+
+    async def random(self, count: int) -> Elements:
+        return self.chosen_randomness(await super().random(count))
+
+    async def products(self, x: Elements, y: Elements) -> Elements:
+        return self.chosen_products(await super().products(x, y))
+
+
 class _CorruptOwn(_Corrupt, OwnEngine):  # type: ignore[misc]
     async def play(self, value: Elements | None) -> Elements | None:
         return await super().play(None if value is None else self.chosen_input(value, None))
@@ -161,9 +182,7 @@ class _CorruptMajority(_Corrupt, HonestMajority):
         return self.chosen_parcels(step, super().split(step, secrets, domain))
 
     def own_randomness(self, count: int) -> Elements:
-        honest = super().own_randomness(count)
-        chosen = self.strategy.randomness(honest.copy())
-        return self.noting("dealt values that are not random", honest, chosen)
+        return self.chosen_randomness(super().own_randomness(count))
 
     def own_products(self, x: Elements, y: Elements) -> Elements:
         return self.chosen_products(super().own_products(x, y))
@@ -183,11 +202,6 @@ class _CorruptMajority(_Corrupt, HonestMajority):
         if accused:
             self.strategy.note(f'complained of sound shares at "{step}"')
         return accused
-
-    def chosen_products(self, products: Elements) -> Elements:
-        return self.noting(
-            "dealt a false product", products, self.strategy.products(products.copy())
-        )
 
 
 class _CorruptShamir(_CorruptMajority, Shamir):
@@ -216,6 +230,7 @@ class _CorruptRobust(_CorruptMajority, Robust):
 # An engine is wrapped at the points that its nearest ancestor here offers.
 _WRAPPERS: dict[type, type] = {
     Engine: _CorruptSums,
+    ThresholdBfv: _CorruptBfv,
     OwnEngine: _CorruptOwn,
     HonestMajority: _CorruptMajority,
     Shamir: _CorruptShamir,

@@ -105,12 +105,12 @@ class BadDeal(Strategy):
         return {j: altered(part) if j == self.honest[0] else part for j, part in parcels.items()}
 
     def messages(self, step: str, outgoing: Mapping[int, Message]) -> Mapping[int, Message]:
-        """Under additive, the bad dealing is a mask other than the one that it subtracts."""
-        victim = self.honest[0]
-        if step != "input" or self.study.scheme.sharing != "additive" or not outgoing[victim]:
+        """In additive shares, it is a mask other than the one that it subtracts, or a bad ciphertext."""
+        scheme, sent = self.study.scheme, {j: it for j, it in outgoing.items() if it}
+        if step != "input" or scheme.sharing != "additive":
             return outgoing
-        shape, seed = outgoing[victim]
-        return {**outgoing, victim: (shape, altered(seed))}
+        victims = sent.keys() if scheme.encrypts else sent.keys() & self.honest[:1]
+        return {**outgoing, **{j: (*sent[j][:-1], altered(sent[j][-1])) for j in victims}}
 
 
 class BadMultiply(Strategy):

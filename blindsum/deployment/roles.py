@@ -54,6 +54,8 @@ def host_of(
     addresses: Sequence[Address],
     patience: float,
 ) -> Host:
+    if me < shared.study.params.n:
+        shared.study.scheme.check_installed()
     identity = load_key(key)
     shared.check_key(me, identity, key)
     # Beside the key, so that starting from another folder does not start a fresh budget.

@@ -70,7 +70,8 @@ def _is_short(run_record: RunRecord, adversary: Adversary) -> bool:
 def _starts(roles: Sequence[Role], run_record: RunRecord, adversary: Adversary) -> list[int]:
     """Return the last round that every stage can reach, and then the last that the probes can."""
     study, rounds = roles[0].study, range(1, rounds_in(run_record))
-    if not adversary.effort or not rounds:
+    # The first rounds of a scheme that encrypts show nothing that the analysis can read.
+    if not adversary.effort or not rounds or study.scheme.encrypts:
         return []
     # Until its range check, a wide input takes one probe, and after it as many as it has places.
     if study.scheme.engine.checks_inputs and study.plan.size > _WIDEST_CHECKED:
@@ -92,7 +93,8 @@ def _laboratory(
     terms = study.params
     elements = sum(it.size for it in inputs.values()) * terms.n * (len(adversary.corrupt) + 1)
     # A contributor deals no shares: it has only its input, and perhaps noise.
-    probes = 10 + sum(2 if it.owner in terms.outsiders else terms.threshold + 2 for it in inputs)
+    dealing = 2 if study.scheme.encrypts else terms.threshold + 2
+    probes = 10 + sum(2 if it.owner in terms.outsiders else dealing for it in inputs)
     spare, needed, most = (
         runs_in(seconds * adversary.effort, part)
         for seconds in (_SPARE_SECONDS, _PROBING_SECONDS, _MOST_SECONDS)

@@ -42,6 +42,7 @@ def run_scenario(
 ) -> SimulatedOutcome:
     """`given` is the scenario that this one was resized from. `quick` analyses as a sweep does."""
     study, adversary = scenario.study, adversary_in(scenario, seed)
+    study.scheme.check_installed()
     if quick:
         check_quick(study, adversary)
     if ledger and given:

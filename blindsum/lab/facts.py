@@ -31,6 +31,10 @@ _VERDICTS = {
     "none": "The whole view was analysed, and it shows no more than the result does.",
     "none-found": "No leak was found. That is evidence, and no proof.",
 }
+UNREAD = (
+    "The lab cannot analyse keys, ciphertexts, decryption shares or what an evaluator decrypts. That "
+    "those hide the inputs rests on the lattice problem, the smudging and the masks."
+)
 
 
 def with_collusion(
@@ -74,6 +78,8 @@ def with_collusion(
     coverage = _coverage(findings, run_record, adversary)
     if findings.leak == "none":
         coverage = [*_grounds(findings, study), *coverage]
+    if study.scheme.encrypts:
+        coverage.append(UNREAD)
     verdict = " ".join([_VERDICTS[kind], *coverage])
     collusion = Collusion(coalition, facts, verdict, steps if explained else None)
     return replace(simulation, leak=findings.leak, recovered=recovered, collusion=collusion)

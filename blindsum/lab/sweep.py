@@ -38,7 +38,7 @@ from protocol.schemes.scheme import Scheme
 _USUAL_STRATEGIES = ("observe", "crash", "tamper")
 # For the coalitions of one strategy and number of parties, shared among the protocols.
 _COALITION_SECONDS = 3
-_MOST_SWEPT = 31
+_MOST_SWEPT, _MOST_ENCRYPTING = 31, 5
 _NO_VERDICT = {"outcome": None, "leak": None, "acted": False, "blamed": 0}
 
 Cell = dict[str, Any]
@@ -95,7 +95,7 @@ def sweep(
     seed: int | None = None,
     advance: Callable[[float], None] = lambda _: None,
 ) -> dict[str, Any]:
-    name = scenario.study.scheme.name
+    name, asked = scenario.study.scheme.name, {scenario.study.scheme.name, *protocols}
     protocols = protocols or (list(SCHEMES) if name in SCHEMES else [name])
     check_resizable(scenario)
     seed = secrets.randbelow(10**9) if seed is None else seed
@@ -109,7 +109,11 @@ def sweep(
         scheme = find_scheme(protocol, scenario.path.parent)
         for n in counts:
             try:
-                settings += _settings(campaign, scheme, n)
+                its = _settings(campaign, scheme, n)
+                scheme.check_installed()
+                if protocol not in asked:
+                    _check_quick_enough(its[0].study)
+                settings += its
             except InputError as refusal:
                 skipped.append({"protocol": protocol, "parties": n, "reason": str(refusal)})
 
@@ -134,6 +138,13 @@ def sweep(
         "left_out": _left_out(scenario.study, own),
         **({"rows": SWEPT_ROWS} if scenario.study.plan.row_owners else {}),
     }
+
+
+def _check_quick_enough(study: Study) -> None:
+    """Every replay encrypts afresh, so unasked, a sweep does that only for small sums."""
+    is_sum = study.workload.publishes and not study.workload.needs.products
+    if study.scheme.encrypts and not (is_sum and study.params.n <= _MOST_ENCRYPTING):
+        raise InputError(f"That takes long. Ask for it with --protocols {study.scheme.name}.")
 
 
 def _left_out(study: Study, own: Adversary | None) -> list[str]:

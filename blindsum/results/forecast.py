@@ -57,6 +57,10 @@ def forecast(
     if plan.epsilon:
         report["noises"] = list(_noises(scenario, rows))
     report |= {"assumed_rows": rows, "opened": study.workload.opened(), "queries": queries}
+    try:
+        study.scheme.check_installed()
+    except InputError as missing:
+        report["warnings"].append(str(missing))
     if cost := expected_cost(study, rows):
         report["cost"] = cost
         if study.params.timeout < cost["timeout"]:

@@ -26,6 +26,9 @@ class Mirror(Channel):
         # For the steps at which not every party sends as much as we do, how many do.
         self.speakers: dict[int, int] = {}
         self.waits = 0
+        # The size of each sum, and of each batch of products, that would have been encrypted.
+        self.summed: list[int] = []
+        self.multiplied: list[int] = []
 
     def send(self, round: int, step: str, outgoing: Mapping[int, Message]) -> None:
         sent = [message for peer, message in outgoing.items() if peer != self.me]
@@ -86,11 +89,21 @@ def engine_before(mirror: Mirror, engine: type[Engine], params: Parameters) -> E
         heard = await mirror.exchange(step, outgoing)
         return {dealer: heard[dealer] for dealer in dealers}
 
+    async def encrypted_sum(_: Engine, ours: Elements, __: object) -> Elements:
+        mirror.summed.append(ours.size)
+        return ours
+
+    async def products(_: Engine, x: Elements, __: Elements) -> Elements:
+        mirror.multiplied.append(x.size)
+        return x
+
     # Comparing what all have sent would be most of the work among many, and here it is all the same.
     shortcuts = {
         "reconstruct": _any_share,
         "held_by_all": _held_by_us,
         "hear_dealers": hear_dealers,
+        "encrypted_sum": encrypted_sum,
+        "products": products,
     }
     rehearsing: type[Engine] = type("Rehearsing", (engine,), shortcuts)
     return rehearsing(PartyContext(params, mirror, _Blank(), _Zeros()))

@@ -17,6 +17,7 @@ from operator import mul
 
 import numpy as np
 
+from blindsum.results.encrypted_traffic import EncryptedTraffic
 from blindsum.results.mirror import SIGNATURE, Mirror, engine_before
 from parties.transport.mailbox import Envelope
 from parties.workloads.study import Study
@@ -99,6 +100,7 @@ class _Bill:
         self._rehearsed: dict[tuple[_Work, int], Mirror] = {}
         self._draws: dict[tuple[int, ...], _Work] = {}
         self._gates = self._engine(Mirror()).gates()
+        self._encrypted = EncryptedTraffic(study.params.n)
         self._circuit_sample = _BITS_TO_REHEARSE if self._gates else 1
         # The longest is the most bytes that one role sends in one step.
         self.rounds, self.bytes, self.longest = 0, 0.0, 0.0
@@ -126,6 +128,9 @@ class _Bill:
                 await self._add_picks(it)
             await self._add(_open, plan.released_size, sample=SLICED_FROM)
         await self._add(_finish)
+        self.rounds += self._encrypted.rounds
+        self.bytes += self._encrypted.bytes
+        self.longest = max(self.longest, self._encrypted.longest)
 
     async def _add(
         self, work: _Work, amount: float = 1, batches: int = 1, sample: int = 1
@@ -135,10 +140,15 @@ class _Bill:
         sample = max(min(sample, math.ceil(each)), 1)
         small = await self._rehearse(work, sample)
         large = small if each == sample else await self._rehearse(work, 2 * sample)
-        sizes = [
-            low + (high - low) * (each / sample - 1)
-            for low, high in zip(small.sizes, large.sizes, strict=False)
-        ]
+
+        def scaled(lows: Sequence[int], highs: Sequence[int]) -> list[float]:
+            return [a + (b - a) * (each / sample - 1) for a, b in zip(lows, highs, strict=False)]
+
+        sizes = scaled(small.sizes, large.sizes)
+        for size in scaled(small.summed, large.summed) * batches:
+            self._encrypted.add_sum(round(size))
+        for count in scaled(small.multiplied, large.multiplied) * batches:
+            self._encrypted.add_products(round(count))
         self.rounds += batches * small.waits
         for step, size in enumerate(sizes):
             # A party with nothing to say still sends an envelope.
@@ -195,7 +205,7 @@ class _Bill:
         ]
         row = _Proof(sum(it.values for it in proofs), sum(it.digits for it in proofs))
         # The rows come to as much as if each party dealt an nth of them.
-        dealing, *_ = await self._add_inputs(row, rows / n)
+        dealing, *_ = [*await self._add_inputs(row, rows / n), 0]
         widest = max(it.values + it.digits for it in proofs) / (row.values + row.digits)
         self.longest = max(self.longest, n * dealing * widest)
         rows *= 1 if plan.holders else len(plan.row_owners)
@@ -209,13 +219,14 @@ class _Bill:
                 await self._add(_multiply, rows * width, batches)
             if widths:
                 # Under one scheme a dot costs by the term, and under another by the result.
-                one, two = [(await self._rehearse(_dot, terms)).sizes for terms in (1, 2)]
-                await self._add(_multiply, cells * (batches if one == two else rows), batches)
+                one, two = [await self._rehearse(_dot, terms) for terms in (1, 2)]
+                by_result = (one.sizes, one.multiplied) == (two.sizes, two.multiplied)
+                await self._add(_multiply, cells * (batches if by_result else rows), batches)
 
     async def _add_links(self, link: Linkage) -> None:
         """The work of a sort is random. This is about its mean."""
         size = link.rows * (2 if link.joins else len(link.tables))
-        shuffles = bool((await self._rehearse(_shuffle, 1)).waits)
+        shuffles = self._study.scheme.encrypts or bool((await self._rehearse(_shuffle, 1)).waits)
         steps, comparisons = sorting.expected_work(self._engine(Mirror()), size, shuffles=shuffles)
         for other in link.tables[1:] if link.joins else [link.tables[0]]:
             for _ in link.keys:
@@ -226,9 +237,18 @@ class _Bill:
                     _reveal, comparisons if shuffles else size, steps if shuffles else 1
                 )
                 await self._add_comparisons(2 * size, 2, 1)
-                await self._add(_shuffle, size * 9, 2)
+                await self._add_shuffles(size, 9, 2)
             if link.joins:
-                await self._add(_shuffle, size * line_width(self._plan, other))
+                await self._add_shuffles(size, line_width(self._plan, other), 1)
+
+    async def _add_shuffles(self, size: int, rows: int, times: int) -> None:
+        """`rows` are of all those tables together."""
+        if not self._study.scheme.encrypts:
+            await self._add(_shuffle, size * rows, times)
+            return
+        layers, switches = sorting.expected_work(self._engine(Mirror()), size, shuffles=False)
+        n = self._params.n
+        await self._add(_multiply, n * switches * rows, n * layers * times)
 
     async def _add_contributors(self) -> None:
         params, engine = self._params, self._study.scheme.engine

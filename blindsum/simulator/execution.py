@@ -14,6 +14,7 @@ def execute(
     roles: Sequence[Role], broker: str, delay: Delay | None = None, run_keys: RunKeys | None = None
 ) -> RunRecord:
     """Raises InputError if a user's program or strategy is at fault."""
+    roles[0].study.scheme.check_installed()
     try:
         run_record = (
             run_in_memory(roles, delay, run_keys)

@@ -5,6 +5,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
+from blindsum.simulator.encryption import Encryption
 from blindsum.simulator.execution import finishers
 from blindsum.simulator.roles import Role, RunRecord
 from parties.workloads.study import Study
@@ -42,11 +43,13 @@ def explain(
     for party in passed:
         for record in reports[party].sent:
             with suppress(Malformed, LookupError):
-                if record.step == "input":
+                if record.step == "input" and not study.scheme.encrypts:
                     passed[party][record.recipient] = _leading(record.message[place], size)
                 elif record.step in ("open", "total"):
                     share = record.message[record.step == "total"]
                     opened.setdefault(party, _leading(share, size))
+
+    encryption = Encryption(study, run_record, size) if study.scheme.encrypts else None
 
     def at(cell: int, by_party: Mapping[int, Any]) -> dict[str, int]:
         return {names[party]: int(values[cell]) for party, values in by_party.items()}
@@ -61,6 +64,7 @@ def explain(
             "sent": {names[party]: at(cell, to) for party, to in passed.items()},
             "opened": at(cell, opened),
             "total": int(total[cell]),
+            **({"encrypted": encryption.of(cell)} if encryption else {}),
         }
         for cell, query, component, group in islice(plan.cells(), MAX_CELLS)
     ]

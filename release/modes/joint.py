@@ -27,7 +27,9 @@ class Joint(Mode):
     overhead = PrivacyCost(delta=DELTA)
     added = "with {} noise drawn inside the computation"
     picked = "picked inside the computation by noisy maximum"
-    explained = "Before revealing F(j), each party also adds its share of noise that no one knows."
+    explained = (
+        "Before it reveals its share, each party adds to it a share of noise that no one knows."
+    )
 
     def settle(self, plan: Plan, params: Parameters) -> Plan:
         if not plan.noise.tabulated:

@@ -15,6 +15,7 @@ class FheScheme(Scheme):
     name, engine = "fhe", ThresholdBfv
     security = Security.SEMI_HONEST
     sharing, encrypts = "additive", True
+    dealt_after = "decryption shares"
     most_parties = MOST_PARTIES
     steps: ClassVar = {
         "key shares": "Each party makes a secret key, and sends the first its share of the public key.",

@@ -78,9 +78,7 @@ class ThresholdBfv(Additive):
         return self.rng.elements(count)
 
     async def dot(self, x: Elements, y: Elements) -> Elements:
-        in_stock = x.size <= self._triples.shape[1]
-        multiply = self._by_triples if in_stock else self.encrypted_products
-        products = await multiply(x.reshape(-1), y.reshape(-1))
+        products = await self.products(x.reshape(-1), y.reshape(-1))
         return products if x.shape[1] == 1 else field.total(products.reshape(x.shape), axis=1)
 
     async def shuffle(self, table: Elements) -> Elements | None:
@@ -89,7 +87,11 @@ class ThresholdBfv(Additive):
     async def encrypted_sum(self, ours: Elements, spans: Sequence[range]) -> Elements:
         return await self._in_batches(sums(ours, spans), SUM_BLOCKS_AT_ONCE)
 
-    async def encrypted_products(self, x: Elements, y: Elements) -> Elements:
+    async def products(self, x: Elements, y: Elements) -> Elements:
+        in_stock = x.size <= self._triples.shape[1]
+        return await (self._by_triples if in_stock else self._encrypted_products)(x, y)
+
+    async def _encrypted_products(self, x: Elements, y: Elements) -> Elements:
         """A block costs the same however few its products, so its spare slots make triples."""
         n, spare = self.params.n, self.rng.elements((2, -x.size % N))
         self._products += x.size + spare.shape[1]
