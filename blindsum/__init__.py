@@ -4,10 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from blindsum import fair
     from blindsum.api import Result, run, simulate
     from blindsum.attacks.strategy import Strategy
+    from blindsum.holdout.reusable import ReusableHoldout
     from blindsum.results.records import Seed
     from blindsum.simulator.roles import Crash
+    from parties.program.matching import stable_matching
     from parties.program.mpc import Mpc
     from parties.program.network import Network
     from parties.program.secret import Secret
@@ -19,11 +22,14 @@ __all__ = [
     "Mpc",
     "Network",
     "Result",
+    "ReusableHoldout",
     "Secret",
     "Seed",
     "Strategy",
+    "fair",
     "run",
     "simulate",
+    "stable_matching",
 ]
 
 # Every child process imports this package, and most need none of these.

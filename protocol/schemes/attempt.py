@@ -5,13 +5,14 @@ Rabin). A member that misses a parcel deals no more, so whoever needs its next o
 dealing shows t parties nothing whatever was dealt, so a spoiled attempt costs only time.
 """
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 
 import numpy as np
 
 from protocol.core import field
 from protocol.core.binary import Packed, Planes, binary_field
 from protocol.core.domain import PRIME, Domain, Shares
+from protocol.core.engine import Dot, T
 from protocol.core.field import Elements
 from protocol.core.gates import Gates
 from protocol.core.messages import Message, as_parts
@@ -90,6 +91,17 @@ class Attempt:
 
     def fail(self) -> None:
         self.engine.give_up_fast_path(self.members)
+
+
+async def chained(
+    begin: Callable[[], Attempt | None], work: Callable[[Dot], Awaitable[T]]
+) -> T | None:
+    """Make all the products of `work` in one attempt, if any can succeed."""
+    while attempt := begin():
+        result = await work(attempt.dot)
+        if await attempt.conclude():
+            return result
+    return None
 
 
 class AttemptedGates(Gates):

@@ -1,7 +1,7 @@
 """Sums and products that come out right whatever t < n/3 parties do, and name those who cheat."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -11,7 +11,7 @@ from protocol.broadcast.statements import Statement
 from protocol.circuits.claims import no_claims, proof_size, range_claims, triple_claims, with_digits
 from protocol.core import field
 from protocol.core.decoding import decode
-from protocol.core.engine import Ending, LimitsOf, Opened, Shape
+from protocol.core.engine import Dot, Ending, LimitsOf, Opened, Shape, T
 from protocol.core.errors import Abort
 from protocol.core.field import Elements
 from protocol.core.gates import Gates
@@ -28,6 +28,7 @@ from protocol.core.messages import (
 )
 from protocol.core.parameters import Parameters, PartyContext
 from protocol.core.polynomials import SECRET, extract, interpolate
+from protocol.schemes.attempt import chained
 from protocol.schemes.robust.checking import CheckedAttempt
 from protocol.schemes.robust.closing import agree_on_blame
 from protocol.schemes.robust.gates import RobustGates
@@ -138,6 +139,10 @@ class Robust(VerifiableSharing):
         if products > (stock := self._triples.shape[1]):
             self._triples = np.hstack([self._triples, await self._make_triples(products - stock)])
 
+    async def chain(self, work: Callable[[Dot], Awaitable[T]], products: int) -> T:
+        fast = await chained(self._attempt, work)
+        return await super().chain(work, products) if fast is None else fast
+
     def gates(self) -> Gates | None:
         attempt = self._attempt() if few_keys(self.members, self.t) else None
         return RobustGates(attempt) if attempt else None
@@ -186,11 +191,7 @@ class Robust(VerifiableSharing):
         return CheckedAttempt(self) if self._may_attempt() else None
 
     async def _fast_dot(self, x: Elements, y: Elements) -> Elements | None:
-        while attempt := self._attempt():
-            products = await attempt.dot(x, y)
-            if await attempt.conclude():
-                return products
-        return None
+        return await chained(self._attempt, lambda dot: dot(x, y))
 
     async def _make_triples(self, count: int) -> Elements:
         if self._may_attempt():

@@ -1,17 +1,17 @@
 """Sums and products on Shamir shares: private against t < n/2 passive parties, and t may stop."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 
 from protocol.core.decoding import fit
-from protocol.core.engine import Ending, LimitsOf, Opened, Shape, as_shape
+from protocol.core.engine import Dot, Ending, LimitsOf, Opened, Shape, T, as_shape
 from protocol.core.errors import Abort
 from protocol.core.field import Elements
 from protocol.core.gates import Gates
 from protocol.core.messages import Message, Part, as_parts, pack_numbers, unpack_numbers
 from protocol.core.parameters import Parameters
 from protocol.core.polynomials import SECRET, as_parcel, extract, interpolate, unwrap
-from protocol.schemes.attempt import Attempt
+from protocol.schemes.attempt import Attempt, chained
 from protocol.schemes.majority import HonestMajority
 from protocol.schemes.shamir.gates import LastAttempt, ShamirGates, too_few_for_products
 from protocol.schemes.shuffling import shuffle
@@ -50,6 +50,10 @@ class Shamir(HonestMajority):
         dealt = await self._deal_among_all("multiply", self.own_products(x, y))
         secrets: Elements = interpolate(dealt, [SECRET])[0]
         return secrets
+
+    async def chain(self, work: Callable[[Dot], Awaitable[T]], products: int) -> T:
+        fast = await chained(self._attempt, work)
+        return await super().chain(work, products) if fast is None else fast
 
     def gates(self) -> Gates | None:
         return ShamirGates(attempt) if (attempt := self._attempt()) else None
