@@ -129,7 +129,7 @@ def test_exact_mode_opens_the_pick_and_no_count(study, protocol, monkeypatch):
     assert [row.value for row in result.results] == [20, 30, None, "[10, 20)", "[20, 30]", None]
     seen.remove((0,) * 21 + (2, 3, -1, 1, 2, -1))
     # All else that is opened is masked over the whole field, or a verdict of 0 or 1.
-    assert bool(seen) == (protocol == "robust")
+    assert bool(seen) == (protocol != "shamir")
     assert {value for values in seen for value in values if abs(value) < 2**30} <= {0, 1}
 
 

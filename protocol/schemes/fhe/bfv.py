@@ -43,7 +43,7 @@ class Ring:
         self._filler = np.ones((self._rows, N), np.uint64)
 
     def spectrum(self, x: Polynomials) -> Polynomials:
-        return self._halves(self._evaluator.transform_to_ntt(self._carrier(x)))[0]
+        return self._carried(self._evaluator.transform_to_ntt(self._carrier(x)))
 
     def times(self, x: Polynomials, spectrum: Polynomials) -> Polynomials:
         return self._times(self._carrier(x), spectrum)
@@ -54,10 +54,15 @@ class Ring:
 
     def _times(self, carrier: Any, spectrum: Polynomials) -> Polynomials:
         factor = self._context.from_plain_str(self._factor_head + packed(spectrum[: self._rows]))
-        return self._halves(self._evaluator.multiply_plain(carrier, factor))[0]
+        return self._carried(self._evaluator.multiply_plain(carrier, factor))
 
     def _carrier(self, x: Polynomials) -> Any:
+        """SEAL works on a lone polynomial only as the first half of a ciphertext."""
         return self._loaded(self._ciphertext_head, x, self._filler)
+
+    def _carried(self, carrier: Any) -> Polynomials:
+        x: Polynomials = self._halves(carrier)[0]
+        return x
 
     def _loaded(self, head: bytes, *halves: Polynomials) -> Any:
         return self._context.from_cipher_str(b"".join([head, *map(packed, halves)]))
@@ -107,7 +112,7 @@ class Bfv(Ring):
     def plus_slots(self, x: Polynomials, slots: Slots) -> Polynomials:
         """Add what a ciphertext of `slots` would decrypt to, if it had no noise."""
         plain = self._encoder.encode(slots)
-        return self._halves(self._evaluator.add_plain(self._carrier(x), plain))[0]
+        return self._carried(self._evaluator.add_plain(self._carrier(x), plain))
 
     def rounded(self, phase: Polynomials) -> Slots:
         """Return the slots of c0 + c1 * s. With c1 = 0, any key decrypts that."""

@@ -41,7 +41,7 @@ def product_smudging_bits(n: int) -> int:
 
 
 def largest_product(n: int) -> int:
-    return (n * P) ** 2
+    return n * n * P * P
 
 
 def mask_bits(n: int) -> int:

@@ -33,7 +33,7 @@ def added(terms: Iterable[Polynomials]) -> Polynomials:
 
 
 def negated(x: Polynomials) -> Polynomials:
-    return (_MODULI[: x.shape[-2]] - x) * (x != 0)
+    return np.where(x == 0, x, _MODULI[: x.shape[-2]] - x)
 
 
 def residues(integers: Wide, primes: Sequence[int] = PRIMES) -> Polynomials:
@@ -71,7 +71,7 @@ def wide(rng: Randomness, bits: int, count: int) -> Wide:
 
 
 def smudging(rng: Randomness, bits: int, count: int) -> Wide:
-    return wide(rng, bits, count) - 2 ** (bits - 1)
+    return wide(rng, bits, count) - (1 << bits - 1)
 
 
 def packed(x: Polynomials) -> bytes:

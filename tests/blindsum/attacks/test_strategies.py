@@ -11,29 +11,29 @@ from blindsum.attacks.mixture import Mixture
 from schemes import EVERY_SCHEME, MULTIPLYING
 from trials import PROGRAMS, WORKLOADS, Trial, adversary_of, params_of, random_trial
 
-# What one cheater of four does to additive, shamir and robust. docs/attacks.md has this table.
+# What one cheater of four does to additive, shamir, robust and fhe. docs/attacks.md has this table.
 EFFECTS = {
-    "observe": ("idle", "idle", "idle"),
-    "crash": ("aborted", "dropped", "dropped"),
-    "tamper": ("wrong", "aborted", "blamed"),
-    "steer": ("wrong", "aborted", "blamed"),
-    "equivocate": ("wrong", "honest party lost", "blamed"),
-    "bad-deal": ("wrong", "aborted", "blamed"),
-    "bad-multiply": ("idle", "wrong", "blamed"),
-    "bad-gate": ("idle", "wrong", "unharmed"),
-    "bad-reshare": ("idle", "wrong", "unharmed"),
-    "bad-shuffle": ("idle", "wrong", "unharmed"),
-    "split-key": ("idle", "idle", "unharmed"),
-    "false-alarm": ("idle", "unharmed", "unharmed"),
-    "withhold": ("aborted", "dropped", "unharmed"),
-    "garbage": ("aborted", "aborted", "dropped"),
-    "nonsense": ("idle", "aborted", "blamed"),
-    "replay": ("aborted", "dropped", "dropped"),
-    "false-accuse": ("idle", "honest party lost", "blamed"),
-    "out-of-range": ("wrong", "wrong", "blamed"),
-    "random": ("wrong", "aborted", "blamed"),
+    "observe": ("idle", "idle", "idle", "idle"),
+    "crash": ("aborted", "dropped", "dropped", "aborted"),
+    "tamper": ("wrong", "aborted", "blamed", "wrong"),
+    "steer": ("wrong", "aborted", "blamed", "wrong"),
+    "equivocate": ("wrong", "honest party lost", "blamed", "wrong"),
+    "bad-deal": ("wrong", "aborted", "blamed", "aborted"),
+    "bad-multiply": ("idle", "wrong", "blamed", "wrong"),
+    "bad-gate": ("idle", "wrong", "unharmed", "idle"),
+    "bad-reshare": ("idle", "wrong", "unharmed", "idle"),
+    "bad-shuffle": ("idle", "wrong", "unharmed", "idle"),
+    "split-key": ("idle", "idle", "unharmed", "idle"),
+    "false-alarm": ("idle", "unharmed", "unharmed", "idle"),
+    "withhold": ("aborted", "dropped", "unharmed", "aborted"),
+    "garbage": ("aborted", "aborted", "dropped", "aborted"),
+    "nonsense": ("idle", "aborted", "blamed", "idle"),
+    "replay": ("aborted", "dropped", "dropped", "aborted"),
+    "false-accuse": ("idle", "honest party lost", "blamed", "idle"),
+    "out-of-range": ("wrong", "wrong", "blamed", "wrong"),
+    "random": ("wrong", "aborted", "blamed", "wrong"),
 }
-COLUMNS = ("additive", "shamir", "robust")
+COLUMNS = ("additive", "shamir", "robust", "fhe")
 ACTIVE = [name for name in EFFECTS if name != "observe"]
 # For a strategy that a sum gives nothing to attack, the workloads that do.
 NEEDS = {
@@ -58,7 +58,9 @@ def effect(trial):
 
 def assert_effect(strategy, protocol, broker="memory"):
     params, workload = params_of(protocol, 4, timeout=3), "exact"
-    if strategy in NEEDS and protocol in MULTIPLYING:
+    # Under fhe, a run with products takes seconds, and only one of these finds a step to attack.
+    has_steps = protocol != "fhe" or strategy == "bad-multiply"
+    if strategy in NEEDS and protocol in MULTIPLYING and has_steps:
         workload = {"bad-multiply": "products", "bad-shuffle": "sorting"}.get(strategy, "noise")
     trial = Trial(params, workload, adversary_of(strategy, [0]), broker=broker)
     assert effect(trial) == EFFECTS[strategy][COLUMNS.index(protocol)]

@@ -57,7 +57,12 @@ def test_observers_see_what_they_would_in_an_honest_run(protocol):
     def view(adversary):
         roles = assign_roles(roles_for(study, inputs), adversary, 1, record=True)
         sights = pooled_view(run_in_memory(roles, run_keys=keys), observers)
-        return {place: pack(part) for place, part in sights.items() if place.step != "dealt"}
+        # SEAL draws its own randomness, so only a ciphertext's length repeats.
+        return {
+            place: len(part) if study.scheme.encrypts and isinstance(part, bytes) else pack(part)
+            for place, part in sights.items()
+            if place.step != "dealt"
+        }
 
     assert view(observers) == view(None)
 

@@ -23,6 +23,7 @@ VECTORS = st.lists(
     st.sampled_from(EDGES) | st.integers(-9, 9) | st.integers(-HALF, HALF), min_size=3, max_size=3
 )
 multiplying = pytest.mark.parametrize("protocol", MULTIPLYING)
+pytestmark = pytest.mark.usefixtures("unencrypted")
 
 
 def everyones(program, inputs, protocol="shamir", n=4, **keys):

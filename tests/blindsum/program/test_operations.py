@@ -16,6 +16,7 @@ from schemes import MULTIPLYING
 
 LENGTH, TINY = 6, Fraction(1, 2**23)
 multiplying = pytest.mark.parametrize("protocol", MULTIPLYING)
+pytestmark = pytest.mark.usefixtures("unencrypted")
 each = lambda function, operands=1: np.frompyfunc(function, operands, 1)  # noqa: E731
 
 
