@@ -57,6 +57,11 @@ def against_both(work: str, size: int) -> Contenders:
     return {"MPyC": partial(mpyc, work, 3, size)} | against_spu(work, size)
 
 
+def beside_fhe(work: str, size: int) -> Contenders:
+    """shamir needs a third party."""
+    return ours(work, 3, size, "shamir") | ours(work, 2, size, "fhe")
+
+
 def with_a_cheater(broker: str) -> Contenders:
     run = partial(ours, "products", 4, 100_000, on=(broker,))
     return run("shamir") | run("robust", "tamper", *FAULTS)
@@ -119,6 +124,14 @@ ROWS = {
     "release": Row("`release` of 1,000 values, n = 3", ours("release", 3, 1000, "shamir")),
     "release-robust": Row(
         "`release` of 1,000 values, n = 4", ours("release", 4, 1000, "robust", *FAULTS)
+    ),
+    "fhe-keys": Row("keys and one product, n = 2", beside_fhe("products", 1)),
+    "fhe-products": Row("100,000 products, n = 2", beside_fhe("products", 100_000)),
+    "fhe-chain": Row("100 dependent products, n = 2", beside_fhe("chain", 100)),
+    "fhe-comparisons": Row("1,000 comparisons with bounds, n = 2", beside_fhe("comparisons", 1000)),
+    "fhe-sum": Row(
+        "sum of 1,000,000 elements, n = 2",
+        ours("sum", 2, MILLION, "additive") | ours("sum", 2, MILLION, "fhe"),
     ),
     "means": robust_study("means", 3000),
     "medians": robust_study("medians", 30),

@@ -117,13 +117,15 @@ class ReusableHoldout:
         if crossed is None:
             return on_training
         on_holdout, doubt = (it / self._whole for it in crossed)
+        answer = min(max(on_holdout, 0.0), 1.0)
         if doubt > _BEYOND_NOISE * self._sigma:
             warnings.warn(
                 f"The function failed, or gave no number from 0 to 1, on about {min(2 * doubt, 1):.0%} "
-                "of the holdout's rows. Each counted as 0.5. Make it answer for any row.",
+                f"of the holdout's rows. Each counted as 0.5, which gave {answer:.4f}. Make it answer "
+                "for any row.",
                 stacklevel=2,
             )
-        return min(max(on_holdout, 0.0), 1.0)
+        return answer
 
     def __repr__(self) -> str:
         delta = f", δ = {self.delta:g}" if self.delta else ""

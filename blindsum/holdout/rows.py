@@ -1,6 +1,6 @@
 """Cuts a user's table into rows that share nothing, so that a function can be given one alone."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from copy import deepcopy
 from typing import Any
 
@@ -46,6 +46,11 @@ def column_names(table: Any) -> list[Any] | None:
 def _cells(column: Any, name: str) -> list[Any]:
     if isinstance(column, str) or not isinstance(column, Iterable):
         raise InputError(f"A column of `{name}` is a single value. Give each a cell a row.")
+    if isinstance(column, Mapping | Set) or hasattr(column, "columns"):
+        raise InputError(
+            f"A column of `{name}` is a {type(column).__name__}, whose items are no cells. Give a "
+            'list for each column, as to_dict("list") does, or the data frame itself.'
+        )
     return [_cell(it) for it in column]
 
 

@@ -3,7 +3,7 @@
 import math
 
 from protocol.core import field
-from protocol.schemes.fhe.blocks import Block, Product, Sum
+from protocol.schemes.fhe.blocks import EncryptedBlock, ProductBlock, SumBlock
 from protocol.schemes.fhe.bounds import KEY_PRIMES, PRIMES, N
 from protocol.schemes.fhe.engine import PRODUCT_BLOCKS_AT_ONCE, SUM_BLOCKS_AT_ONCE
 
@@ -20,7 +20,7 @@ class EncryptedTraffic:
 
     def add_sum(self, size: int) -> None:
         if blocks := math.ceil(size / N):
-            block = Sum(field.zeros(size // blocks), (), self._n)
+            block = SumBlock(field.zeros(size // blocks), (), self._n)
             self._add_blocks(block, blocks, SUM_BLOCKS_AT_ONCE)
 
     def add_products(self, count: int) -> None:
@@ -32,7 +32,7 @@ class EncryptedTraffic:
         self._add_key(2 * len(PRIMES))
         self._add_key(len(PRIMES))
         self._triples += -count % N
-        block = Product(field.zeros(0), field.zeros(0), self._n)
+        block = ProductBlock(field.zeros(0), field.zeros(0), self._n)
         self._add_blocks(block, math.ceil(count / N), PRODUCT_BLOCKS_AT_ONCE)
 
     def _add_key(self, polynomials: int) -> None:
@@ -40,7 +40,7 @@ class EncryptedTraffic:
             self._keys.add(polynomials)
             self._add(2, [polynomials * _KEY_BYTES] * 2, 1)
 
-    def _add_blocks(self, block: Block, count: int, at_once: int) -> None:
+    def _add_blocks(self, block: EncryptedBlock, count: int, at_once: int) -> None:
         self._add_key(1)
         sizes = [8 * math.prod(it) for it in (block.sent, block.evaluated, block.share)]
         self._add(3 * math.ceil(count / at_once), sizes, count, min(count, at_once))

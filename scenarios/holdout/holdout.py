@@ -6,6 +6,7 @@ together. A search for the next model that fails costs the same ε, however many
 """
 
 from fractions import Fraction
+from math import ceil
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +17,12 @@ from blindsum import Mpc
 SIGNS = "abcdefghij"
 # In points of accuracy.
 THRESHOLD = 6
-# Each crossing pays for the search that found it, and for its answer: ε = 1 in all.
-CROSSINGS, SEARCH, ANSWER = 2, Fraction(3, 10), Fraction(2, 10)
+# Each crossing pays for the search that found it, and for its answer. With a count, ε = 1 in all.
+CROSSINGS, SEARCH, ANSWER, COUNT = 2, Fraction(28, 100), Fraction(20, 100), Fraction(4, 100)
+# One patient moves a gap by at most 100, and the threshold by THRESHOLD.
+SENSITIVITY = 100 + THRESHOLD
+# Laplace noise passes this many times its scale less than once in 50 draws.
+SCALES = 4
 
 
 async def validate(mpc: Mpc, mine: Any) -> dict[str, str]:
@@ -30,17 +35,20 @@ async def validate(mpc: Mpc, mine: Any) -> dict[str, str]:
     # The number of patients is secret too, so both sides of the comparison are multiplied by it.
     gaps = await mpc.abs(100 * right - patients * claims)
 
+    # The fewer the patients, the more points of accuracy the noise is worth.
+    fewest = max(int(await mpc.release(patients, sensitivity=1, epsilon=COUNT) - SCALES / COUNT), 1)
+    slack = THRESHOLD + ceil(SCALES * 4 * SENSITIVITY / SEARCH / fewest)
+    margin = min(ceil(100 * SCALES / ANSWER / fewest), 100)
+    holds = f"holds, to within {slack} points" if slack < 50 else "too few patients to tell"
+
     verdicts: list[str] = []
     for _ in range(CROSSINGS):
         if not (rest := gaps[len(verdicts) :]).size:
             break
-        # One patient moves a gap by at most 100, and the threshold by THRESHOLD.
         first = await mpc.above_threshold(
-            rest, THRESHOLD * patients, sensitivity=100 + THRESHOLD, epsilon=SEARCH
+            rest, THRESHOLD * patients, sensitivity=SENSITIVITY, epsilon=SEARCH
         )
-        verdicts += [f"holds, to about {THRESHOLD} points"] * (
-            rest.size if first is None else first
-        )
+        verdicts += [holds] * (rest.size if first is None else first)
         if first is None:
             break
         # The answer needs fresh noise: that of the comparison must stay secret.
@@ -48,7 +56,8 @@ async def validate(mpc: Mpc, mine: Any) -> dict[str, str]:
         hits, misses = await mpc.release(
             mpc.stack([its, patients - its]), sensitivity=1, epsilon=ANSWER
         )
-        verdicts.append(f"the holdout says {np.clip(hits / max(hits + misses, 1), 0, 1):.0%}")
+        accuracy = np.clip(hits / max(hits + misses, 1), 0, 1)
+        verdicts.append(f"the holdout says {accuracy:.0%}, give or take {margin}")
     verdicts += ["not checked: the budget ran out"] * (len(sizes) - len(verdicts))
     return {
         f"model {k}": f"{claim}% in training; {verdict}"

@@ -15,7 +15,7 @@ from protocol.core.randomness import Randomness
 from protocol.schemes import SCHEMES
 from protocol.schemes.fhe import bounds, engine, ring
 from protocol.schemes.fhe.bfv import bfv, key_ring
-from protocol.schemes.fhe.blocks import Product, Sum
+from protocol.schemes.fhe.blocks import ProductBlock, SumBlock
 from protocol.schemes.fhe.bounds import KEY_PRIMES, PLAIN_PRIMES, PRIMES, N, Q
 from protocol.schemes.fhe.keys import KeyShare
 
@@ -250,14 +250,14 @@ async def test_a_missing_share_names_its_party():
 def test_ciphertexts_that_cancel_are_garbage_and_no_crash():
     [key] = joint_keys(1, products=True)
     with pytest.raises(ring.Garbled):
-        Product(field.zeros(N), field.zeros(N), 2).evaluate(key, np.zeros(Product.sent, np.uint64))
+        ProductBlock(field.zeros(N), field.zeros(N), 2).evaluate(key, np.zeros(ProductBlock.sent, np.uint64))
 
 
 async def test_without_the_check_a_wrong_bit_gives_garbage(monkeypatch):
     def unchecked(_, phase):
         return np.asarray((ring.integers(phase) * P + Q // 2) // Q % P, np.uint64)
 
-    monkeypatch.setattr(Sum, "decode", unchecked)
+    monkeypatch.setattr(SumBlock, "decode", unchecked)
     done = await run(summing, cheat=at("decryption shares", one_bit_off))
     assert done.outputs[0][1] == 1
     assert done.outputs[0][0] != 10
@@ -286,8 +286,8 @@ def test_without_smudging_a_decryption_shows_the_ciphertexts_noise(smudging_bits
 
 @pytest.mark.parametrize("masked", [False, True])
 async def test_without_masks_the_evaluator_reads_a_total_that_was_never_opened(monkeypatch, masked):
-    decode, read = Sum.decode, []
-    monkeypatch.setattr(Sum, "decode", lambda *given: read.append(decode(*given)) or read[-1])
+    decode, read = SumBlock.decode, []
+    monkeypatch.setattr(SumBlock, "decode", lambda *given: read.append(decode(*given)) or read[-1])
     if not masked:
         monkeypatch.setattr(Randomness, "elements", lambda _, shape: field.zeros(shape))
     await run(lambda it: it.total(field.encode([21])))
@@ -296,7 +296,7 @@ async def test_without_masks_the_evaluator_reads_a_total_that_was_never_opened(m
 
 def test_a_liar_takes_a_whole_key_with_one_crafted_ciphertext():
     """This is why the promise is only against parties that follow the protocol."""
-    [victim], block = joint_keys(1), Sum(field.zeros(N), (), 2)
+    [victim], block = joint_keys(1), SumBlock(field.zeros(N), (), 2)
     crafted = ring.residues(np.array([2**130] + [0] * (N - 1), object))
     share, _ = block.decrypt(victim, Randomness(), crafted)
     unmasked = ((ring.integers(share) * P + Q // 2) % Q - Q // 2) // P

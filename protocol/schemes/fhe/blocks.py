@@ -22,7 +22,7 @@ Shape = tuple[int, ...]
 _POLYNOMIAL = len(PRIMES), N
 
 
-class Block(ABC):
+class EncryptedBlock(ABC):
     """One party's side of an evaluation. A ciphertext is (c0, c1), and decrypts as c0 + c1 s."""
 
     # The steps in which its ciphertexts, and then the evaluated c1, are sent.
@@ -52,7 +52,7 @@ class Block(ABC):
         """Return the masked result, given c0 plus every decryption share, or raise Garbled."""
 
 
-class Sum(Block):
+class SumBlock(EncryptedBlock):
     """A value is a coefficient, times Q/p. Only as much of c0 is sent as holds values."""
 
     steps = "input", "sum"
@@ -84,7 +84,7 @@ class Sum(Block):
         return _elements(nearest)
 
 
-class Product(Block):
+class ProductBlock(EncryptedBlock):
     """The sums of all parties' shares of x and of y are multiplied as integers, in N slots."""
 
     steps = "operands", "product"
@@ -126,10 +126,10 @@ class Product(Block):
         return _elements(masked)
 
 
-def sums(ours: Elements, spans: Sequence[range]) -> list[Sum]:
+def sums(ours: Elements, spans: Sequence[range]) -> list[SumBlock]:
     """Cut a flat array into blocks. Each party's is zero outside its own span."""
     return [
-        Sum(
+        SumBlock(
             ours[at : at + N],
             [i for i, span in enumerate(spans) if max(span.start, at) < min(span.stop, at + N)],
             len(spans),

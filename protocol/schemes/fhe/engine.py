@@ -22,7 +22,7 @@ from protocol.core.parameters import PartyContext, listed
 from protocol.core.randomness import Randomness
 from protocol.schemes.additive import Additive
 from protocol.schemes.fhe import ring
-from protocol.schemes.fhe.blocks import Block, Product, sums
+from protocol.schemes.fhe.blocks import EncryptedBlock, ProductBlock, sums
 from protocol.schemes.fhe.bounds import N, most_products
 from protocol.schemes.fhe.keys import KeyShare
 from protocol.schemes.fhe.ring import Garbled, Polynomials
@@ -102,7 +102,7 @@ class ThresholdBfv(Additive):
             )
         await self._make_relinearisation_key()
         rows = np.hstack([np.stack([x, y]), spare]).reshape(2, -1, N)
-        blocks = [Product(its_x, its_y, n) for its_x, its_y in rows.swapaxes(0, 1)]
+        blocks = [ProductBlock(its_x, its_y, n) for its_x, its_y in rows.swapaxes(0, 1)]
         products = await self._in_batches(blocks, PRODUCT_BLOCKS_AT_ONCE)
         self._triples = np.hstack([self._triples, np.vstack([spare, products[x.size :]])])
         return products[: x.size]
@@ -140,14 +140,14 @@ class ThresholdBfv(Additive):
         )
         return heard[0][0]
 
-    async def _in_batches(self, blocks: Sequence[Block], at_once: int) -> Elements:
+    async def _in_batches(self, blocks: Sequence[EncryptedBlock], at_once: int) -> Elements:
         shares = [field.zeros(0)]
         for at in range(0, len(blocks), at_once):
             await self._make_public_key()
             shares += await self._evaluated(blocks[at : at + at_once])
         return np.concatenate(shares)
 
-    async def _evaluated(self, blocks: Sequence[Block]) -> list[Elements]:
+    async def _evaluated(self, blocks: Sequence[EncryptedBlock]) -> list[Elements]:
         """Return our share of each block's result. The parties take turns as its evaluator."""
         key, n, (sending, evaluating) = self._key, self.params.n, blocks[0].steps
         by = {j: blocks[(j - self._evaluations) % n :: n] for j in self.members}

@@ -249,6 +249,7 @@ def test_bad_terms_are_named(terms):
         ({"x": [1], "z": [1]}, "different columns"),
         ({"x": [1], "y": [1, 2]}, "differ in length"),
         ({"x": 1, "y": 1}, "a single value"),
+        (pd.DataFrame(TABLE).to_dict(), "items are no cells"),
         (pd.DataFrame([[1, 2]], columns=["x", "x"]), "two columns of one name"),
     ],
 )
