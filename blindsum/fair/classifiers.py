@@ -19,7 +19,7 @@ from blindsum.fair.checks import (
     as_probabilities,
     as_rows,
 )
-from blindsum.fair.lipschitz import Limits, solve
+from blindsum.fair.lipschitz import ParityLimits, solve
 from blindsum.fair.measures import Divergence, check_divergence
 from protocol.core.errors import InputError
 
@@ -58,7 +58,7 @@ def optimal(
     if groups is not None:
         means = _means(as_members(groups, len(d)))
         gaps = sparse.csr_array(np.array([s - t for s, t in combinations(means, 2)]))
-        parity = Limits(gaps, np.full(gaps.shape[0], as_amount("`max_gap`", max_gap)))
+        parity = ParityLimits(gaps, np.full(gaps.shape[0], as_amount("`max_gap`", max_gap)))
     return solve(d, as_rows("loss", loss, len(d)), divergence, parity)
 
 
@@ -103,7 +103,7 @@ def affirmative_action(
     clusters = _clusters(d[np.ix_(t, t)], max(3, _TRANSPORT_SIZE // size))
     cost = d[np.ix_(s, t)] @ _means(clusters).T
     average = sparse.csr_array(np.full((1, size), 1 / size))
-    parity = Limits(average, np.array([gap]), clusters.mean(axis=1))
+    parity = ParityLimits(average, np.array([gap]), clusters.mean(axis=1))
     # Where one side lies wholly below the other, every map costs the same, even one that turns the
     # protected upside down. A trace of the squared distance picks the one that keeps their order.
     convex = cost * (1 + _TIE_BREAK * cost / (cost.max() or 1))

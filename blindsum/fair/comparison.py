@@ -8,7 +8,7 @@ import numpy as np
 from blindsum.fair import classifiers
 from blindsum.fair.checks import Floats
 from blindsum.fair.measures import Divergence, parity_gap, price_of_fairness, violations
-from blindsum.fair.people import People
+from blindsum.fair.people import ScoredPeople
 from parties.table import fold
 from parties.table.cells import choices, quoted
 from protocol.core.errors import InputError
@@ -21,7 +21,7 @@ _WORST = 5
 
 
 def compare_rules(
-    people: People,
+    people: ScoredPeople,
     above: float | None,
     divergence: Divergence,
     max_gap: float | None,

@@ -8,12 +8,12 @@ from blindsum.fair.checks import Floats
 from blindsum.fair.classifiers import earthmover, optimal
 from blindsum.fair.comparison import loss_around
 from blindsum.fair.measures import parity_gap, violations
-from blindsum.fair.people import People
+from blindsum.fair.people import ScoredPeople
 
 _EACH = 100
 
 
-def applicants() -> People:
+def applicants() -> ScoredPeople:
     """Each has a twin in income and debt in the other group, which mostly lives elsewhere."""
     # NumPy keeps this generator's stream the same from one version to the next.
     rng, n = np.random.RandomState(1), 2 * _EACH
@@ -26,10 +26,12 @@ def applicants() -> People:
         "district": np.where(in_b ^ (rng.uniform(size=n) < 0.1), "south", "north"),
         "group": np.where(in_b, "B", "A"),
     }
-    return People(np.arange(1, n + 1), columns, {"income": 0.02, "debt": 0.02}, "score", "group")
+    return ScoredPeople(
+        np.arange(1, n + 1), columns, {"income": 0.02, "debt": 0.02}, "score", "group"
+    )
 
 
-def lessons(people: People) -> dict[str, Any]:
+def lessons(people: ScoredPeople) -> dict[str, Any]:
     d, groups = people.distance(), people.columns["group"]
     income, debt, score = map(people.numbers, ("income", "debt", "score"))
     in_b = groups == "B"

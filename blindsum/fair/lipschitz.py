@@ -22,7 +22,7 @@ _MOST_CHANCES, _MOST_CHANCES_OF_MANY = 4_000, 1_200
 _FARTHEST = 50
 
 
-class Limits(NamedTuple):
+class ParityLimits(NamedTuple):
     """Row i of `mix @ p - target` has a total variation of at most `most[i]`."""
 
     mix: sparse.csr_array
@@ -30,7 +30,9 @@ class Limits(NamedTuple):
     target: Floats | float = 0
 
 
-def solve(d: Floats, loss: Floats, divergence: Divergence, parity: Limits | None = None) -> Floats:
+def solve(
+    d: Floats, loss: Floats, divergence: Divergence, parity: ParityLimits | None = None
+) -> Floats:
     n, k = loss.shape
     if n * k > (most := _MOST_CHANCES if k <= _FEW else _MOST_CHANCES_OF_MANY):
         raise InputError(
@@ -67,7 +69,7 @@ def _excess(p: Floats, d: Floats, divergence: Divergence) -> Floats:
 
 
 def _relaxed(
-    d: Floats, loss: Floats, divergence: Divergence, held: Mask, parity: Limits | None
+    d: Floats, loss: Floats, divergence: Divergence, held: Mask, parity: ParityLimits | None
 ) -> Floats:
     """Solve with only the `held` pairs. The variables are p row by row, and then any slacks."""
     n, k = loss.shape
@@ -86,7 +88,7 @@ def _relaxed(
     else:
         x, y = x[x < y], y[x < y]
         direct, ceilings = sparse.csr_array((0, n * k)), np.zeros(0)
-        limits.append(Limits(person[x] - person[y], d[x, y]))
+        limits.append(ParityLimits(person[x] - person[y], d[x, y]))
 
     # Total variation is the sum of the positive differences, and each of those gets a slack.
     mix = sparse.vstack([sparse.csr_array((0, n)), *(it.mix for it in limits)])

@@ -36,7 +36,7 @@ _REMEDIES = {
 
 
 @dataclass(frozen=True)
-class People:
+class ScoredPeople:
     rows: Integers
     # By column: numbers, or the labels of categories.
     columns: Mapping[str, Floats | NDArray[np.str_]]
@@ -95,7 +95,7 @@ def read_people(
     score: str,
     group: str | None,
     categories: Sequence[str],
-) -> People:
+) -> ScoredPeople:
     # The score alone comes first, so that a long table is refused before it is all read.
     _rows(source, [_number(score)], Tally())
     header = read_header(source).names
@@ -154,7 +154,7 @@ def read_people(
             f"left out {counted(int((~whole).sum()), 'row')} with a missing value ({gaps})."
         )
     warnings = [f"{source}: {_reworded(note)}" for note in (*tally.notes, *notes)]
-    return People(rows[whole], read, weights, score, group, warnings)
+    return ScoredPeople(rows[whole], read, weights, score, group, warnings)
 
 
 def _rows(

@@ -82,7 +82,7 @@ def test_the_toy_scheme_runs_programs_in_processes_and_is_never_a_remedy():
     expected = blindsum.run("auction", broker="memory").outputs
     assert blindsum.run("auction", overrides={"protocol.name": "toy"}).outputs == expected
     refusal = command("check", "salaries", *setting(release_mode="joint")).err
-    assert '"shamir" or "robust"' in refusal
+    assert '"shamir", "robust" or "fhe"' in refusal
     assert "toy" not in refusal
 
 

@@ -250,7 +250,9 @@ async def test_a_missing_share_names_its_party():
 def test_ciphertexts_that_cancel_are_garbage_and_no_crash():
     [key] = joint_keys(1, products=True)
     with pytest.raises(ring.Garbled):
-        ProductBlock(field.zeros(N), field.zeros(N), 2).evaluate(key, np.zeros(ProductBlock.sent, np.uint64))
+        ProductBlock(field.zeros(N), field.zeros(N), 2).evaluate(
+            key, np.zeros(ProductBlock.sent, np.uint64)
+        )
 
 
 async def test_without_the_check_a_wrong_bit_gives_garbage(monkeypatch):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from blindsum.fair.people import People
+from blindsum.fair.people import ScoredPeople
 from blindsum.render.text.terminal import Terminal
 from parties.table.tally import counted
 
@@ -181,7 +181,7 @@ def _lessons(lessons: Report) -> Iterator[tuple[str, str]]:
     )
 
 
-def people_table(report: Report, people: People) -> list[Sequence[object]]:
+def people_table(report: Report, people: ScoredPeople) -> list[Sequence[object]]:
     """Each person's row in the table, the columns that were used, and their chance of being picked."""
     own = ["row", "threshold", "probability"]
     names = [f"column {name}" if name.casefold() in own else name for name in people.columns]
