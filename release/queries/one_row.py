@@ -157,7 +157,7 @@ def _hints(plan: Plan, vector: Elements) -> Elements:
         cell = int(totals.any(axis=0).argmax())
         floors = []
         for table, filled in zip(
-            it.query.tables, it.query.by_table(totals.any(axis=0)), strict=True
+            it.query.tables, it.query.by_table(abs(totals).max(axis=0)), strict=True
         ):
             if (axes := table.axes) and filled.any():
                 places = np.unravel_index(filled.argmax(), [axis.size for axis in axes])

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -25,7 +25,9 @@ from release.statistics.surveyed import SurveyedCount, SurveyedSum
 
 @dataclass(frozen=True)
 class Count(Statistic):
-    name, needs, allows = "count", (), SURVEY_KEYS
+    name = "count"
+    needs: ClassVar[tuple[str, ...]] = ()
+    allows: ClassVar[tuple[str, ...]] = SURVEY_KEYS
     whole_steps = is_head_count = True
 
     @classmethod

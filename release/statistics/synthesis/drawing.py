@@ -42,8 +42,8 @@ def drawn_rows(
             odds = np.tile(shares[column][:, None], len(batch))
             for other, factor in factors.items():
                 _rescale(odds, factor, batch[:, other])
-            keys = [rng.words(len(batch)), *(batch[:, it] for it in earlier[:_SORTED_BY][::-1])]
-            batch[:, column] = _spread(odds, np.lexsort(keys), rng)
+            keys = [batch[:, it] for it in reversed(earlier[:_SORTED_BY])]
+            batch[:, column] = _spread(odds, np.lexsort((rng.words(len(batch)), *keys)), rng)
     return rows[np.argsort(rng.words(count), kind="stable")]
 
 
@@ -70,7 +70,7 @@ def _fitted(
     for step, other in enumerate([*targets, *list(targets)[::-1] * (_SWEEPS - 1)]):
         target, given = targets[other], rows[:, other].astype(np.intp)
         # bincount adds up its weights in order.
-        found = np.array([np.bincount(given, it, target.shape[1]) for it in odds])
+        found = np.array([np.bincount(given, it, target.shape[1]) for it in odds], float)
         slack = 1e-3 + (_SLACK * deviation * len(rows) if step else 0)
         change = (target / total(target, 0) * total(found, 0) + slack) / (found + slack)
         factors[other] *= change
