@@ -267,7 +267,7 @@ def test_an_audit_catches_too_little_noise(scale, violated):
         "--set",
         "release.mode=curator",
         "--set",
-        'query.0.on=["sex", "hours", "schooling"]',
+        'query.workers.on=["sex", "hours", "schooling"]',
     ]
     printed = command(
         "audit",
