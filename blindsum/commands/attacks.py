@@ -16,6 +16,7 @@ from blindsum.commands.options import (
     example,
     loaded,
     tell,
+    typed_overrides,
     write_report,
 )
 from blindsum.render.text.progress import progress, stages
@@ -72,7 +73,7 @@ def sweep(
         if report is not None:
             from blindsum.render.html.lab_pages import sweep_page
 
-            write_report(report, lambda: sweep_page(found, chosen))
+            write_report(report, lambda: sweep_page(found, typed_overrides(settings)))
 
     deliver(save_rows, save_picture, save_report, lambda: tell(found, as_json, show_sweep))
 
@@ -120,7 +121,7 @@ def audit(
         if report is not None:
             from blindsum.render.html.lab_pages import audit_page
 
-            write_report(report, lambda: audit_page(found, chosen))
+            write_report(report, lambda: audit_page(found, typed_overrides(settings)))
 
     deliver(save_report, lambda: tell(found, as_json, show_audit))
 

@@ -106,6 +106,10 @@ def loaded(scenario: str, settings: list[str] | None) -> "Scenario":
     return chosen
 
 
+def typed_overrides(settings: list[str] | None) -> list[str]:
+    return [f"--set {setting}" for setting in settings or ()]
+
+
 def tell(report: Any, as_json: bool, show: Callable[[Terminal, Any], None]) -> None:
     if as_json:
         with stages("Writing the JSON"):

@@ -42,10 +42,14 @@ def neighbours_record(
     return record if others is None else record | {"others": table_record(columns, others)}
 
 
+def most_shown(trials: int) -> float:
+    """Even a test that never errs proves no larger an ε than about this."""
+    return math.log(trials / 2 / -math.log((1 - CONFIDENCE) / 2))
+
+
 def caveats(reasons: Mapping[str, object], claim: Fraction | None, trials: int) -> list[str]:
     """Return the reasons that apply, and those that come from the number of trials."""
-    # Even a test that never errs proves no more than about this.
-    reach = math.log(trials / 2 / -math.log((1 - CONFIDENCE) / 2))
+    reach = most_shown(trials)
     reasons = {
         **reasons,
         "So few trials give a loose bound. Raise --trials for a closer one.": trials < _FEW_TRIALS,

@@ -1,6 +1,6 @@
 """Lays a run's steps out as a sequence diagram, of a size that a page can hold."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -8,7 +8,6 @@ from blindsum.render.html.lanes import Lane
 from blindsum.render.html.step_meanings import meaning
 from blindsum.render.html.steps import Step
 from parties.program.steps import RECIPE_MARK
-from protocol.core.parameters import listed
 from protocol.schemes.scheme import Scheme
 
 # How many steps to show at the start, at the end, and for their incidents.
@@ -22,6 +21,8 @@ class Fan:
     lane: int
     recipients: Sequence[int]
     cheated: bool
+    # The recipients whose messages a coalition used.
+    used: Sequence[int]
 
     @property
     def within(self) -> bool:
@@ -30,11 +31,14 @@ class Fan:
 
 @dataclass(frozen=True)
 class Line:
-    sender: str
-    recipients: str
+    """Messages from one lane that are alike in size and in how they start."""
+
+    sender: int
+    recipients: Sequence[int]
     messages: int
     bytes: int
     glimpse: str
+    used: bool
 
 
 @dataclass(frozen=True)
@@ -64,7 +68,7 @@ def bands_of(steps: Sequence[Step], lanes: Sequence[Lane], scheme: Scheme) -> li
             meaning(scheme, steps[at].name, steps[at].in_rounds),
             steps[at].entries[0].sending.context.rpartition(RECIPE_MARK)[0] * steps[at].in_rounds,
             _fans(steps[at], lane_of),
-            _lines(steps[at], lanes, lane_of),
+            _lines(steps[at], lane_of),
             sorted({lane_of[party] for party in steps[at].caught}),
             skipped,
             printed.get(at),
@@ -79,7 +83,8 @@ def _kept(steps: Sequence[Step], first: int, last: int, eventful: int) -> dict[i
     chosen = list(places)
     if len(steps) > first + last + eventful:
         incidents = sorted(
-            (at for at in places if steps[at].incidents), key=lambda at: not steps[at].caught
+            (at for at in places if steps[at].incidents or steps[at].used),
+            key=lambda at: not steps[at].caught,
         )
         chosen = sorted({*places[:first], *places[-last:], *incidents[:eventful]})
     return {at: at - previous - 1 for previous, at in zip([-1, *chosen], chosen, strict=False)}
@@ -88,30 +93,24 @@ def _kept(steps: Sequence[Step], first: int, last: int, eventful: int) -> dict[i
 def _fans(step: Step, lane_of: Mapping[int, int]) -> list[Fan]:
     reached: defaultdict[int, set[int]] = defaultdict(set)
     cheated = {lane_of[entry.sending.sender] for entry in step.entries if entry.acts}
+    used = {(lane_of[sender], lane_of[to]) for sender, to in step.used}
     for entry in step.entries:
         reached[lane_of[entry.sending.sender]].update(map(lane_of.__getitem__, entry.sending.sizes))
     return [
-        Fan(lane, sorted(to), lane in cheated)
+        Fan(lane, sorted(to), lane in cheated, sorted(it for it in to if (lane, it) in used))
         for lane, to in sorted(reached.items())
         if to or lane in cheated
     ]
 
 
-def _lines(step: Step, lanes: Sequence[Lane], lane_of: Mapping[int, int]) -> list[Line]:
-    """One line for the messages of a lane that start alike."""
-    reached: defaultdict[tuple[int, str], set[int]] = defaultdict(set)
-    messages, sizes = Counter[tuple[int, str]](), Counter[tuple[int, str]]()
+def _lines(step: Step, lane_of: Mapping[int, int]) -> list[Line]:
+    reached: defaultdict[tuple[int, int, str, bool], list[int]] = defaultdict(list)
     for entry in step.entries:
-        for recipient, size in entry.sending.sizes.items():
-            key = lane_of[entry.sending.sender], entry.glimpses.get(recipient, "")
-            reached[key].add(lane_of[recipient])
-            messages[key] += 1
-            sizes[key] += size
+        sender = entry.sending.sender
+        for to, size in entry.sending.sizes.items():
+            key = lane_of[sender], size, entry.glimpses.get(to, ""), (sender, to) in step.used
+            reached[key].append(lane_of[to])
     return [
-        Line(
-            lanes[key[0]].name,
-            listed(lanes[lane].name for lane in sorted(reached[key])),
-            *(messages[key], sizes[key], key[1]),
-        )
-        for key in sorted(reached, key=lambda key: key[0])
+        Line(lane, sorted(set(to)), len(to), size, glimpse, used)
+        for (lane, size, glimpse, used), to in sorted(reached.items(), key=lambda it: it[0][0])
     ]

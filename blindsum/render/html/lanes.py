@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from parties.workloads.study import Study
 
+# The page's script names each lane by one digit.
 _MOST_LANES = 8
 
 

@@ -2,21 +2,29 @@
 
 import base64
 import hashlib
+import re
 from importlib.metadata import version
 from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from blindsum.render.html.axes import linear
 from blindsum.render.text.terminal import printable
 from blindsum.results.figures import byte_size, duration, figure, margin_figure
+
+# A command or a name from the code, as a message for a terminal quotes it.
+_QUOTED = re.compile(r"(?<!\w)`([^`\n]+)`(?!\w)")
 
 
 def _shown(value: object) -> object:
     if isinstance(value, float):
         return f"{value:.2f}".rstrip("0").rstrip(".")
     return printable(value) if type(value) is str else value
+
+
+def _with_code(text: str) -> Markup:
+    return Markup(_QUOTED.sub(r"<code>\1</code>", escape(printable(text))))
 
 
 _TEMPLATES = Environment(
@@ -29,6 +37,7 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.filters |= {
     "axis": linear,
+    "code": _with_code,
     "figure": figure,
     "margin": margin_figure,
     "bytes": byte_size,

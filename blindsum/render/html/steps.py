@@ -25,6 +25,8 @@ _VERBS = {
 class Incident:
     kind: str
     text: str
+    # The roles that did it, or found it out.
+    by: Sequence[int] = ()
 
 
 @dataclass(eq=False)
@@ -35,6 +37,8 @@ class Step:
     entries: list[TraceEntry] = field(default_factory=list)
     incidents: list[Incident] = field(default_factory=list)
     caught: set[int] = field(default_factory=set)
+    # The sender and recipient of each message that a coalition used.
+    used: set[tuple[int, int]] = field(default_factory=set)
 
     @property
     def is_notice(self) -> bool:
@@ -117,6 +121,6 @@ def _incidents(
         told += [(by, named(parties)) for by, parties in others.items()]
         for by, what in told[:_MOST_NAMED]:
             words = named(by), verbs[len(by) > 1], str(what).removesuffix(".")
-            yield Incident(kind, " ".join(filter(None, words)) + ".")
+            yield Incident(kind, " ".join(filter(None, words)) + ".", by)
         if len(told) > _MOST_NAMED:
             yield Incident(kind, f"And {len(told) - _MOST_NAMED:,} more of this kind.")

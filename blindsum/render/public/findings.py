@@ -9,10 +9,10 @@ from blindsum.render.public.cells import Cell, Shown, cells_of
 from blindsum.render.public.sentences import (
     about_contrasts,
     about_estimates,
-    capital,
     reference_name,
 )
 from blindsum.render.public.subjects import Subject, notes_for, subject_of
+from blindsum.render.text.opening import capital
 from blindsum.results.saved import SavedQuery
 
 MOST_ROWS = 1000

@@ -3,6 +3,7 @@
 from blindsum.render.html.page import page
 from blindsum.render.public import trust
 from blindsum.render.public.findings import finding_of
+from blindsum.render.text.terms import WEAK_EPSILON
 from blindsum.results.asked import query_record, sampled
 from blindsum.results.budgets import is_about_a_ledger
 from blindsum.results.doubts import doubts_about
@@ -24,7 +25,7 @@ def public_page(saved: Saved, verified: Study | None) -> tuple[str, list[str]]:
         saved = saved.model_copy(update={"records": list(map(query_record, verified.plan.queries))})
         notes, promises = verified.cautions(), list(verified.promises().values())
     doubts = list(doubts_about(saved))
-    if (epsilon := saved.privacy.epsilon) is not None and epsilon > trust.WEAK_EPSILON:
+    if (epsilon := saved.privacy.epsilon) is not None and epsilon > WEAK_EPSILON:
         doubts.append(f"At ε = {figure(epsilon)}, the noise promises a person little protection.")
     unchecked = saved.signed is not None and verified is None
     samples = sampled(saved.records)

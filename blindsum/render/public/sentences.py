@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from blindsum.render.public.cells import Cell, Shown
 from blindsum.render.public.subjects import Subject
+from blindsum.render.text.opening import capital
 from protocol.core.parameters import listed
 
 # Past so many groups, one sentence sums them up.
@@ -65,10 +66,6 @@ def about_contrasts(
 
 def reference_name(reference: Mapping[str, str] | None) -> str:
     return group_name(reference) if reference else "the reference group"
-
-
-def capital(text: str) -> str:
-    return text[:1].upper() + text[1:]
 
 
 def _as_share(cell: Cell, noisy: bool) -> str:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+from blindsum.render.text.terms import WEAK_EPSILON
 from blindsum.results.figures import figure
 from blindsum.results.saved import Saved
 from protocol.core.parameters import Parameters, briefly
@@ -10,9 +11,6 @@ from protocol.schemes.scheme import Scheme, Security
 from release.accounting.cost import ADD_REMOVE
 from release.modes.promises import trust_in
 from release.queries.plan import Plan
-
-# Past this, an even guess can become 99% sure.
-WEAK_EPSILON = math.log(99)
 
 
 def who_took_part(saved: Saved, verified: bool) -> Iterator[str]:

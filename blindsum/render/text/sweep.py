@@ -5,8 +5,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from blindsum.lab.harms import run_that_did
+from blindsum.render.text.opening import Finding, show_finding
 from blindsum.render.text.terminal import Terminal
+from blindsum.render.text.terms import (
+    EPSILON,
+    THRESHOLD,
+    mode_terms,
+    protocol_terms,
+    strategy_terms,
+)
 from protocol.core.parameters import listed
+from protocol.schemes import SCHEMES
 from release.modes import MODES
 
 Cell = Mapping[str, Any]
@@ -32,6 +41,25 @@ _BREAKS = {
     "leaks": ("leak", "leak-unknown"),
     "aborts": ("aborted", None),
     "is wrong": ("wrong", "outcome-unknown"),
+}
+_HARMS = {
+    "leak": "leaked",
+    "wrong": "gave a wrong result",
+    "aborted": "aborted",
+    "output": "let the result give an input away",
+}
+_OUTCOMES = {
+    "correct": "The result was right.",
+    "wrong": "The result was wrong.",
+    "aborted": "The run stopped with no result.",
+    None: "The result was not judged.",
+}
+_LEAKS = {
+    "protocol": "The messages showed them more than the result does.",
+    "output": "The result itself gave them an input.",
+    "none": "Their whole view showed no more than the result does.",
+    "none-found": "No leak was found, which is evidence and no proof.",
+    None: "Their view was not analysed.",
 }
 
 
@@ -73,27 +101,115 @@ def _names(coalition: Sequence[str]) -> str:
     return json.dumps(coalition, ensure_ascii=False).replace(";", "\\u003b")
 
 
+def sweep_finding(report: Mapping[str, Any]) -> Finding:
+    cells = report["cells"]
+    sides = {
+        "within the threshold": [it for it in cells if it["corrupt"] <= it["threshold"]],
+        "past the threshold": [it for it in cells if it["corrupt"] > it["threshold"]],
+    }
+    clauses = [f"{side}, {_gravest(its)}" for side, its in sides.items() if its]
+    details = [_harms_to(name, its) for name, its in grouped(cells, "protocol").items()]
+    details.insert(
+        0,
+        "The threshold is how many corrupt parties a run is set up for. Each harm is given with "
+        "the smallest coalition that was seen to do it.",
+    )
+    if unknown := sum(map(_lacks_verdict, cells)):
+        details.append(
+            f"In {unknown:,} of the {len(cells):,} cells, a run has no verdict and may hide more."
+        )
+    harmed = any(_least(cells, harm) for harm in _HARMS)
+    return Finding(f"Attacked {'; '.join(clauses)}.", details, harmed)
+
+
+def _gravest(cells: Sequence[Cell]) -> str:
+    """Say the worst that befell each protocol."""
+    fates: dict[str, list[str]] = {}
+    for protocol, its in grouped(cells, "protocol").items():
+        spared = "showed no harm"
+        if any(map(_lacks_verdict, its)):
+            spared = "could not be fully judged"
+        elif all(mark(cell) == "-" for cell in its):
+            spared = "gave the strategy nothing to attack"
+        fate = next((verb for harm, verb in _HARMS.items() if _least(its, harm)), spared)
+        fates.setdefault(fate, []).append(protocol)
+    *most, last = (f"{listed(names)} {fate}" for fate, names in fates.items())
+    return f"{', '.join(most)}, and {last}" if most else last
+
+
+def _lacks_verdict(cell: Cell) -> bool:
+    return any(run_that_did(it, cell) for it in ("leak-unknown", "outcome-unknown"))
+
+
+def _harms_to(protocol: str, cells: Sequence[Cell]) -> str:
+    harms = [
+        f"{verb} with {cell['corrupt']} of {cell['parties']} corrupt ({cell['strategy']})"
+        for harm, verb in _HARMS.items()
+        if (cell := _least(cells, harm))
+    ]
+    if not harms:
+        return f"No leak, wrong result or abort was seen under {protocol}."
+    return f"Protocol {protocol} {listed(harms)}."
+
+
+def _least(cells: Sequence[Cell], harm: str) -> Cell | None:
+    """Return the cell of the smallest coalition that did this harm, among the fewest parties."""
+    harmed = (cell for cell in cells if run_that_did(harm, cell))
+    return min(harmed, key=lambda cell: (cell["corrupt"], cell["parties"]), default=None)
+
+
+def what_happened(run: Cell, strategy: str) -> str:
+    sentences = [_OUTCOMES[run["outcome"]], _LEAKS[run["leak"]]]
+    if strategy != "observe" and not run["acted"] and run["outcome"]:
+        sentences.insert(0, "The strategy found nothing to attack.")
+    if run["blamed"]:
+        sentences.append(f"{run['blamed']} of the parties got the blame.")
+    return " ".join(sentences)
+
+
+def sweep_terms(report: Mapping[str, Any]) -> dict[str, str]:
+    mode = MODES[report["mode"]]
+    return {
+        "t": THRESHOLD,
+        "a coalition": "Some of the n parties, which are corrupt and pool all that they see.",
+        "a leak": "The messages show a coalition more than the result and its own inputs do.",
+        **protocol_terms(
+            SCHEMES[it] for it in grouped(report["cells"], "protocol") if it in SCHEMES
+        ),
+        **strategy_terms(grouped(report["cells"], "strategy")),
+        **mode_terms(mode),
+        **({"ε": EPSILON} if mode.private else {}),
+    }
+
+
+def sweep_setting(report: Mapping[str, Any]) -> str:
+    cells = report["cells"]
+    return (
+        f"{total(cells, 'tried'):,} runs of {listed(grouped(cells, 'protocol'))} in mode "
+        f"{report['mode']}, with seed {cells[0]['seed']}."
+    )
+
+
 def show_sweep(out: Terminal, report: Mapping[str, Any]) -> None:
+    show_finding(out, sweep_finding(report))
+    out.paragraph(f'Scenario "{report["title"]}". {sweep_setting(report)}')
+    out.entries(sweep_terms(report))
+    out.line()
     show_grids(out, report)
     out.heading("To repeat a run")
     out.paragraph("--json, --csv and --report give a command for each cell.")
     for protocol, cells in grouped(report["cells"], "protocol").items():
-        ordered = sorted(cells, key=lambda cell: (cell["corrupt"], cell["parties"]))
         for heading, (harm, _) in _BREAKS.items():
-            for cell in ordered:
-                if run := run_that_did(harm, cell):
-                    who = f"{listed(run['coalition'])} of {cell['parties']}, {cell['strategy']}"
-                    out.line(f"  {protocol} {heading}: {who}")
-                    out.line(f"    {run['command']}", "dim")
-                    break
+            if (cell := _least(cells, harm)) and (run := run_that_did(harm, cell)):
+                who = f"{listed(run['coalition'])} of {cell['parties']}, {cell['strategy']}"
+                out.line(f"  {protocol} {heading}: {who}")
+                out.line(f"    {run['command']}", "dim")
 
 
 def show_grids(out: Terminal, report: Mapping[str, Any]) -> None:
-    out.line(report["title"], "bold")
     out.paragraph(
-        f"{total(report['cells'], 'tried'):,} runs in mode {report['mode']}, with seed "
-        f"{report['cells'][0]['seed']}. Under each strategy, the k-th mark is for the worst coalition "
-        "of k among those tried. On the right is the smallest coalition that was seen to do each harm."
+        "Under each strategy, the k-th mark is for the worst coalition of k among those tried. On the "
+        "right is the smallest coalition that was seen to do each harm."
     )
     for protocol, cells in grouped(report["cells"], "protocol").items():
         strategies = list(grouped(cells, "strategy"))

@@ -178,4 +178,4 @@ def test_a_seed_repeats_the_audit_and_the_page_shows_its_datasets(arguments, tmp
     report, page = reported(tmp_path, *given)
     assert report == command(*given, "--json").json
     assert "Everyone else has" in page.one("#test").text
-    assert "VIOLATED: an observer" in page.one("#bound").text
+    assert "VIOLATED: an observer" in page.one("h1").text

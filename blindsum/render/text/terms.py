@@ -1,0 +1,78 @@
+"""The field's terms, for a reader who has only the page."""
+
+import math
+from collections.abc import Iterable
+
+from protocol.core.parameters import Parameters
+from protocol.schemes.scheme import Scheme, Security
+from release.modes.mode import Mode
+
+# Past this, an even guess can become 99% sure.
+WEAK_EPSILON = math.log(99)
+
+EPSILON = (
+    "The measure of differential privacy: noise keeps one person's data from making any result more "
+    "than e^ε times as likely. A smaller ε means more noise and more protection."
+)
+DELTA = "How much the chance of any result may exceed what ε allows."
+RHO = (
+    "The cost of Gaussian noise in zero-concentrated differential privacy. ε and δ follow from it."
+)
+CURATOR = "One more role, which is trusted to see the exact totals and to add the noise."
+COALITION = "The corrupt roles, which pool all that they see."
+THRESHOLD = "The threshold: how many corrupt parties a run is set up to stand against."
+
+_PROMISES = {
+    Security.NONE: "It claims no security.",
+    Security.SEMI_HONEST: (
+        "Semi-honest: it hides the inputs, but promises a right result only if no one cheats."
+    ),
+    Security.MALICIOUS: "It stands against up to t malicious parties, which may cheat in any way.",
+}
+_STRATEGIES = {
+    "observe": "follow the protocol, and only study what they see",
+    "crash": "die without a word",
+    "tamper": "give a false share of the result",
+    "steer": "speak last, and pick their shares to force a chosen result",
+    "equivocate": "tell some parties one thing, and the rest another",
+    "bad-deal": "deal shares that do not fit together",
+    "bad-multiply": "deal false products",
+    "bad-gate": "deal false AND gates in a circuit",
+    "bad-reshare": "deal shares that do not fit together, partway through a computation",
+    "bad-shuffle": "shuffle otherwise than was agreed",
+    "split-key": "give one party a different part of a shared key",
+    "false-alarm": "say that a sound attempt has failed",
+    "withhold": "send nothing to one honest party",
+    "garbage": "send random content",
+    "nonsense": "sign damaged statements",
+    "replay": "send their earlier messages again",
+    "false-accuse": "complain of an honest dealer",
+    "out-of-range": "enter a value outside its bounds",
+    "skip-noise": "add no noise of their own",
+    "random": "cheat in several ways, picked at random",
+}
+
+
+def strategy_terms(names: Iterable[str]) -> dict[str, str]:
+    """A user's own strategy is left out."""
+    return {it: f"The corrupt parties {_STRATEGIES[it]}." for it in names if it in _STRATEGIES}
+
+
+def protocol_terms(schemes: Iterable[Scheme]) -> dict[str, str]:
+    return {f"protocol {it.name}": _PROMISES[it.security] for it in schemes}
+
+
+def mode_terms(mode: Mode) -> dict[str, str]:
+    terms = {f"mode {mode.name}": f"Totals are released {mode_meaning(mode)}."}
+    return terms | ({"the curator": CURATOR} if mode.has_curator else {})
+
+
+def mode_meaning(mode: Mode) -> str:
+    return mode.added.format("random")
+
+
+def threshold_term(scheme: Scheme, params: Parameters) -> dict[str, str]:
+    void = (
+        "" if scheme.holds(params) else " With this protocol, nothing is promised even for those."
+    )
+    return {f"t = {params.threshold}": THRESHOLD + void}
