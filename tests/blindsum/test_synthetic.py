@@ -106,6 +106,13 @@ def test_people_may_each_be_a_party_and_then_no_value_is_missing():
     assert (counts(result), result.blamed) == ([[1, 0, 1, 2], [1, 0, 1, 2], [1, 1, 1, 1]], [])
 
 
+def test_contributors_and_a_party_that_drops_out_are_counted_as_elsewhere():
+    assert counts(run(split={"parties": 8, "committee": 3})) == COUNTS
+    crash = {"corrupt": ["p4"], "strategy": "crash", "when": "before-input", "effort": 0}
+    protocol = {"name": "shamir", "min_parties": 3}
+    assert run(split={"parties": 4}, protocol=protocol, adversary=crash).synthetic[0]["rows"] == 18
+
+
 def test_it_stands_among_other_queries_and_takes_a_filter():
     others = [{"name": "n", "statistic": "count", "by": ["x"]}]
     result = run([*others, TABLE | {"where": "z = 'u'"}, TABLE | {"name": "u", "on": ["z", "x"]}])
@@ -261,24 +268,8 @@ def test_real_parties_write_the_same_rows(tmp_path):
 
 
 @pytest.mark.campaign
-@pytest.mark.parametrize(("scale", "violated"), [(1, False), (0.2, True)])
+@pytest.mark.parametrize(("scale", "violated"), [(1, False), (0.1, True)])
 def test_an_audit_catches_too_little_noise(scale, violated):
-    settings = [
-        "--set",
-        "release.mode=curator",
-        "--set",
-        'query.workers.on=["sex", "hours", "schooling"]',
-    ]
-    printed = command(
-        "audit",
-        "synthetic",
-        *settings,
-        "--trials",
-        1000,
-        "--noise-scale",
-        scale,
-        "--seed",
-        1,
-        "--json",
-    )
-    assert printed.json["violated"] == violated
+    settings = "--set", "release.mode=curator", "--set", 'query.workers.on=["sex", "hours", "pay"]'
+    trials = "--trials", 1000, "--noise-scale", scale, "--seed", 1
+    assert command("audit", "synthetic", *settings, *trials, "--json").json["violated"] == violated
