@@ -1,5 +1,6 @@
 """Follow the README and the tutorial as a reader would, and check the docs' links."""
 
+import json
 import os
 import re
 import subprocess
@@ -16,7 +17,7 @@ BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 def shell(line, folder, stdin=None):
     path = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
     done = subprocess.run(
-        ["sh", "-c", line.removeprefix("uv run ")],
+        ["sh", "-c", re.sub("^uv run (--no-dev )?", "", line)],
         cwd=folder,
         env=os.environ | {"PATH": path},
         input=stdin,
@@ -67,6 +68,19 @@ def test_the_tutorial(tmp_path, walk):
 def test_a_citys_study_goes_from_raw_exports_to_a_page_and_a_second_year(tmp_path):
     follow((ROOT / "docs" / "city.md").read_text(encoding="utf-8"), tmp_path)
     assert "women" in (tmp_path / "pay-2026.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.campaign
+def test_three_agencies_go_from_raw_files_to_a_page_despite_a_cheater(tmp_path):
+    follow((ROOT / "docs" / "data-service.md").read_text(encoding="utf-8"), tmp_path)
+    result = json.loads((tmp_path / "result.json").read_text(encoding="utf-8"))
+    assert (result["simulation"]["outcome"], result["blamed"]) == ("correct", ["tax-office"])
+    assert [round(it["value"]) for it in result["simulation"]["truth"][:2]] == [34_661, 38_319]
+    assert "weighted to the census" in (tmp_path / "income.html").read_text(encoding="utf-8")
+
+
+def test_each_example_of_a_new_part_runs(tmp_path):
+    follow((ROOT / "docs" / "extending.md").read_text(encoding="utf-8"), tmp_path)
 
 
 def prose(page):
