@@ -76,7 +76,9 @@ def test_three_agencies_go_from_raw_files_to_a_page_despite_a_cheater(tmp_path):
     result = json.loads((tmp_path / "result.json").read_text(encoding="utf-8"))
     assert (result["simulation"]["outcome"], result["blamed"]) == ("correct", ["tax-office"])
     assert [round(it["value"]) for it in result["simulation"]["truth"][:2]] == [34_661, 38_319]
-    assert "weighted to the census" in (tmp_path / "income.html").read_text(encoding="utf-8")
+    page = (tmp_path / "income.html").read_text(encoding="utf-8")
+    assert "weighted to the census" in page
+    assert "only the people linked in every table" in page
 
 
 def test_each_example_of_a_new_part_runs(tmp_path):

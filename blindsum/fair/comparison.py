@@ -1,6 +1,7 @@
 """Sets a threshold on a score beside the fair rules for the same people."""
 
 from collections.abc import Callable
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -30,12 +31,12 @@ def compare_rules(
 ) -> dict[str, Any]:
     """The last rule is the one that was asked for, and gives each person's probability."""
     d, scores = people.distance(), people.numbers(people.score)
-    cut = float(scores.mean()) if above is None else above
+    cut = _mean(scores) if above is None else above
     if not scores.min() <= cut < scores.max():
         raise InputError(
             f"{quoted(people.score)} runs from {scores.min():,.10g} to {scores.max():,.10g}, so a "
             f"cut at {cut:,.10g} treats everyone alike. Give an --above within that range, or "
-            "another --score."
+            f"another --score.{''.join(f' {it}' for it in people.warnings)}"
         )
     groups = None if people.group is None else people.columns[people.group].astype(str)
     names = [] if groups is None else sorted(set(groups.tolist()))
@@ -59,14 +60,21 @@ def compare_rules(
         }
     elif max_gap is not None:
         asked["parity"] = classifiers.optimal(d, loss, divergence, groups=groups, max_gap=max_gap)
+    best, warnings = classifiers.optimal(d, loss, divergence), list(people.warnings)
+    if action and (gap := parity_gap(best, groups == affirmative)) <= (max_gap or 0) + 1e-9:
+        warnings.append(
+            f"No affirmative action was taken: the best fair rule already holds the gap between "
+            f"{quoted(str(affirmative))} and everyone else to {gap:.1%}."
+        )
+        asked, action, max_gap = {}, None, None
     lottery, decisions = classifiers.exponential(d), np.c_[1 - picked, picked]
     rules = {
         "threshold": decisions,
         "exponential": lottery @ decisions,
-        "optimal": classifiers.optimal(d, loss, divergence),
+        "optimal": best,
         **asked,
     }
-    chances = [*rules.values()][-1][:, 1].clip(0, 1)
+    passed_over, chances = [*rules.values()][-1].clip(0, 1).T
 
     def summary(name: str, p: Floats) -> dict[str, Any]:
         return {
@@ -82,7 +90,7 @@ def compare_rules(
     doing("Measuring")
     return {
         "notice": NOT_PRIVATE,
-        "warnings": list(people.warnings),
+        "warnings": warnings,
         "score": people.score,
         "above": cut,
         "above_is_mean": above is None,
@@ -109,8 +117,10 @@ def compare_rules(
             for x, y, _, far in violations(decisions, d, divergence)[:_WORST]
         ],
         "people": [
-            {"row": row, "threshold": int(was), "probability": chance}
-            for row, was, chance in zip(people.rows.tolist(), picked, chances.tolist(), strict=True)
+            {"row": row, "threshold": int(was), "probability": chance, "not_picked": other}
+            for row, was, chance, other in zip(
+                people.rows.tolist(), picked, chances.tolist(), passed_over.tolist(), strict=True
+            )
         ],
     }
 
@@ -118,6 +128,11 @@ def compare_rules(
 def loss_around(scores: Floats, cut: float) -> Floats:
     """To pass over someone above the cut, or pick someone below it, loses their margin."""
     return np.column_stack([scores - cut, cut - scores]).clip(0)
+
+
+def _mean(scores: Floats) -> float:
+    """Add the decimals as they were written, or a score at the mean could count as above it."""
+    return float(sum(Fraction(str(it)) for it in scores.tolist()) / len(scores))
 
 
 def _group_named(name: str, names: list[str]) -> str:

@@ -140,7 +140,7 @@ def read_people(
     if group is not None and not 2 <= (groups := len(set(read[group]))) <= MOST_GROUPS:
         raise InputError(
             f"--group {group}: it has {counted(groups, 'value')}. Name a column with 2 to "
-            f"{MOST_GROUPS}."
+            f"{MOST_GROUPS}.{'' if whole.all() else ' Rows with a missing value were left out.'}"
         )
     notes = [
         f"rounded {counted(count, 'value')} of {quoted(name)} to {_DECIMALS} decimals."
@@ -197,9 +197,11 @@ def _doubts(column: Category, declared: bool) -> Iterator[str]:
     for label in column.labels:
         if (first := seen.setdefault(re.sub(r"[\s.,;'_]", "", fold(label)), label)) != label:
             yield f"took {quoted(first)} and {quoted(label)} in {name} for different categories."
-    if not declared and all(re.search(r"\d", label) for label in column.labels):
+    words = [label for label in column.labels if not marks_of(label)]
+    numeric = len(words) < len(column.labels) or all(re.search(r"\d", it) for it in words)
+    if numeric and not declared:
         yield (
-            f"read {name} as categories, since {quoted(column.labels[0])} and its like are not "
+            f"read {name} as categories, since {quoted(words[0])} and its like are not "
             "plain numbers. Write them in digits, or confirm it with --category."
         )
 

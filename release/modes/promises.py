@@ -102,6 +102,12 @@ def plan_cautions(plan: Plan, mode: Mode, params: Parameters) -> list[str]:
                 "to be within a tenth of the declared range."
             )
     found += [caution for it in plan.layout for caution in it.cautions()]
+    if plan.link:
+        whom = "only the people linked in every table" if plan.link.joins else "linked rows once"
+        found.append(
+            f"The tables are linked by their keys, and the figures count {whom}. No interval allows "
+            "for wrong or missed links."
+        )
     on_shares = mode.products_for or not mode.private
     if on_shares and (work := sum(it.draws for it in plan.layout)) > _SLOW_ON_SHARES:
         found.append(

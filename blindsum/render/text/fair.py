@@ -183,13 +183,19 @@ def _lessons(lessons: Report) -> Iterator[tuple[str, str]]:
 
 def people_table(report: Report, people: ScoredPeople) -> list[Sequence[object]]:
     """Each person's row in the table, the columns that were used, and their chance of being picked."""
-    own = ["row", "threshold", "probability"]
+    # D∞ bounds ratios, which a rounded chance, or 1 less a chance near 1, would not keep.
+    exact = report["divergence"] == "infinity"
+    own = ["row", "threshold", "probability", *(["not_picked"] if exact else [])]
     names = [f"column {name}" if name.casefold() in own else name for name in people.columns]
     cells = zip(*(it.tolist() for it in people.columns.values()), strict=True)
     return [
         [own[0], *names, *own[1:]],
         *(
-            [it["row"], *map(_whole, used), it["threshold"], round(it["probability"], 9)]
+            [
+                it["row"],
+                *map(_whole, used),
+                *(it[key] if exact else round(it[key], 9) for key in own[1:]),
+            ]
             for it, used in zip(report["people"], cells, strict=True)
         ),
     ]

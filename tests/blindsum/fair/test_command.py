@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from blindsum import fair
 from commands import command
 from reports import HOSTILE, reported
 
@@ -116,3 +117,35 @@ def test_the_manual_prints_what_it_says(capsys):
     promised = re.findall(r"print\(.*\)  # (.*)", code)
     assert len(promised) > 3
     assert capsys.readouterr().out.splitlines() == promised
+
+
+def test_no_affirmative_action_is_taken_where_the_fair_rule_meets_the_bound(tmp_path):
+    options = "--group", "sex", "--affirmative", "f", "--max-gap", 0.4, "--json"
+    found = command("fair", saved(tmp_path, TWO), *OPTIONS, *options).json
+    assert (found["rules"][-1]["rule"], found["affirmative"]) == ("optimal", None)
+    assert "No affirmative action" in found["warnings"][0]
+
+
+def test_a_score_at_the_mean_is_not_above_it(tmp_path):
+    found = command("fair", saved(tmp_path, "years,score\n1,.1\n2,.4\n3,.7\n"), *OPTIONS, "--json")
+    assert [it["threshold"] for it in found.json["people"]] == [0, 0, 1]
+
+
+def test_the_written_chances_are_fair_under_d_infinity(tmp_path):
+    years, out = list(range(0, 400, 10)), tmp_path / "out.csv"
+    table = saved(tmp_path, "years,score\n" + "".join(f"{it},{it}\n" for it in years))
+    command("fair", table, *OPTIONS, "--divergence", "infinity", "--csv", out)
+    rows = csv.DictReader(out.read_text("utf-8-sig").splitlines())
+    chances = [[float(it["not_picked"]), float(it["probability"])] for it in rows]
+    distance = [[abs(x - y) / 10 for x in years] for y in years]
+    assert len(fair.violations(chances, distance, "infinity")) == 0
+
+
+def test_numbers_that_are_outvoted_by_stray_words_get_a_warning(tmp_path):
+    table = saved(tmp_path, "years,score\n1,1\n1,2\nsome,3\nn.k.,4\n9,5\n?x,6\n")
+    assert 'read "years" as categories' in command("fair", table, *OPTIONS).prose
+
+
+def test_a_refusal_tells_of_rows_that_were_left_out(tmp_path):
+    table = saved(tmp_path, "years,score,sex\n1,1,\n2,2,f\n3,2,m\n")
+    assert "left out 1 row" in " ".join(command("fair", table, *OPTIONS, "--group=sex").err.split())
