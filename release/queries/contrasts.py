@@ -23,13 +23,16 @@ def with_contrasts(query: Query, estimates: Sequence[Estimate], in_squares: bool
     for at, it in enumerate(estimates):
         reference = position[tuple((groups[at // each] | dict(query.reference)).values())]
         other = estimates[reference * each + at % each]
-        both, mark = _contrasts(it, other, 2 if in_squares else 1), it.too_small or other.too_small
+        both, mark = (
+            contrasts_of(it, other, 2 if in_squares else 1),
+            it.too_small or other.too_small,
+        )
         difference, ratio = (replace(both[key], too_small=mark) for key in ("difference", "ratio"))
         compared.append(replace(it, difference=difference, ratio=ratio))
     return compared
 
 
-def _contrasts(it: Estimate, other: Estimate, power: int) -> dict[str, Estimate]:
+def contrasts_of(it: Estimate, other: Estimate, power: int) -> dict[str, Estimate]:
     unknown = None if it.interval is None else _UNBOUNDED
     if isinstance(it.value, str | None) or isinstance(other.value, str | None):
         return dict.fromkeys(("difference", "ratio"), Estimate(None, unknown))

@@ -1,6 +1,5 @@
 """Headless Chromium and Firefox, behind the few actions that a reader has."""
 
-import base64
 import json
 import shutil
 import time
@@ -66,12 +65,6 @@ class _Chromium(Browser):
     def press(self, key):
         self.page.keyboard.press(key)
 
-    def screenshot(self):
-        return self.page.screenshot(full_page=True)
-
-    def pdf(self):
-        return self.page.pdf(format="A4")
-
 
 class _Firefox(Browser):
     def __init__(self, driver):
@@ -105,12 +98,6 @@ class _Firefox(Browser):
         name = key.replace("Arrow", "Arrow_").upper()
         self.driver.actions.sequence("key", "keys").send_keys(getattr(Keys, name)).perform()
 
-    def screenshot(self):
-        return self.driver.screenshot(format="binary")
-
-    def pdf(self):
-        return base64.b64decode(self.driver._send_message("WebDriver:Print", {}, key="value"))
-
 
 def _program(name):
     path = shutil.which(name)
@@ -119,7 +106,7 @@ def _program(name):
 
 
 @contextmanager
-def chromium(folder):
+def chromium():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
@@ -147,3 +134,5 @@ def firefox(folder):
         yield _Firefox(driver)
     finally:
         driver.cleanup()
+        # Its finalizer needs modules that are gone once the interpreter exits.
+        driver.instance.runner = driver.instance.profile = None

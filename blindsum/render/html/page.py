@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from blindsum.render.html.axes import linear
+from blindsum.render.html.wide_tables import column_parts
 from blindsum.render.text.terminal import printable
 from blindsum.results.figures import byte_size, duration, figure, margin_figure
 
@@ -38,6 +39,7 @@ _TEMPLATES = Environment(
 _TEMPLATES.filters |= {
     "axis": linear,
     "code": _with_code,
+    "column_parts": column_parts,
     "figure": figure,
     "margin": margin_figure,
     "bytes": byte_size,
