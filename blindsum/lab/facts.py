@@ -33,7 +33,8 @@ _VERDICTS = {
 }
 UNREAD = (
     "The lab cannot analyse keys, ciphertexts, decryption shares or what an evaluator decrypts. That "
-    "those hide the inputs rests on the lattice problem, the smudging and the masks."
+    "those hide the inputs rests on the lattice problem, the smudging and the masks. A liar can steal "
+    "the keys, which no built-in strategy tries."
 )
 
 

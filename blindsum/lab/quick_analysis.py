@@ -6,6 +6,7 @@ from typing import Any
 
 from blindsum.lab.allowance import TooCostly, runs_in
 from blindsum.lab.collusion import Laboratory, examine
+from blindsum.lab.facts import UNREAD
 from blindsum.results.records import Collusion, Simulation
 from blindsum.simulator.execution import execute
 from blindsum.simulator.in_memory import RunKeys
@@ -49,6 +50,8 @@ class QuickAnalysis:
         names = [self._lab.roles[me].study.roles[me] for me in adversary.corrupt]
         leak = self.leak(run_record, adversary)
         verdict = _VERDICT if leak else "Their view was not analysed."
+        if leak and self._lab.roles[0].study.scheme.encrypts:
+            verdict += f" {UNREAD}"
         return replace(simulation, leak=leak, collusion=Collusion(names, [], verdict, None))
 
 

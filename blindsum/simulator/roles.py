@@ -132,7 +132,7 @@ class Role:
             Report(perturbed=rng.perturbed),
         )
         if self.record:
-            recorder = Recorder(net, self.last_round)
+            recorder = Recorder(net, self.last_round, encrypts=self.study.scheme.encrypts)
             context = replace(context, net=recorder)
             report.sent, report.received = recorder.sent, recorder.received
             rng.journal, rng.draws = report.journal, report.draws

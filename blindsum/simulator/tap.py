@@ -1,11 +1,14 @@
 """Channels that sit on top of another, to watch or to meddle."""
 
+import math
 from collections.abc import AsyncIterator, Collection, Mapping
 from typing import NamedTuple
 
 from protocol.core.channel import OUTSIDE_ROUNDS, Channel, Shortcut
 from protocol.core.errors import Abort
-from protocol.core.messages import Message
+from protocol.core.messages import Message, digest
+
+_CIPHERTEXT_BYTES, _SHORT = 2**27, 2**16
 
 
 class Tap(Channel):
@@ -43,8 +46,9 @@ class Record(NamedTuple):
 class Recorder(Tap):
     """Keeps what one party sent and received, as it stood beneath the sealing."""
 
-    def __init__(self, inner: Channel, last_round: int | None = None) -> None:
+    def __init__(self, inner: Channel, last_round: int | None, *, encrypts: bool) -> None:
         super().__init__(inner)
+        self._room = _CIPHERTEXT_BYTES if encrypts else math.inf
         self._last_round, self.latest_round = last_round, 0
         self.sent: list[Record] = []
         self.received: list[Record] = []
@@ -54,7 +58,7 @@ class Recorder(Tap):
             raise Abort("The replay ends here.")
         self.latest_round = max(self.latest_round, round)
         self.sent += [
-            Record(round, step, self.me, to, message, self.context)
+            Record(round, step, self.me, to, self._kept(message), self.context)
             for to, message in outgoing.items()
         ]
         super().send(round, step, outgoing)
@@ -69,6 +73,15 @@ class Recorder(Tap):
 
     def _keep(self, round: int, step: str, heard: dict[int, Message]) -> dict[int, Message]:
         self.received += [
-            Record(round, step, by, self.me, message) for by, message in heard.items()
+            Record(round, step, by, self.me, self._kept(message)) for by, message in heard.items()
         ]
         return heard
+
+    def _kept(self, message: Message) -> Message:
+        """A long run's ciphertexts would fill the memory, and no one can read them."""
+        self._room -= sum(len(it) for it in message if isinstance(it, bytes))
+        if self._room >= 0:
+            return message
+        return tuple(
+            digest(it) if isinstance(it, bytes) and len(it) > _SHORT else it for it in message
+        )

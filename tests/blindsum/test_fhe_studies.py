@@ -8,7 +8,9 @@ from decimal import Decimal
 import pytest
 
 import blindsum
+from blindsum.results.mirror import Mirror
 from blindsum.scenario.builtin import copy_builtin
+from blindsum.simulator import tap
 from commands import command, finished, in_memory, started
 from parties.session.keyfile import create_key, public_line
 from protocol.core.field import P
@@ -53,6 +55,25 @@ def test_the_lab_says_what_it_could_not_analyse():
     assert result.simulation.leak == "none-found"
     assert result.simulation.collusion.facts == ["ana, bo and cy learn dee + eli (salary): 143,000"]
     assert "cannot analyse keys, ciphertexts" in result.simulation.collusion.verdict
+
+
+def test_a_sweep_a_quick_run_and_a_page_give_their_caveats(tmp_path):
+    attack = "--parties=2", FHE, "--set=release.mode=exact"
+    swept = command("sweep", "salaries", *attack, "--protocols=fhe", "--strategies=observe").prose
+    assert "secrecy and a right result only if no one cheats. The lab cannot analyse" in swept
+    quick = in_memory("salaries", *attack, "--set=adversary.corrupt=ana", "--quick")
+    assert "The lab cannot analyse" in quick.prose
+    (saved := tmp_path / "result.json").write_text(in_memory("salaries", FHE, "--json").out)
+    command("publish", saved, "--out", page := tmp_path / "page.html")
+    assert "lattice encryption" in page.read_text(encoding="utf-8")
+
+
+def test_a_long_view_keeps_hashes_of_its_ciphertexts(monkeypatch):
+    monkeypatch.setattr(tap, "_CIPHERTEXT_BYTES", 10**6)
+    recorder = tap.Recorder(Mirror(), None, encrypts=True)
+    for round in (1, 2):
+        recorder.send(round, "input", {1: (bytes(600_000), b"short")})
+    assert [list(map(len, it.message)) for it in recorder.sent] == [[600_000, 5], [32, 5]]
 
 
 @pytest.mark.campaign

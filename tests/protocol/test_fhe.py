@@ -214,7 +214,7 @@ def one_bit_off(part):
 
 
 @pytest.mark.parametrize("step", ["key shares", "input", "decryption shares"])
-@pytest.mark.parametrize(("n", "named"), [(2, "so p1 sent"), (3, "so p1 or p2 sent")])
+@pytest.mark.parametrize(("n", "named"), [(2, "sound, p1 sent"), (3, "sound, p1 or p2 sent")])
 async def test_one_wrong_bit_in_a_sum_aborts(step, n, named):
     done = await run(summing, n, at(step, one_bit_off))
     assert not done.outputs
@@ -228,7 +228,7 @@ async def test_one_wrong_bit_in_a_product_aborts(step):
 
     done = await run(multiplying, cheat=at(step, change))
     assert not done.outputs
-    assert "so p1 sent a false" in str(done.aborts[0])
+    assert "sound, p1 sent a false" in str(done.aborts[0])
 
 
 @pytest.mark.parametrize("step", ["key shares", "input", "decryption shares"])

@@ -50,6 +50,8 @@ def who_was_trusted(saved: Saved) -> dict[str, str]:
         )
     else:
         trusted["Secrecy"] = _secrecy(scheme, params)
+        if scheme.encrypts:
+            trusted["Encryption"] = "That secrecy assumes that no one can break lattice encryption."
         if scheme.security is Security.MALICIOUS:
             trusted["Fair play"] = (
                 f"Any {t} of the {n} parties could cheat in any way, and change the figures only through "

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 
+from blindsum.lab.facts import UNREAD
 from protocol.core.parameters import Parameters
 from protocol.schemes.scheme import Scheme, Security
 from release.modes.mode import Mode
@@ -24,9 +25,7 @@ THRESHOLD = "The threshold: how many corrupt parties a run is set up to stand ag
 
 _PROMISES = {
     Security.NONE: "It claims no security.",
-    Security.SEMI_HONEST: (
-        "Semi-honest: it hides the inputs, but promises a right result only if no one cheats."
-    ),
+    Security.SEMI_HONEST: "Semi-honest: it promises secrecy and a right result only if no one cheats.",
     Security.MALICIOUS: "It stands against up to t malicious parties, which may cheat in any way.",
 }
 _STRATEGIES = {
@@ -59,7 +58,15 @@ def strategy_terms(names: Iterable[str]) -> dict[str, str]:
 
 
 def protocol_terms(schemes: Iterable[Scheme]) -> dict[str, str]:
-    return {f"protocol {it.name}": _PROMISES[it.security] for it in schemes}
+    return {f"protocol {it.name}": _promise(it) for it in schemes}
+
+
+def _promise(scheme: Scheme) -> str:
+    if scheme.security is Security.SEMI_HONEST and scheme.hides_from_liars:
+        return (
+            "Semi-honest: it hides the inputs, but promises a right result only if no one cheats."
+        )
+    return _PROMISES[scheme.security] + (f" {UNREAD}" if scheme.encrypts else "")
 
 
 def mode_terms(mode: Mode) -> dict[str, str]:

@@ -210,8 +210,8 @@ class ThresholdBfv(Additive):
         except Garbled:
             others = [self.params.names[i] for i in self.members if i != self.me]
             raise Abort(
-                f"A decryption failed its check, so {listed(others, 'or')} sent a false key, "
-                "ciphertext or decryption share."
+                f"A decryption failed its check at {self.params.name(self.me)}. If its own messages "
+                f"were sound, {listed(others, 'or')} sent a false key, ciphertext or decryption share."
             ) from None
 
 
