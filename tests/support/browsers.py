@@ -134,5 +134,3 @@ def firefox(folder):
         yield _Firefox(driver)
     finally:
         driver.cleanup()
-        # Its finalizer needs modules that are gone once the interpreter exits.
-        driver.instance.runner = driver.instance.profile = None

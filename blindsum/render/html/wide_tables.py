@@ -7,12 +7,12 @@ _SHEET, _GAP, _WRAPPED = 86, 2, 24
 
 
 def column_parts(
-    header: Sequence[str], rows: Sequence[Sequence[str]], labels: int
+    header: Sequence[str], rows: Sequence[Sequence[object]], labels: int
 ) -> list[list[int]]:
     """Return the columns of each part. Every part starts with the first."""
 
     def width(column: int) -> int:
-        cells = max((len(row[column]) for row in rows), default=0)
+        cells = max((len(str(row[column])) for row in rows), default=0)
         heading = max(map(len, header[column].split()), default=0)
         return max(min(cells, _WRAPPED) if column < labels else cells, heading) + _GAP
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from blindsum.lab.audit_report import most_shown
-from blindsum.render.text.opening import Finding, show_finding
+from blindsum.render.text.opening import Opening, show_opening
 from blindsum.render.text.terminal import Terminal
 from blindsum.render.text.terms import (
     COALITION,
@@ -27,8 +27,8 @@ _ON_RHO = (
 
 
 def show_audit(out: Terminal, report: Mapping[str, Any]) -> None:
-    show_finding(out, audit_finding(report))
-    out.paragraph(f'Scenario "{report["title"]}". {audit_setting(report)}')
+    show_opening(out, audit_finding(report), report["title"])
+    out.paragraph(audit_setting(report))
     out.entries(audit_terms(report))
     out.line()
     out.table(["", "claimed: at most", "measured: at least"], audit_rows(report), labels=1)
@@ -99,7 +99,7 @@ def audit_test(report: Mapping[str, Any]) -> str:
     ) + (_ON_RHO if "rho_claimed" in report else "")
 
 
-def audit_finding(report: Mapping[str, Any]) -> Finding:
+def audit_finding(report: Mapping[str, Any]) -> Opening:
     claim, bound, test = report["epsilon_claimed"], report["epsilon_lower_bound"], report["test"]
     who = "an observer" if report["mechanism"] else "this coalition"
     claimed, leaks = f"ε = {_number(claim)}", report["leak"] == "protocol"
@@ -137,15 +137,15 @@ def audit_finding(report: Mapping[str, Any]) -> Finding:
         )
     elif claim > most_shown(report["trials"]) and "rho_claimed" not in report:
         details.append("Raise --trials.")
-        return Finding(
+        return Opening(
             f"NOT TESTED: so few trials cannot refute the claimed {claimed}.", [" ".join(details)]
         )
     else:
         details.append("An audit can refute a claim, but never prove one.")
         if report["caveats"]:
             details.append("The caveats below say what this one could miss.")
-        return Finding(f"No violation of the claimed {claimed} was found.", [" ".join(details)])
-    return Finding(headline, [" ".join(details)], alarming=True)
+        return Opening(f"No violation of the claimed {claimed} was found.", [" ".join(details)])
+    return Opening(headline, [" ".join(details)], alarming=True)
 
 
 def _rows(table: Sequence[Mapping[str, Any]]) -> str:

@@ -7,18 +7,20 @@ from blindsum.render.text.terminal import Terminal
 
 
 @dataclass(frozen=True)
-class Finding:
+class Opening:
     headline: str
     # A paragraph each.
     details: Sequence[str] = ()
     alarming: bool = False
 
 
-def show_finding(out: Terminal, finding: Finding) -> None:
-    out.paragraph(finding.headline, "bold red" if finding.alarming else "bold")
-    for paragraph in finding.details:
+def show_opening(out: Terminal, opening: Opening, scenario: str | None = None) -> None:
+    out.paragraph(opening.headline, "bold red" if opening.alarming else "bold")
+    for paragraph in opening.details:
         out.paragraph(paragraph)
     out.line()
+    if scenario is not None:
+        out.line(f"Scenario: {scenario}")
 
 
 def capital(text: str) -> str:

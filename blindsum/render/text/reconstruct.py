@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from blindsum.render.text.opening import Finding, show_finding
+from blindsum.render.text.opening import Opening, show_opening
 from blindsum.render.text.terminal import Terminal
 from blindsum.render.text.terms import EPSILON, WEAK_EPSILON
 
@@ -20,7 +20,7 @@ _BY_LUCK = 0.01
 
 
 def show_reconstruction(out: Terminal, report: Mapping[str, Any]) -> None:
-    show_finding(out, reconstruction_finding(report))
+    show_opening(out, reconstruction_finding(report))
     out.paragraph(f"{report['title']}. {reconstruction_setting(report)}")
     out.entries(TERMS)
     out.line()
@@ -29,7 +29,7 @@ def show_reconstruction(out: Terminal, report: Mapping[str, Any]) -> None:
     out.paragraph(reconstruction_moral(report))
 
 
-def reconstruction_finding(report: Mapping[str, Any]) -> Finding:
+def reconstruction_finding(report: Mapping[str, Any]) -> Opening:
     exact, each, shared = report["attempts"]
     budget, rows = f"a privacy budget of ε = {shared['epsilon']:,g}", report["rows"]
     guessing = f"Guessing alone gets {report['baseline']:.0%}."
@@ -60,7 +60,7 @@ def reconstruction_finding(report: Mapping[str, Any]) -> Finding:
             if report["baseline"] ** rows >= _BY_LUCK
             else "Raise --queries."
         )
-    return Finding(headline, [" ".join(details)], alarming=not failed)
+    return Opening(headline, [" ".join(details)], alarming=not failed)
 
 
 def beats_guessing(report: Mapping[str, Any], attempt: Mapping[str, Any]) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from blindsum.lab.harms import run_that_did
-from blindsum.render.text.opening import Finding, show_finding
+from blindsum.render.text.opening import Opening, show_opening
 from blindsum.render.text.terminal import Terminal
 from blindsum.render.text.terms import (
     EPSILON,
@@ -101,7 +101,7 @@ def _names(coalition: Sequence[str]) -> str:
     return json.dumps(coalition, ensure_ascii=False).replace(";", "\\u003b")
 
 
-def sweep_finding(report: Mapping[str, Any]) -> Finding:
+def sweep_finding(report: Mapping[str, Any]) -> Opening:
     cells = report["cells"]
     sides = {
         "within the threshold": [it for it in cells if it["corrupt"] <= it["threshold"]],
@@ -119,7 +119,7 @@ def sweep_finding(report: Mapping[str, Any]) -> Finding:
             f"In {unknown:,} of the {len(cells):,} cells, a run has no verdict and may hide more."
         )
     harmed = any(_least(cells, harm) for harm in _HARMS)
-    return Finding(f"Attacked {'; '.join(clauses)}.", details, harmed)
+    return Opening(f"Attacked {'; '.join(clauses)}.", details, harmed)
 
 
 def _gravest(cells: Sequence[Cell]) -> str:
@@ -191,8 +191,8 @@ def sweep_setting(report: Mapping[str, Any]) -> str:
 
 
 def show_sweep(out: Terminal, report: Mapping[str, Any]) -> None:
-    show_finding(out, sweep_finding(report))
-    out.paragraph(f'Scenario "{report["title"]}". {sweep_setting(report)}')
+    show_opening(out, sweep_finding(report), report["title"])
+    out.paragraph(sweep_setting(report))
     out.entries(sweep_terms(report))
     out.line()
     show_grids(out, report)

@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable
 
 from blindsum.lab.facts import UNREAD
+from blindsum.results.figures import figure
+from blindsum.results.records import Privacy
 from protocol.core.parameters import Parameters
 from protocol.schemes.scheme import Scheme, Security
 from release.modes.mode import Mode
@@ -15,7 +17,11 @@ EPSILON = (
     "The measure of differential privacy: noise keeps one person's data from making any result more "
     "than e^ε times as likely. A smaller ε means more noise and more protection."
 )
-DELTA = "How much the chance of any result may exceed what ε allows."
+_NO_EPSILON = (
+    "Differential privacy would limit what a result says about one person, by a number ε. This run "
+    "claims no such limit."
+)
+_DELTA = "How much the chance of any result may exceed what ε allows."
 RHO = (
     "The cost of Gaussian noise in zero-concentrated differential privacy. ε and δ follow from it."
 )
@@ -70,12 +76,19 @@ def _promise(scheme: Scheme) -> str:
 
 
 def mode_terms(mode: Mode) -> dict[str, str]:
-    terms = {f"mode {mode.name}": f"Totals are released {mode_meaning(mode)}."}
+    terms = {f"mode {mode.name}": f"Totals are released {mode.added.format('random')}."}
     return terms | ({"the curator": CURATOR} if mode.has_curator else {})
 
 
-def mode_meaning(mode: Mode) -> str:
-    return mode.added.format("random")
+def privacy_terms(privacy: Privacy) -> dict[str, str]:
+    if privacy.epsilon is None:
+        return {"no ε": _NO_EPSILON}
+    terms = {f"ε = {figure(privacy.epsilon)}": EPSILON}
+    if privacy.delta:
+        terms[f"δ = {float(privacy.delta):.2g}"] = _DELTA
+    if privacy.rho:
+        terms["ρ"] = RHO
+    return terms
 
 
 def threshold_term(scheme: Scheme, params: Parameters) -> dict[str, str]:

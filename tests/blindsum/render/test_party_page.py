@@ -45,8 +45,9 @@ def test_it_shows_the_release_and_its_own_traffic_and_no_secret(tmp_path, broker
 
     assert f"{north.json['results'][0]['value']:,}" in page.one("#result").text
     assert "1 of 1.5 spent" in page.one("#budget").text
-    lines = [it.one("span").text for step in page.all("template") for it in step.all("li")]
-    assert set(lines) == {"north → south and west", "south → north", "west → north"}
+    lines = [it.all("span")[0].text for step in page.all("template") for it in step.all("li")]
+    links = {(by, to) for by, _, *others in map(str.split, lines) for to in others}
+    assert links == {("north", "south"), ("north", "west"), ("south", "north"), ("west", "north")}
 
     # How many values were clamped is for their owner alone.
     assert re.search(r"clamped\s+\d", north.err)
