@@ -136,7 +136,8 @@ class Lesson:
 
     def _doubts(self) -> Iterator[str]:
         ours, theirs = self._known
-        for name, cells in zip(self.quasi_identifiers, ours.T, strict=True):
+        names = *self.quasi_identifiers, self.sensitive
+        for name, cells in zip(names, [*ours.T, self._secrets], strict=True):
             if empty := int((cells == 0).sum()):
                 yield f"{quoted(name)} is empty in {counted(empty, 'row')}. That counts as one more value."
         if self.register is None:

@@ -23,6 +23,7 @@ from parties.table.dates import DateCells, readings_of
 from parties.table.formats import open_table
 from parties.table.layout import trimmed
 from parties.table.sieve import Sieve
+from parties.table.tally import counted
 from protocol.core.errors import InputError
 from protocol.core.field import Integers
 from release.statistics.columns import Category, Number
@@ -117,5 +118,12 @@ def _meanings(table: str, name: str, cells: Sequence[str], notes: list[str]) -> 
         return TEXT, fold(text)
 
     found = {key: meaning(key[1]) for key in distinct}
+    meanings = [found[type(it), it] for it in cells]
     notes += dates.notes()
-    return [found[type(it), it] for it in cells]
+    words = [text for text, (kind, _) in zip(cells, meanings, strict=True) if kind == TEXT]
+    if 0 < 10 * len(words) <= len(cells) - meanings.count(EMPTY):
+        notes.append(
+            f"{quoted(name)} holds numbers or dates, but for {counted(len(words), 'cell')} such as "
+            f"{quoted(words[0])}. Those match only the same text."
+        )
+    return meanings

@@ -11,6 +11,8 @@ from parties.table.tally import counted
 from release.statistics.synthesis.table import SyntheticTable
 
 _FIRST_ROWS = 5
+# Laplace noise grows with their number, and Gaussian noise with its root.
+_MANY_PAIRS = 21
 
 
 def show_synthetic(out: Terminal, result: Outcome) -> None:
@@ -46,6 +48,8 @@ def _about(result: Outcome, query: str, table: SyntheticTable) -> Iterator[str]:
             f"A dependence stands out from the noise in {counted(len(table.clear), 'pair')}. The rest "
             "mostly follow a tree of the strongest ones, and may seem less tied than they are."
         )
+    if noisy and result.privacy.rho is None and pairs >= _MANY_PAIRS:
+        yield 'With so many pairs, release.noise = "gaussian" would usually give closer rows.'
     if compared := side_by_side(result, query, table)[1]:
         yield (
             f"Only the simulator can tell that {fmean(it.distance for it in compared):.1%} of the rows "

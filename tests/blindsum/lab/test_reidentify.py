@@ -110,6 +110,16 @@ def test_a_column_that_the_files_write_differently_is_said(own, tmp_path):
     )
 
 
+def test_a_stray_word_among_numbers_is_said_but_not_on_the_page(own, tmp_path):
+    (tmp_path / "visits.csv").write_text(
+        "\n".join(["no,born,zip,illness", *VISITS, "26,,2142?,flu"])
+    )
+    said = command(*own, "--report", page := tmp_path / "page.html").err
+    assert '1 cell such as "2142?"' in said
+    assert '"born" is empty in 1 row' in said
+    assert "2142" not in page.read_text("utf-8")
+
+
 def test_a_page_shows_no_row_and_keeps_names_as_text(tmp_path):
     rng = np.random.default_rng(0)
     table = {"born": rng.integers(0, 9000, 400), "pay": 70_001 + 2 * rng.integers(0, 999, 400)}
