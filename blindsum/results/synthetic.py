@@ -23,6 +23,7 @@ def synthetic_records(
             "rows": source.rows,
             "labels": dict(zip(source.names, map(list, source.labels), strict=True)),
             "deviation": source.deviation,
+            "peaked": source.peaked,
             "marginals": [
                 {"columns": list(pair), "counts": list(counts)}
                 for pair, counts in zip(combinations(source.names, 2), source.counts, strict=True)
@@ -39,6 +40,7 @@ def marginals_in(record: Mapping[str, Any]) -> Marginals:
         tuple(tuple(map(int, it["counts"])) for it in record["marginals"]),
         float(record["deviation"]),
         int(record["rows"]),
+        record["peaked"],
     )
 
 

@@ -135,6 +135,7 @@ class Synthetic(Count):
             # Its last digits may differ between machines.
             0.0 if noise is None else float(f"{noise.deviations[0, 0]:.3g}"),
             max(rows, 0),
+            peaked=noise is not None and noise.draws == 1,
         )
 
     def remarks(self, groups: Sequence[str], estimates: Sequence[Estimate]) -> list[str]:

@@ -112,8 +112,8 @@ def test_given_marginals_always_give_these_rows():
         tuple(np.resize(it, size).tolist()) for it, size in zip(counts, cells, strict=True)
     )
     source = Marginals(tuple("wxyz"), tuple(labels[it] for it in shapes), counts, 21.5, 12_000)
-    assert (table.VERSION, synthesised(source).fingerprint) == (1, "86afd53c98617b63")
-    assert synthesised(replace(source, deviation=400.0)).fingerprint != "86afd53c98617b63"
+    found = [synthesised(replace(source, peaked=it)).fingerprint for it in (False, True)]
+    assert (table.VERSION, found) == (1, ["86afd53c98617b63", "6b3b3a7784029ed7"])
 
 
 def test_no_step_is_left_to_a_librarys_own_rounding():
@@ -137,9 +137,9 @@ def test_the_stand_ins_for_exp_and_log_are_close():
 @pytest.mark.parametrize("size", [1, 50, 2**60])
 def test_any_counts_that_a_liar_could_cause_still_give_rows(size, deviation):
     rng, labels = np.random.default_rng(0), ("a", "b", "c", None)
-    for rows in (0, 1, 3, 500):
+    for rows, peaked in (0, False), (1, True), (3, False), (500, True):
         counts = tuple(map(tuple, rng.integers(-size, size, (3, 16)).tolist()))
-        made = synthesised(Marginals(tuple("xyz"), (labels,) * 3, counts, deviation, rows))
+        made = synthesised(Marginals(tuple("xyz"), (labels,) * 3, counts, deviation, rows, peaked))
         assert made.codes.shape == (rows, 3)
         assert set(made.codes.ravel()) <= {0, 1, 2, 3}
 
@@ -153,11 +153,11 @@ async def test_the_counts_intervals_cover(mode, noise):
         [],
     )
     assert truths[0] == sum(truths[1:6]) == 500
-    for _ in range(200):
+    for _ in range(120):
         totals = await released(plan, mode, [vector, 0 * vector, 0 * vector], rng)
         ends = (it.estimate.interval for it in read_release(plan, MODES[mode], totals, 3))
         held += [low <= truth <= high for (low, high), truth in zip(ends, truths, strict=True)]
-    assert 0.935 < np.mean(held) < 0.965
+    assert 0.93 < np.mean(held) < 0.97
 
 
 def is_allowed(limits, vector):

@@ -11,6 +11,7 @@ from protocol.core.field import Integers
 from protocol.core.randomness import Randomness
 from release.statistics.synthesis.denoising import Shares, both_ways, one_way, settled, two_way
 from release.statistics.synthesis.drawing import Codes, drawn_rows
+from release.statistics.synthesis.scatter import Scatter
 
 # A result records this. To change any row that given marginals lead to, add a version.
 VERSION = 1
@@ -32,6 +33,8 @@ class Marginals:
     deviation: float
     # The estimated number of real ones.
     rows: int
+    # Whether the noise is one Laplace draw, and not nearer to normal.
+    peaked: bool = False
 
     @property
     def tables(self) -> dict[tuple[int, int], Integers]:
@@ -75,14 +78,15 @@ def synthesised(source: Marginals) -> SyntheticTable:
         return SyntheticTable(source, np.zeros((0, width), np.int16), [])
     noisy = both_ways({at: table / source.rows for at, table in source.tables.items()})
     deviation = max(source.deviation, _LEAST_DEVIATION) / source.rows
-    shares = one_way(noisy, width, deviation * deviation)
+    noise = Scatter(deviation * deviation, source.peaked)
+    shares = one_way(noisy, width, noise)
     sizes = [
         len(labels) - (labels[-1] is None and not _is_clear(it))
         for labels, it in zip(source.labels, shares, strict=True)
     ]
     singles = list(map(settled, shares, sizes))
     noisy = {(a, b): table[: sizes[a], : sizes[b]] for (a, b), table in noisy.items()}
-    pairs, clear = two_way(noisy, singles, deviation * deviation)
+    pairs, clear = two_way(noisy, singles, noise)
     rng = Randomness.repeatable("synthetic", source.counts)
     codes = drawn_rows(singles, pairs, deviation, min(source.rows, MOST_ROWS), rng)
     return SyntheticTable(source, codes, clear)
