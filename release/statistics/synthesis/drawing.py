@@ -42,8 +42,9 @@ def drawn_rows(
             odds = np.tile(shares[column][:, None], len(batch))
             for other, factor in factors.items():
                 _rescale(odds, factor, batch[:, other])
-            keys = [batch[:, it] for it in reversed(earlier[:_SORTED_BY])]
-            batch[:, column] = _spread(odds, np.lexsort((rng.words(len(batch)), *keys)), rng)
+            chance = (rng.words(len(batch)) >> np.uint64(1)).astype(np.int64)
+            keys = np.vstack([chance, batch.T[earlier[:_SORTED_BY][::-1]]])
+            batch[:, column] = _spread(odds, np.lexsort(keys), rng)
     return rows[np.argsort(rng.words(count), kind="stable")]
 
 
