@@ -64,6 +64,19 @@ def test_the_tutorial(tmp_path, walk):
     follow(text.split(f"\n## {walk}\n")[1].split("\n## ")[0], tmp_path)
 
 
+def course():
+    text = (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8")
+    return re.findall(r"(?m)^\| \d+ \|[^|]+\| `(.*?)` \|", text)
+
+
+# The pipeline has a walk of its own.
+@pytest.mark.campaign
+@pytest.mark.parametrize("line", [line for line in course() if "data-service" not in line])
+def test_each_command_of_the_course_gives_a_page(tmp_path, line):
+    shell(f"{line} --report page.html", tmp_path)
+    assert "<h1" in (tmp_path / "page.html").read_text(encoding="utf-8")
+
+
 @pytest.mark.campaign
 def test_a_citys_study_goes_from_raw_exports_to_a_page_and_a_second_year(tmp_path):
     follow((ROOT / "docs" / "city.md").read_text(encoding="utf-8"), tmp_path)

@@ -135,19 +135,28 @@ def scenarios(
     copy: Annotated[Path | None, typer.Option(metavar="DIR", help="Copy it here to edit.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """List the built-in scenarios, show one, or copy one out to edit."""
-    from blindsum.scenario.builtin import builtin_file, builtin_titles, copy_builtin
+    """List the built-in scenarios by lesson, show one, or copy one out to edit."""
+    from blindsum.scenario.builtin import builtin_file, copy_builtin, titles_by_lesson
 
     if name is None:
         if copy is not None:
             raise InputError(
                 "--copy: name the scenario, as in blindsum scenarios payroll --copy DIR."
             )
-        titles = builtin_titles()
+        lessons = titles_by_lesson()
         if as_json:
-            print(to_json({"scenarios": [{"name": n, "title": t} for n, t in titles.items()]}))
+            listed = [
+                {"name": name, "title": title, "lesson": lesson}
+                for lesson, titles in lessons.items()
+                for name, title in titles.items()
+            ]
+            print(to_json({"scenarios": listed}))
         else:
-            Terminal().entries(titles)
+            out = Terminal()
+            out.line("Run one with: blindsum run NAME")
+            for lesson, titles in lessons.items():
+                out.heading(lesson)
+                out.entries(titles)
     elif copy is None:
         text = builtin_file(name).read_text(encoding="utf-8")
         print(to_json({"name": name, "text": text}) if as_json else text.rstrip())

@@ -12,14 +12,40 @@ _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the repository's scenarios/ folder inside the package.
 _FOLDER = _PACKAGE / "builtin" if (_PACKAGE / "builtin").is_dir() else _PACKAGE.parent / "scenarios"
 
+LESSONS = {
+    "Secure sums, and the noise that protects them": "salaries five-modes two-coins differencing",
+    "Collusion, and the thresholds": (
+        "two-collude three-collude past-half past-third product curious-curator curious-broker "
+        "skipped-noise"
+    ),
+    "Parties that stop or lie": "lost-laptop cheater",
+    "Flawed protocols and mechanisms": (
+        "reused-mask small-masks ring low-degree bare-product sparse-vector"
+    ),
+    "Computing on secrets": (
+        "richest auction median covariance survival logistic logistic-exact price residency"
+    ),
+    "Studies of tables": "payroll pay-gap city selection-bias denominators",
+    "Fairness": "lending two-holders similar-people",
+    "Linking records": "linked-lending registries",
+    "Synthetic data, and a reusable holdout": "synthetic holdout",
+    "The whole pipeline": "data-service",
+}
+
 
 def builtin_files() -> dict[str, Path]:
     return {file.stem: file for file in sorted(_FOLDER.glob("*/*.toml"))}
 
 
-def builtin_titles() -> dict[str, str]:
-    files = builtin_files().items()
-    return {name: tomllib.loads(file.read_text(encoding="utf-8"))["title"] for name, file in files}
+def titles_by_lesson() -> dict[str, dict[str, str]]:
+    files = builtin_files()
+    return {
+        lesson: {
+            name: tomllib.loads(files[name].read_text(encoding="utf-8"))["title"]
+            for name in names.split()
+        }
+        for lesson, names in LESSONS.items()
+    }
 
 
 def builtin_file(name: str) -> Path:

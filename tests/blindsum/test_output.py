@@ -6,6 +6,7 @@ from decimal import Decimal
 import pytest
 
 from blindsum.results.figures import figure
+from blindsum.scenario.builtin import builtin_files
 from commands import command, in_memory
 
 EXACT = ("--set", "release.mode=exact")
@@ -82,8 +83,13 @@ def test_a_copied_scenario_runs_and_nothing_overwrites_it(tmp_path):
 
 def test_every_listed_scenario_is_valid():
     names = [entry["name"] for entry in command("scenarios", "--json").json["scenarios"]]
-    assert {"payroll", "salaries"} <= set(names)
     assert [command("check", name).status for name in names] == [0] * len(names)
+
+
+def test_each_scenario_is_listed_once_under_its_lesson():
+    listed = command("scenarios", "--json").json["scenarios"]
+    assert sorted(entry["name"] for entry in listed) == sorted(builtin_files())
+    assert "Parties that stop or lie\n  lost-laptop" in command("scenarios").out
 
 
 def test_check_states_the_noise_without_reading_data():
