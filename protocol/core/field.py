@@ -10,7 +10,7 @@ Elements = NDArray[np.uint64]
 Integers = NDArray[np.int64]
 
 BITS = 61
-P = 2**BITS - 1
+P: int = 2**BITS - 1
 # Signed values are centred: the field holds -HALF..HALF.
 HALF = P // 2
 

@@ -13,6 +13,7 @@ from functools import cached_property
 from typing import Any, NoReturn
 
 import numpy as np
+from numpy.typing import NDArray
 
 from protocol.core.field import HALF, Integers
 from release.noise.distribution import NORMAL_MARGIN, Floats, NoiseDistribution
@@ -110,31 +111,11 @@ class Surveyed(Statistic):
 
     def estimate(self, totals: Totals, noise: NoiseDistribution | None) -> list[Estimate]:
         fit = _Fit(self, totals, noise)
-        # A count is the sum of a value that is 1 above its centre.
-        offset = np.full(len(fit.weighted), -float(self._centre) if self.column else -1.0)
         unit = 10.0 ** (self.column.decimals if self.column else 0)
         if self.column and self.is_mean:
-            least, most = self.column.low - self._centre, self.column.high - self._centre
-            top = fit.residual(0 * offset)
-            values = (top / np.where(fit.weighted > 0, fit.weighted, np.nan)).clip(least, most)
-            lows, highs = ratio_interval(top, fit.weighted, fit.margin, least, most)
-            lows, highs = np.where(fit.shaky, least, lows), np.where(fit.shaky, most, highs)
-            # A rare value at a bound may have been missed. This is Wilson's reach after no event.
-            lows = np.fmin(lows, values + fit.unseen * (least - values))
-            highs = np.fmax(highs, values + fit.unseen * (most - values))
-            small = fit.shaky | fit.few | ~(highs - lows <= (most - least) / 5)
-            ends = np.stack([values, np.fmin(lows, values), np.fmax(highs, values)]) + self._centre
+            ends, small = self._means(fit, self.column)
         else:
-            values, margin = fit.residual(offset), np.where(fit.shaky, np.nan, fit.margin(offset))
-            small = fit.shaky | fit.few | (not self.column) & (values <= margin) & (margin > 0)
-            if self.survey.sampling and not self.survey.population:
-                # The next row might have been the largest that the bounds allow.
-                it = self.components[0]
-                one_row = NORMAL_MARGIN * max(-it.low, it.high) * it.grid
-                margin, small = np.maximum(margin, one_row), small | (margin < one_row)
-                if self.column and it.low * it.high >= 0:
-                    small |= NORMAL_MARGIN * np.abs(values) < math.sqrt(_FEW_ROWS / 2) * margin
-            ends = np.stack([values, values - margin, values + margin])
+            ends, small = self._totals(fit)
             # A frame counts people, whatever the steps of the weights.
             unit *= 1 if self.survey.population else self._weight_unit
         ends[0, fit.lacking] = np.nan
@@ -143,6 +124,33 @@ class Surveyed(Statistic):
             Estimate(value, (low, high) if has_interval else None, has_interval and mark)
             for (value, low, high), mark in zip(_known(ends.T / unit), small.tolist(), strict=True)
         ]
+
+    def _means(self, fit: "_Fit", column: Number) -> tuple[Floats, NDArray[np.bool_]]:
+        """Return the values and their intervals' ends as three rows, and which are too small."""
+        least, most = column.low - self._centre, column.high - self._centre
+        top = fit.residual(np.zeros(len(fit.weighted)))
+        values = (top / np.where(fit.weighted > 0, fit.weighted, np.nan)).clip(least, most)
+        lows, highs = ratio_interval(top, fit.weighted, fit.margin, least, most)
+        lows, highs = np.where(fit.shaky, least, lows), np.where(fit.shaky, most, highs)
+        # A rare value at a bound may have been missed. This is Wilson's reach after no event.
+        lows = np.fmin(lows, values + fit.unseen * (least - values))
+        highs = np.fmax(highs, values + fit.unseen * (most - values))
+        ends = np.stack([values, np.fmin(lows, values), np.fmax(highs, values)]) + self._centre
+        return ends, fit.shaky | fit.few | ~(highs - lows <= (most - least) / 5)
+
+    def _totals(self, fit: "_Fit") -> tuple[Floats, NDArray[np.bool_]]:
+        # A count is the sum of a value that is 1 above its centre.
+        offset = np.full(len(fit.weighted), -float(self._centre) if self.column else -1.0)
+        values, margin = fit.residual(offset), np.where(fit.shaky, np.nan, fit.margin(offset))
+        small = fit.shaky | fit.few | (not self.column) & (values <= margin) & (margin > 0)
+        if self.survey.sampling and not self.survey.population:
+            # The next row might have been the largest that the bounds allow.
+            it = self.components[0]
+            one_row = NORMAL_MARGIN * max(-it.low, it.high) * it.grid
+            margin, small = np.maximum(margin, one_row), small | (margin < one_row)
+            if self.column and it.low * it.high >= 0:
+                small |= NORMAL_MARGIN * np.abs(values) < math.sqrt(_FEW_ROWS / 2) * margin
+        return np.stack([values, values - margin, values + margin]), small
 
     def remarks(self, groups: Sequence[str], estimates: Sequence[Estimate]) -> list[str]:
         if self.survey.population and any(it.too_small or it.value is None for it in estimates):
