@@ -41,7 +41,7 @@ def reidentify(
     name: Annotated[
         str | None,
         typer.Option(
-            "--id", help="Its column of names. If --data has it too, the links are marked."
+            "--id", help="Its column of names. In --data too, it marks links and repeats."
         ),
     ] = None,
     epsilon: Annotated[float, typer.Option(help="For the synthetic rows.")] = 1,
@@ -115,8 +115,11 @@ def _lesson(
     if repeat := next((it for it in named if named.count(it) > 1), None):
         raise InputError(f'"{repeat}" is named twice. Give each column to one option, once.')
     if register is None:
-        return Lesson(
-            read_plain_table(data, [*known, sensitive, *ids]), known, sensitive, None, name
-        )
-    table = read_plain_table(data, [*known, sensitive], optional=ids)
-    return Lesson(table, known, sensitive, read_plain_table(register, [*known, *ids]), name)
+        tables = [read_plain_table(data, [*known, sensitive, *ids])]
+    else:
+        tables = [
+            read_plain_table(data, [*known, sensitive], optional=ids),
+            read_plain_table(register, [*known, *ids]),
+        ]
+    table, *second = (it.one_row_each([*ids, *known]) if name in it.texts else it for it in tables)
+    return Lesson(table, known, sensitive, second[0] if second else None, name)

@@ -23,6 +23,7 @@ from protocol.core import field
 from protocol.core.engine import Ending
 from protocol.core.errors import InputError
 from release.modes.readout import ESTIMATORS
+from release.statistics.synthesis.table import VERSION as SYNTHESIS_VERSION
 
 # Wording, or one party's own measurement. Signatures vouch for every other key.
 _UNSIGNED = {"opened", "remarks", "warnings", "checked", "cost"}
@@ -49,6 +50,10 @@ def verify_signed(path: Path, study: Path) -> dict[str, Any]:
             raise TypeError
         if signed["format"] != OUTPUT_FORMAT and _estimator(saved) not in ESTIMATORS:
             raise InputError(f"{path}: its estimates are of a later version. Upgrade blindsum.")
+        if any(it["version"] > SYNTHESIS_VERSION for it in saved.get("synthetic", ())):
+            raise InputError(
+                f"{path}: its synthetic rows are of a later version. Upgrade blindsum."
+            )
     shared = load_study(study, label)
     params, kind = shared.study.params, "receipt" if "contribution" in signed else "result"
     if code := shared.study.workload.foreign_code:

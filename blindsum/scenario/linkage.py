@@ -41,7 +41,7 @@ def within_limits(plan: Plan) -> Plan:
     if plan.link.rows > (most := MAX_WORK // (plan.size * tables)):
         raise InputError(
             f"link.rows: with {plan.size:,} totals, this study can link at most {most:,} rows a table. "
-            "Lower it, or use fewer groups."
+            "Lower it, or use fewer groups or columns."
         )
     return plan
 

@@ -1,6 +1,6 @@
 """Look at a table for which there is no study yet."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from parties.table.cells import MISSING, BadCell, CategoryCells, NumberCells, Stored
 from parties.table.formats import open_table
 from parties.table.numerals import marks_of
+from parties.table.scan import Table
 from parties.table.sieve import Sieve
 from parties.table.source import Mark, TableSource
 from parties.table.tally import Tally
@@ -58,6 +59,28 @@ class Contents:
             self.decimals += 1
 
 
+def text_blocks(table: Table, names: Mapping[int, str], tally: Tally) -> Iterator[list[list[str]]]:
+    """Yield the people's cells in the columns at these positions, a block at a time."""
+    # A column with no categories leaves every cell as text.
+    readers = [(at, CategoryCells(Category(name, ()))) for at, name in names.items()]
+    sieve = Sieve(table.source, table.layout, readers, tally)
+    for block in table.blocks(readers):
+        kept = np.flatnonzero(sieve.people(block.first_row, block.count, block.suspects))
+        yield [
+            [
+                Stored(text) if is_stored else text
+                for text, is_stored in zip(texts[kept].tolist(), stored[kept].tolist(), strict=True)
+            ]
+            for texts, stored in zip(block.texts, block.stored, strict=True)
+        ]
+    tally.notes += sieve.notes()
+
+
+def distinct(cells: Iterable[str]) -> list[str]:
+    """Python takes a stored number for its text, though the two may be read differently."""
+    return [text for _, text in dict.fromkeys((type(it), it) for it in cells)]
+
+
 def read_header(source: TableSource) -> TableHeader:
     with open_table(source, []) as table:
         return TableHeader(table.layout.header, table.layout.header_row, table.source.reading.sheet)
@@ -67,14 +90,9 @@ def read_contents(source: TableSource) -> tuple[int, list[Contents]]:
     """Return the number of people, and the contents of each column."""
     with open_table(source, []) as table:
         names = table.layout.header[: table.layout.width]
-        # A column with no categories leaves every cell as text.
-        readers = [(at, CategoryCells(Category(name, ()))) for at, name in enumerate(names)]
-        sieve = Sieve(table.source, table.layout, readers, Tally())
         people, columns = 0, [Contents(name, source.reading.decimal) for name in names]
-        for block in table.blocks(readers):
-            kept = np.flatnonzero(sieve.people(block.first_row, block.count, block.suspects))
-            people += len(kept)
-            for contents, texts, stored in zip(columns, block.texts, block.stored, strict=True):
-                contents.add(dict.fromkeys(texts[kept[~stored[kept]]]))
-                contents.add(map(Stored, dict.fromkeys(texts[kept[stored[kept]]])))
+        for block in text_blocks(table, dict(enumerate(names)), Tally()):
+            people += len(block[0])
+            for contents, cells in zip(columns, block, strict=True):
+                contents.add(distinct(cells))
         return people, columns

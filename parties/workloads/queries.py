@@ -224,5 +224,5 @@ class Queries(Workload):
         ) > MAX_VALUES:
             raise InputError(
                 f"party: each contribution has {width:,} values, so at most {MAX_VALUES // width:,} "
-                "contributors fit. Use fewer groups, or a lower release.max_rows."
+                "contributors fit. Use fewer groups or columns, or a lower release.max_rows."
             )

@@ -11,6 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from protocol.core.field import Integers
+from protocol.core.parameters import listed
 from release.noise.distribution import NoiseDistribution
 from release.statistics.arguments import Arguments
 from release.statistics.columns import Column, refuse_repeats
@@ -150,6 +151,15 @@ class Synthetic(Count):
                 "Warning: the noise outweighs even the number of rows, so the synthetic ones say nothing "
                 "of the data. Raise ε, or use fewer columns."
             )
+        if faint := [
+            it.measure.removesuffix(f"={MISSING}")
+            for it in estimates
+            if it.measure and it.measure.endswith(f"={MISSING}") and _is_faint(it)
+        ]:
+            texts.append(
+                f"Warning: values may be missing in {listed(faint)}, but too few to stand well clear "
+                "of the noise, so the synthetic rows may have none."
+            )
         if isinstance(rows.value, int) and rows.value > MOST_ROWS:
             texts.append(f"Only {MOST_ROWS:,} synthetic rows are made, so each stands for several.")
         return texts
@@ -178,6 +188,12 @@ class Synthetic(Count):
         return {
             pair: it.reshape(sizes[pair[0]], -1) for pair, it in zip(pairs, pieces, strict=True)
         }
+
+
+def _is_faint(count: Estimate) -> bool:
+    """Whether it is about 2 to 4 deviations above 0. The rows take missing values from about 3."""
+    low, high = count.interval or (None, None)
+    return isinstance(low, int) and isinstance(high, int) and 0 < 2 * low < high - low
 
 
 def _pooled(

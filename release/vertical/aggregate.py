@@ -113,7 +113,7 @@ def row_count_complaint(plan: Plan, counts: Mapping[str, int]) -> str | None:
         )
     if max(counts.values()) > (most := min(plan.max_rows, MAX_WORK // plan.size)):
         return (
-            f"This study can join at most {most:,} rows. Use fewer groups, "
+            f"This study can join at most {most:,} rows. Use fewer groups or columns, "
             "or raise release.max_rows if that is the limit."
         )
     return None

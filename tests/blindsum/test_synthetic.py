@@ -135,6 +135,23 @@ def test_a_frame_has_ordered_labels_and_real_gaps():
     assert frame.isna().sum().tolist() == pytest.approx([6, 4, 0], abs=1)
 
 
+def test_missing_values_that_the_rows_lose_are_said():
+    rng, lost = np.random.default_rng(0), 0
+    columns = {name: {"categories": list("abcdefgh")} for name in "xyz"}
+    release = {"mode": "curator", "epsilon": 0.2, "noise": "gaussian", "delta": 1e-9}
+    for missing in [*range(100, 400, 20), 900]:
+        table = pd.DataFrame({name: rng.choice(list("abcdefgh"), 2000) for name in "xyz"})
+        table.loc[:missing, "x"] = None
+        result = run(data={"split": table}, columns=columns, release=release)
+        [count] = (it for it in result.results if it.measure == "x=(missing)")
+        warned = any("may be missing in x" in it["text"] for it in result.remarks)
+        if count.interval[0] > 0 and result.to_pandas(synthetic=True)["x"].notna().all():
+            lost += 1
+            assert warned
+    assert lost
+    assert not warned
+
+
 def test_noise_that_swamps_the_table_is_said():
     result = run(release={"mode": "curator", "epsilon": 0.01})
     assert "say nothing of the data" in " ".join(repr(result).split())
@@ -248,6 +265,10 @@ def test_verify_covers_the_marginals_and_makes_the_rows_again(tmp_path, broker):
     checked = command("verify", saved, "--study", study.file(), "--synthetic", rows)
     assert (checked.status, rows.exists()) == (1, False)
     assert '"synthetic" is not what was signed' in checked.prose
+
+    result["synthetic"][0]["version"] += 1
+    saved.write_text(json.dumps(result))
+    assert "Upgrade blindsum" in command("verify", saved, "--study", study.file()).err
 
 
 @pytest.mark.campaign

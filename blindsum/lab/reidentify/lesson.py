@@ -135,6 +135,8 @@ class Lesson:
         }
 
     def _doubts(self) -> Iterator[str]:
+        for table in filter(None, (self.table, self.register)):
+            yield from self._about_repeats(table)
         ours, theirs = self._known
         names = *self.quasi_identifiers, self.sensitive
         for name, cells in zip(names, [*ours.T, self._secrets], strict=True):
@@ -152,6 +154,27 @@ class Lesson:
                     f"{self.register.name}. If the two write it differently, the attack looks weaker "
                     "than it is."
                 )
+
+    def _about_repeats(self, table: PlainTable) -> Iterator[str]:
+        """Someone with several rows is never unique, and is in both halves of the experiment."""
+        too_safe = "If someone has several, the table looks safer than it is"
+        if self.id is None or self.id not in table.meanings:
+            yield (
+                f"Each row of {table.name} is taken for a different person. {too_safe}: name a "
+                "column of ids with --id."
+            )
+            return
+        if table.repeats:
+            yield (
+                f"Only each person's first row in {table.name} is used, by {quoted(self.id)}. That "
+                f"leaves out {counted(table.repeats, 'row')}."
+            )
+        ids = [it for it in table.meanings[self.id] if it != EMPTY]
+        if again := len(ids) - len(set(ids)):
+            yield (
+                f"In {counted(again, 'row')} of {table.name}, {quoted(self.id)} repeats with other "
+                f"quasi-identifiers. Each row is taken for a different person. {too_safe}."
+            )
 
     def _experiment(self, epsilon: float, rng: Randomness) -> dict[str, Any]:
         """Release a random half of the people in each way, and attack both halves."""
@@ -201,7 +224,9 @@ def _in_ranges(codes: Integers, most: int) -> Integers:
     """Merge neighbouring values into at most so many ranges of like size. Empty cells stay apart."""
     filled = np.sort(codes[codes > 0])
     if len(np.unique(filled)) > most:
-        codes = np.where(codes > 0, 1 + np.searchsorted(filled, codes) * most // len(filled), 0)
+        # By its middle rank, so that a value that most people have does not swallow the rest.
+        ranks = (np.searchsorted(filled, codes) + np.searchsorted(filled, codes, "right")) // 2
+        codes = np.where(codes > 0, 1 + ranks * most // len(filled), 0)
     return np.unique(codes, return_inverse=True)[1]
 
 

@@ -1,8 +1,8 @@
 """Reads any table's columns, with no study to describe them, so that equal values compare equal."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date, timedelta
 from decimal import Decimal
 from pathlib import Path
 
@@ -13,7 +13,6 @@ from parties.table.cells import (
     MISSING,
     UNKNOWN,
     BadCell,
-    CategoryCells,
     NumberCells,
     Stored,
     choices,
@@ -22,16 +21,17 @@ from parties.table.cells import (
 from parties.table.dates import DateCells, readings_of
 from parties.table.formats import open_table
 from parties.table.layout import trimmed
-from parties.table.sieve import Sieve
+from parties.table.survey import distinct, text_blocks
 from parties.table.tally import counted
 from protocol.core.errors import InputError
 from protocol.core.field import Integers
-from release.statistics.columns import Category, Number
+from release.statistics.columns import Number
 
 MOST_ROWS = 1_000_000
+_CLOCK = re.compile(r"(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([ap]m)?")
 
 # A cell's kind, and then what it means. They sort in a useful order, with an empty one first.
-Meaning = tuple[int, Decimal | date | str]
+Meaning = tuple[int, Decimal | str]
 EMPTY: Meaning = (0, "")
 NUMBER, DATE, TEXT = 1, 2, 3
 
@@ -43,6 +43,8 @@ class PlainTable:
     texts: Mapping[str, Sequence[str]]
     meanings: Mapping[str, Sequence[Meaning]]
     warnings: Sequence[str] = ()
+    # How many further rows of the same people were left out.
+    repeats: int = 0
 
     @classmethod
     def of(
@@ -51,6 +53,15 @@ class PlainTable:
         found = list(notes)
         meanings = {it: _meanings(name, it, cells, found) for it, cells in texts.items()}
         return cls(name, texts, meanings, [f"{name}: {note}" for note in found])
+
+    def one_row_each(self, person: Sequence[str]) -> "PlainTable":
+        """Keep the first of the rows that agree in these columns. The first of them is an id."""
+        firsts: dict[object, int] = {}
+        for row, key in enumerate(zip(*(self.meanings[it] for it in person), strict=True)):
+            firsts.setdefault(row if key[0] == EMPTY else key, row)
+        texts = {name: [its[at] for at in firsts.values()] for name, its in self.texts.items()}
+        meant = {name: [its[at] for at in firsts.values()] for name, its in self.meanings.items()}
+        return PlainTable(self.name, texts, meant, self.warnings, len(self) - len(firsts))
 
     def __len__(self) -> int:
         return len(next(iter(self.texts.values())))
@@ -65,19 +76,13 @@ def read_plain_table(path: Path, names: Sequence[str], optional: Sequence[str] =
                 f"has {choices(name, trimmed(layout.header))}"
             )
         texts: dict[str, list[str]] = {it: [] for it in (*names, *optional) if layout.found([it])}
-        # A column with no categories leaves every cell as text.
-        readers = [
-            (layout.position(it, table.source), CategoryCells(Category(it, ()))) for it in texts
-        ]
-        sieve = Sieve(table.source, layout, readers, tally)
-        for block in table.blocks(readers):
-            kept = np.flatnonzero(sieve.people(block.first_row, block.count, block.suspects))
-            for cells, found, stored in zip(texts.values(), block.texts, block.stored, strict=True):
-                pairs = zip(found[kept].tolist(), stored[kept].tolist(), strict=True)
-                cells += [Stored(text) if is_stored else text for text, is_stored in pairs]
+        positions = {layout.position(it, table.source): it for it in texts}
+        for block in text_blocks(table, positions, tally):
+            for cells, more in zip(texts.values(), block, strict=True):
+                cells += more
             if len(texts[names[0]]) > MOST_ROWS:
                 raise InputError(f"{path} has more than {MOST_ROWS:,} rows. Give a part of it.")
-        return PlainTable.of(str(path), texts, [*table.notes, *tally.notes, *sieve.notes()])
+        return PlainTable.of(str(path), texts, [*table.notes, *tally.notes])
 
 
 def coded(*columns: Sequence[Meaning]) -> list[Integers]:
@@ -87,9 +92,8 @@ def coded(*columns: Sequence[Meaning]) -> list[Integers]:
 
 
 def _meanings(table: str, name: str, cells: Sequence[str], notes: list[str]) -> list[Meaning]:
-    # Python takes a stored number for its text.
-    distinct = dict.fromkeys((type(it), it) for it in cells)
-    texts = [text for _, text in distinct if fold(text) not in MISSING]
+    different = distinct(cells)
+    texts = [text for text in different if fold(text) not in MISSING]
     numbers, dates = NumberCells(Number(name, 0, 0)), DateCells(name, "", ())
     numbers.learn_mark(texts)
     dated = {
@@ -106,7 +110,7 @@ def _meanings(table: str, name: str, cells: Sequence[str], notes: list[str]) -> 
             return EMPTY
         if text in dated:
             try:
-                return DATE, date(1970, 1, 1) + timedelta(dates.read(text))
+                return DATE, 86_400 * dates.read(text) + _seconds(text)
             except BadCell:
                 raise InputError(
                     f"{table}, column {quoted(name)}: it does not show whether the day or the month "
@@ -117,9 +121,17 @@ def _meanings(table: str, name: str, cells: Sequence[str], notes: list[str]) -> 
             return NUMBER, Decimal(f"{numeral.digits}e{numeral.exponent}")
         return TEXT, fold(text)
 
-    found = {key: meaning(key[1]) for key in distinct}
+    found = {(type(it), it): meaning(it) for it in different}
     meanings = [found[type(it), it] for it in cells]
     notes += dates.notes()
+    first: dict[Meaning, str] = {}
+    for (_, text), it in found.items():
+        if it[0] in (NUMBER, DATE) and fold(other := first.setdefault(it, text)) != fold(text):
+            notes.append(
+                f"took {quoted(other)} and {quoted(text)} in {quoted(name)} for one value. If such "
+                "cells are different codes, put a letter before each."
+            )
+            break
     words = [text for text, (kind, _) in zip(cells, meanings, strict=True) if kind == TEXT]
     if 0 < 10 * len(words) <= len(cells) - meanings.count(EMPTY):
         notes.append(
@@ -127,3 +139,11 @@ def _meanings(table: str, name: str, cells: Sequence[str], notes: list[str]) -> 
             f"{quoted(words[0])}. Those match only the same text."
         )
     return meanings
+
+
+def _seconds(text: str) -> Decimal:
+    """Since midnight. A time can single a person out where a date does not."""
+    if not (time := _CLOCK.search(fold(text))):
+        return Decimal(0)
+    hour = int(time[1]) % 12 + 12 * (time[4] == "pm") if time[4] else int(time[1])
+    return 3600 * hour + 60 * int(time[2]) + Decimal(time[3] or 0)

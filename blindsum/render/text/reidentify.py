@@ -19,17 +19,23 @@ def show_reidentification(out: Terminal, report: Report) -> None:
 
 def finding(report: Report) -> str:
     unique, link = report["uniqueness"]["unique"][-1], report["linkage"]
-    real, *_, made = report["experiment"]["attempts"]
+    real, *in_ranges, made = report["experiment"]["attempts"]
     linked = f"A link to {link['register']}" if link["register"] else "Whoever knows those"
-    unclear = "" if _is_clear(made) else ", which is no clear gain"
+    # The synthetic rows are in ranges too, and those hide much by themselves.
+    ranged = "".join(
+        f"by {_points(it['gap'])} if they are first merged into ranges, " for it in in_ranges
+    )
+    synthetic = "synthetic ones are made from those" if in_ranges else "synthetic ones are"
+    interval = " to ".join(map(_points, made["interval"]))
+    doubt = "" if _is_clear(made) else ", which is no clear gain"
     rightly = "" if link["right"] is None else f", {link['right']:,} of them rightly"
     return (
         f"With no names in it, {unique:,} of the {report['rows']:,} people in {report['table']} "
         f"({_share(unique, report['rows'])}) are unique by {listed(report['quasi_identifiers'])}. {linked} "
         f"singles out a row for {link['linked']:,} people{rightly}, and reads off their "
         f"{report['sensitive']}. Being in the data changes the chance that an attacker guesses yours by "
-        f"{_points(real['gap'])} percentage points if the real rows are released, and by "
-        f"{_points(made['gap'])} if synthetic ones are{unclear}."
+        f"{_points(real['gap'])} percentage points if the real rows are released, {ranged}and by "
+        f"{_points(made['gap'])} if {synthetic} (95% interval {interval}{doubt})."
     )
 
 

@@ -13,7 +13,7 @@ from release.statistics.synthesis.denoising import Shares, both_ways, one_way, s
 from release.statistics.synthesis.drawing import Codes, drawn_rows
 from release.statistics.synthesis.scatter import Scatter
 
-# A result records this. To change any row that given marginals lead to, add a version.
+# A result records this. To change any row that given marginals lead to, add a version and keep this one.
 VERSION = 1
 MOST_ROWS = 1_000_000
 # Stands for the deviation of counts that have no noise.

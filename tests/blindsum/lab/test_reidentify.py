@@ -160,3 +160,44 @@ def test_bad_options_are_refused(own, options, told):
 def test_a_table_that_cannot_be_attacked_is_refused(own, tmp_path, rows, told):
     (tmp_path / "visits.csv").write_text("\n".join(["no,born,zip,illness", *rows]))
     assert told in " ".join(command(*own).err.split())
+
+
+def attacked(tmp_path, table, *options):
+    pd.DataFrame(table).to_csv(tmp_path / "t.csv", index=False)
+    data = "--data", tmp_path / "t.csv", "--quasi", "known", "--sensitive", "secret"
+    return command("reidentify", *data, "--seed", 1, *options)
+
+
+def test_a_person_with_several_rows_is_one_person(tmp_path):
+    people = {"no": range(40), "known": range(40), "secret": list("ab") * 20}
+    visits = pd.concat([pd.DataFrame(people)] * 3)
+    found = attacked(tmp_path, visits, "--id", "no", "--json").json
+    assert (found["rows"], found["uniqueness"]["unique"]) == (40, [40])
+    assert "leaves out 80 rows" in found["warnings"][0]
+    assert "looks safer than it is" in attacked(tmp_path, visits, "--json").json["warnings"][0]
+    namesakes = attacked(tmp_path, people | {"no": [0, *range(39)]}, "--id", "no", "--json").json
+    assert namesakes["rows"] == 40
+    assert "In 1 row" in namesakes["warnings"][0]
+
+
+def test_the_finding_gives_the_noise_no_credit_for_the_ranges(tmp_path):
+    table = {"known": range(2000), "secret": np.random.default_rng(0).integers(0, 6, 2000)}
+    real, ranged, _ = attacked(tmp_path, table, "--json").json["experiment"]["attempts"]
+    assert real["gap"] > 3 * ranged["gap"]
+    said = attacked(tmp_path, table).prose
+    assert f"by {100 * ranged['gap']:+.1f} if they are first merged into ranges" in said
+
+
+@pytest.mark.parametrize("common", [0, 50, 100])
+def test_a_value_that_most_people_have_does_not_hide_the_others(tmp_path, common):
+    secrets = [*range(1, 50), *range(51, 100), *[common] * 1100]
+    found = attacked(tmp_path, {"known": range(len(secrets)), "secret": secrets}, "--json").json
+    assert found["experiment"]["attempts"][0]["interval"][0] > 0
+
+
+def test_times_tell_people_apart_and_merged_codes_are_said(tmp_path):
+    times = [f"2020-03-15 {it % 12 + 1}:30 {'AP'[it // 12]}M" for it in range(24)]
+    found = attacked(tmp_path, {"known": times, "secret": list("ab") * 12}, "--json").json
+    assert found["uniqueness"]["unique"] == [24]
+    codes = attacked(tmp_path, {"known": ["250.1", "250.10"] * 12, "secret": list("ab") * 12})
+    assert 'took "250.1" and "250.10"' in codes.err
