@@ -18,6 +18,7 @@ from blindsum.commands.options import (
     example,
     loaded,
     tell,
+    typed_overrides,
     write_report,
     write_synthetic_rows,
 )
@@ -79,6 +80,7 @@ def run(
         )
 
     errors = Terminal(stderr=True)
+    overrides = typed_overrides(settings) + ([f"--parties {parties}"] if parties else [])
 
     def save_rows() -> None:
         if csv is not None and result.status == "released":
@@ -93,14 +95,14 @@ def run(
         if report is not None:
             from blindsum.render.html.run_pages import run_page
 
-            write_report(report, lambda: run_page(result, chosen, broker))
+            write_report(report, lambda: run_page(result, chosen, broker, overrides))
 
     def warn() -> None:
         for warning in result.simulation.warnings + result.warnings * as_json:
             errors.line(f"warning: {warning}", "yellow")
 
     def show() -> None:
-        tell(result, as_json, lambda out, it: show_run(out, it, chosen.study, broker))
+        tell(result, as_json, lambda out, it: show_run(out, it, chosen.study, broker, overrides))
         if as_json and result.reason:
             errors.line(f"{result.status}: {result.reason}", "red")
 

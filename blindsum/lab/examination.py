@@ -33,8 +33,10 @@ _DEEPEST, _MOST_TERMS = 3, 5000
 @dataclass(frozen=True)
 class Findings:
     leak: str
-    layout: ViewLayout
+    model: Model
     view: Elements
+    # Which rows of the view were there in the expected form.
+    present: Flags
     # What the coalition worked out, and those of it that a trusted third party would not tell.
     learned: Sequence[Equation]
     excess: Sequence[Equation]
@@ -56,6 +58,10 @@ class Findings:
     looks_at_values: bool | None = None
     # Whether the coalition had to work some masks out for itself, from what it saw.
     derived: bool = False
+
+    @property
+    def layout(self) -> ViewLayout:
+        return self.model.layout
 
 
 def examine(lab: Laboratory, run_record: RunRecord, adversary: Adversary) -> Findings:
@@ -170,7 +176,7 @@ class _Examination:
         exposed = any(it.is_one_input for it in learned)
         findings = Findings(
             "protocol" if excess else "output" if exposed else "none-found",
-            *(model.layout, self._read(model)[0], learned, excess),
+            *(model, *self._read(model), learned, excess),
             *(int(seen.sum()), int(unexplained.sum())),
             presumed=presumed,
             masked=masked,

@@ -9,6 +9,7 @@ from blindsum.lab.deduction import Equation
 from blindsum.lab.first_rounds import rounds_in
 from blindsum.lab.masking import last_ranges, signed
 from blindsum.lab.naming import Naming
+from blindsum.lab.simplest_working import working_of
 from blindsum.lab.views import Values, truth_of
 from blindsum.results.figures import figure
 from blindsum.results.records import Collusion, Simulation
@@ -74,7 +75,9 @@ def with_collusion(
         facts[_MOST_FACTS:] = [f"and {count - _MOST_FACTS:,} more of the kind"]
     if findings.comparison and findings.comparison.found:
         facts.append(f"{listed(members)} can {_distinction(findings, naming)}")
-    steps = [_steps(it, findings, naming) for it in [*exact, *rest][:_MOST_EXPLAINED]]
+    first = [*exact, *rest][:_MOST_EXPLAINED]
+    steps = [_steps(it, findings, naming) for it in first] if explained else None
+    workings = [working_of(_sentence(it, naming), it, findings, naming) for it in first]
     kind = "presumed" if findings.leak == "output" and findings.presumed else findings.leak
     coverage = _coverage(findings, run_record, adversary)
     if findings.leak == "none":
@@ -82,7 +85,7 @@ def with_collusion(
     if study.scheme.encrypts:
         coverage.append(UNREAD)
     verdict = " ".join([_VERDICTS[kind], *coverage])
-    collusion = Collusion(coalition, facts, verdict, steps if explained else None)
+    collusion = Collusion(coalition, facts, verdict, steps, workings)
     return replace(simulation, leak=findings.leak, recovered=recovered, collusion=collusion)
 
 

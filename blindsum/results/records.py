@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal, NoReturn
 
+from blindsum.results.working import Working
 from parties.transport.traffic import TraceEntry
 from protocol.core.field import Elements, Integers
 from protocol.core.messages import Part
@@ -117,6 +118,8 @@ class Collusion(_Keyed):
     facts: list[str]
     verdict: str
     steps: list[Mapping[str, Any]] | None = field(metadata=_OPTIONAL)
+    # For a reader: the first few facts, each as a sum.
+    workings: Sequence[Working] = field(default=(), repr=False, metadata=_INTERNAL)
 
 
 class Seed(bytes):

@@ -53,7 +53,7 @@ def test_medians_in_one_step_of_the_grid_show_no_gap_of_exactly_zero(run):
     printed, [women, *_], page = run(MEDIAN)
     for shown in (printed.prose, page, women["note"]):
         assert "rounded up to a grid with a step of 2." in shown
-    assert "F about 0.0 -2.0 to 2.0 M 0 0 to 0 X undefined" in printed.prose
+    assert "F minus M about 0.0 -2.0 to 2.0 X minus M undefined" in printed.prose
     assert "range within the grid" in page
     assert "95% interval" not in page
     assert float(women["difference_low"]) < 14.2 - 15.7 < float(women["difference_high"])
@@ -86,12 +86,12 @@ def test_a_gap_is_marked_if_either_group_is(run, women, men):
     [row, *_] = run(*asked, "--json", women=women, men=men)[0].json["results"]
     is_marked = min(women, men) < 900
     assert row["too_small"] == (women < 900)
-    for key in ("difference", "ratio"):
+    for key, sign in ("difference", "minus"), ("ratio", "divided by"):
         assert row[key]["too_small"] == is_marked
         assert rows[0][f"{key}_too_small"] == str(is_marked)
-        first_row = printed.prose.partition(f"reference: {key}")[2].partition(" M ")[0]
+        first_row = printed.prose.partition(f"F {sign} M")[2].partition(" X ")[0]
         assert ("*" in first_row) == is_marked
-        assert ("*" in page.partition(f"reference: {key}")[2].partition(">M<")[0]) == is_marked
+        assert ("*" in page.partition(f"F {sign} M")[2].partition("</tr>")[0]) == is_marked
 
 
 @pytest.mark.parametrize("mode", ["curator", "distributed"])

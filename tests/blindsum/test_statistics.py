@@ -180,7 +180,7 @@ def test_the_four_denominators(tmp_path):
     assert ratios == pytest.approx([2, 4 / 3, 2, 0.5])
     first = next(csv.DictReader((tmp_path / "out.csv").open(encoding="utf-8-sig")))
     assert (first["group"], first["difference"], first["ratio"]) == ("S", "0.05", "2.0")
-    assert "against the reference" in in_memory("denominators").out
+    assert ": difference against " in in_memory("denominators").out
 
 
 @pytest.mark.parametrize("name", ["lending", "pay-gap"])

@@ -25,8 +25,6 @@ class Chart:
     marks: Sequence[Point]
     # None where there is no number to draw, as for a mode.
     axis: Scale | None
-    # The value that means no difference from the reference.
-    parity: float | None
     noisy: bool
 
 
@@ -45,13 +43,15 @@ def _chart(table: AnswerTable, noisy: bool) -> Chart:
         for value in (mark.value, mark.exact, *(mark.interval or ()))
         if value is not None and abs(value) != float("inf")
     ]
-    parity = {"difference": 0, "ratio": 1}.get(table.header[table.labels])
+    parity = table.parity
     # One exact number has nothing to be compared with.
     axis = linear(values if parity is None else [*values, parity]) if values[1:] else None
-    return Chart(table, marks, axis, parity, noisy)
+    return Chart(table, marks, axis, noisy)
 
 
-def _mark(pair: Pair) -> Point:
+def _mark(pair: Pair | None) -> Point:
+    if pair is None:
+        return Point(None, None, None)
     it, truth = pair
     interval = None
     if it.interval and not isinstance(it.value, str):

@@ -11,7 +11,7 @@ def fairness_page(report: Report) -> str:
         "fair.html",
         title=report["title"],
         report=report,
-        finding=finding(report),
+        opening=finding(report),
         unfair=[
             Bar(RULES[it["rule"]], it["violations"], f"{it['violations']:,}", alarming=True)
             for it in report["rules"]

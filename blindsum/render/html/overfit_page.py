@@ -18,6 +18,7 @@ def overfitting_page(report: Mapping[str, Any]) -> str:
         "overfit.html",
         title=report["title"],
         report=report,
+        opening=text.finding(report),
         text=text,
         across=linear([0, *(it["k"] for it in points)]),
         up=linear([100 * it for it in shares]),

@@ -14,7 +14,7 @@ def reidentification_page(report: Mapping[str, Any]) -> str:
         "reidentify.html",
         title=report["title"],
         report=report,
-        finding=finding(report),
+        opening=finding(report),
         linkage=transcript(show_linkage, report),
         experiment=transcript(show_experiment, report),
         guessed=[

@@ -14,14 +14,18 @@ from blindsum.render.html.estimates import charts
 from blindsum.render.html.lanes import lanes_of
 from blindsum.render.html.likeness import likenesses
 from blindsum.render.html.page import page
-from blindsum.render.html.steps import Step, steps_of
+from blindsum.render.html.steps import Step, mark_used, steps_of
 from blindsum.render.text import run as run_text
 from blindsum.render.text.answers import footnotes
 from blindsum.render.text.budget import show_balances
 from blindsum.render.text.explain import show_explanation
 from blindsum.render.text.links import show_links
+from blindsum.render.text.outputs import show_outputs
+from blindsum.render.text.run_finding import run_finding, wrongly_blamed
 from blindsum.render.text.synthetic import show_synthetic
+from blindsum.render.text.terms import run_terms
 from blindsum.render.text.transcript import transcript
+from blindsum.render.text.workings import written_sums
 from blindsum.results.figures import figure
 from blindsum.results.records import Outcome, SimulatedOutcome
 from blindsum.scenario.workloads import Scenario
@@ -32,17 +36,22 @@ from protocol.core.parameters import briefly
 _MOST_LISTED = 40
 
 
-def run_page(result: SimulatedOutcome, scenario: Scenario, broker: str) -> str:
+def run_page(
+    result: SimulatedOutcome, scenario: Scenario, broker: str, overrides: Sequence[str] = ()
+) -> str:
     study, simulation = scenario.study, result.simulation
     names = simulation.attack.corrupt if simulation.attack else []
     corrupt = {me for me, name in enumerate(study.roles) if name in names}
     traces = simulation.traces
     steps = steps_of(traces, study.roles, corrupt)
+    workings = simulation.collusion.workings if simulation.collusion else ()
+    step_numbers = mark_used(steps, {it for working in workings for it in working.messages})
     untraced = [name for me, name in enumerate(study.roles) if me not in traces]
     explanation, comparison = simulation.explanation, simulation.comparison
     return page(
         "run.html",
         **_common(result, scenario, steps, corrupt, None),
+        overrides=overrides,
         setting=run_text.setting(study, broker),
         views=run_text.views(study, broker),
         roles=_roles(result, study, steps, corrupt),
@@ -50,6 +59,8 @@ def run_page(result: SimulatedOutcome, scenario: Scenario, broker: str) -> str:
         likenesses=list(likenesses(result)),
         links=transcript(show_links, simulation.links),
         attack=transcript(run_text.show_attack, result),
+        workings=[(it.fact, written_sums(it)) for it in workings],
+        step_numbers=step_numbers,
         comparison=comparison and transcript(run_text.show_comparison, comparison),
         explanation=explanation and transcript(show_explanation, explanation, study)[1:],
     )
@@ -61,12 +72,15 @@ def party_page(outcome: Outcome, shared: SharedStudy, me: int, traffic: Sequence
     for sending in traffic:
         traces[sending.sender].append(TraceEntry(sending))
     steps = steps_of(traces, study.roles, ())
-    if outcome.program and (not outcome.signed or unmatched(outcome)):
-        outcome = replace(outcome, output="It may be private, and so is left off this page.")
+    withheld = bool(outcome.program and (not outcome.signed or unmatched(outcome)))
+    if withheld:
+        outcome = replace(outcome, program=None, output=None)
     return page(
         "party.html",
         **_common(outcome, shared.scenario, steps, (), me),
         setting=f"{run_text.roles_of(study)}. Protocol {study.params.protocol}, mode {study.mode.name}.",
+        overrides=(),
+        withheld=withheld,
         views=study.views(),
         name=study.roles[me],
         label=shared.session.label,
@@ -86,11 +100,14 @@ def _common(
     return {
         "title": result.title,
         "result": result,
-        "failure": None if released else run_text.failure(result),
+        "opening": run_finding(result, study),
+        "terms": run_terms(result, study),
+        "released": released,
+        "framed": wrongly_blamed(result),
         "synthetic": transcript(show_synthetic, result),
         "queries": list(charts(result)),
         "footnotes": footnotes(result),
-        "outputs": transcript(run_text.show_outputs, result),
+        "outputs": transcript(show_outputs, result),
         "participants": transcript(run_text.show_participants, result, study) if released else [],
         "opened": transcript(run_text.show_opened, result),
         "promises": result.promises,
@@ -100,7 +117,7 @@ def _common(
         "shares": _shares(study),
         "spending": _spending(result.budget or ()),
         "ledgers": transcript(show_balances, result.budget) if result.budget else [],
-        "curves": error_curves(scenario),
+        "curves": error_curves(scenario) if released and study.mode.private else None,
     }
 
 
@@ -134,11 +151,13 @@ def _roles(
     result: Outcome, study: Study, steps: Sequence[Step], corrupt: Collection[int]
 ) -> list[dict[str, Any]]:
     """Return each role's standing and traffic. Many contributors that fared alike share a row."""
+    framed = set(wrongly_blamed(result))
     standings: dict[str, Collection[str]] = {
         "corrupt": {study.roles[me] for me in corrupt},
         "included": set(result.included),
         "dropped": set(result.dropped),
-        "blamed": set(result.blamed),
+        "blamed": set(result.blamed) - framed,
+        "wrongly blamed": framed,
     }
     crowd = study.params.outsiders if len(study.roles) > _MOST_LISTED else ()
     rows: dict[object, dict[str, Any]] = {}

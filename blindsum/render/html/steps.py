@@ -1,10 +1,11 @@
 """Merges the roles' traces into the steps of one run, with what came to pass in each."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from blindsum.results.working import MessageName
 from parties.transport.mailbox import LEAVING, PROGRESS
 from parties.transport.traffic import TraceEntry
 from protocol.core.parameters import briefly
@@ -85,6 +86,20 @@ def steps_of(
         step.incidents = list(_incidents(deeds, names))
         step.caught = {int(party) for kind, party in deeds if kind in ("caught", "framed")}
     return [step for step in steps if step.messages or step.incidents]
+
+
+def mark_used(steps: Sequence[Step], used: Collection[MessageName]) -> dict[MessageName, int]:
+    """Mark these messages in their steps, and return the number of each one's step."""
+    numbers, earlier = {}, Counter[tuple[int, int, str]]()
+    for number, step in enumerate(steps if used else (), 1):
+        for sending in (entry.sending for entry in step.entries):
+            for recipient in sending.sizes:
+                link = sending.sender, recipient, step.name
+                if (name := MessageName(*link, earlier[link])) in used:
+                    step.used.add((sending.sender, recipient))
+                    numbers[name] = number
+                earlier[link] += 1
+    return numbers
 
 
 def _paths(traces: Mapping[int, Sequence[TraceEntry]]) -> dict[int, list[Step]]:

@@ -11,8 +11,9 @@ from blindsum.render.public.sentences import (
     about_estimates,
     reference_name,
 )
-from blindsum.render.public.subjects import Subject, notes_for, subject_of
+from blindsum.render.public.subjects import notes_for, subject_of
 from blindsum.render.text.opening import capital
+from blindsum.render.text.subjects import Subject
 from blindsum.results.saved import SavedQuery
 
 MOST_ROWS = 1000

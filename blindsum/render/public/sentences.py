@@ -4,16 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from blindsum.render.public.cells import Cell, Shown
-from blindsum.render.public.subjects import Subject
-from blindsum.render.text.opening import capital
+from blindsum.render.text.opening import capital, group_name
+from blindsum.render.text.subjects import Subject
 from protocol.core.parameters import listed
 
 # Past so many groups, one sentence sums them up.
 _MOST_TOLD = 4
-
-
-def group_name(group: Mapping[str, str]) -> str:
-    return ", ".join(f"{column} “{label}”" for column, label in group.items())
 
 
 def about_estimates(cells: Sequence[Cell], subject: Subject, noisy: bool) -> Iterator[str]:

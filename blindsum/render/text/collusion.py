@@ -1,6 +1,7 @@
 """What a coalition worked out, and how."""
 
 from blindsum.render.text.terminal import Terminal
+from blindsum.render.text.workings import written_sums
 from blindsum.results.records import Collusion
 from protocol.core.parameters import listed
 
@@ -12,10 +13,19 @@ def show_collusion(out: Terminal, collusion: Collusion, leak: str | None) -> Non
     for fact in collusion.facts:
         out.paragraph(fact, indent=2)
     out.paragraph(f"Leak: {leak or 'unknown'}. {collusion.verdict}", _LEAKS.get(leak or "", ""), 2)
-    for step in collusion.steps or ():
-        out.heading(f"How they get {step['fact']}")
-        rows = [[row["what"], f"{row['weight']:+}", str(row["value"])] for row in step["rows"]]
-        if step["constant"]:
-            rows.append(["their own inputs, and constants", "+1", str(step["constant"])])
-        out.table(["seen", "times", "value"], rows, labels=1)
-        out.line(f" The sum, modulo p = 2^61 − 1, is {step['total']}.")
+
+
+def show_workings(out: Terminal, collusion: Collusion) -> None:
+    """Without --explain, only the first fact, and only if its numbers are small."""
+    explained = collusion.steps is not None
+    for working in collusion.workings[: None if explained else 1]:
+        sums = written_sums(working)
+        if not explained and not (sums := [it for it in sums[:1] if not it.wraps]):
+            continue
+        out.heading(f"How they get {working.fact}")
+        for it in sums:
+            out.paragraph(it.preface, indent=2)
+            out.paragraph(it.line, "bold", 2)
+            width = max(len(number) for number, _ in it.numbers)
+            for number, summand in it.numbers:
+                out.line(f"    {number:>{width}}  {summand.what}")

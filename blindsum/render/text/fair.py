@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from blindsum.fair.people import ScoredPeople
+from blindsum.render.text.opening import Opening, capital, show_opening
 from blindsum.render.text.terminal import Terminal
 from parties.table.tally import counted
 
@@ -24,26 +25,27 @@ _DIFFER = {
 
 
 def show_fairness(out: Terminal, report: Report) -> None:
-    out.line(report["title"], "bold")
-    out.paragraph(finding(report))
-    out.line()
+    show_opening(out, finding(report))
+    out.line(report["title"])
     out.paragraph(report["notice"], "yellow")
     show_details(out, report)
     out.line()
     out.paragraph("--csv FILE writes each person's probability, and --json includes them.", "dim")
 
 
-def finding(report: Report) -> str:
+def finding(report: Report) -> Opening:
     threshold, *_, chosen = report["rules"]
     rule = ("" if report["affirmative"] else "the ") + RULES[chosen["rule"]]
     above, left = report["above"], counted(chosen["violations"], "such pair")
     cut = f"its mean of {_number(above)}" if report["above_is_mean"] else f"{above:,.15g}"
-    return (
+    return Opening(
         f'Picking everyone whose "{report["score"]}" is above {cut} '
         f"treats {threshold['violations']:,} of {counted(report['pairs'], 'pair')} of people too "
-        f"differently. {rule[0].upper()}{rule[1:]} leaves {left}, and changes "
-        f"{chosen['changed']:.1%} of the decisions. It picks {chosen['picked']:.1%} of people, where "
-        f"the threshold picks {threshold['picked']:.1%}."
+        "differently.",
+        [
+            f"{capital(rule)} leaves {left}, and changes {chosen['changed']:.1%} of the decisions. It "
+            f"picks {chosen['picked']:.1%} of people, where the threshold picks {threshold['picked']:.1%}."
+        ],
     )
 
 

@@ -1,6 +1,6 @@
 """What a page or a command says first. It comes from the run, since a title may promise anything."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from blindsum.render.text.terminal import Terminal
@@ -25,3 +25,7 @@ def show_opening(out: Terminal, opening: Opening, scenario: str | None = None) -
 
 def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
+
+
+def group_name(group: Mapping[str, str]) -> str:
+    return ", ".join(f"{column} “{label}”" for column, label in group.items())

@@ -5,6 +5,7 @@ from decimal import ROUND_CEILING
 from fractions import Fraction
 from typing import Any
 
+from blindsum.render.text.opening import Opening, show_opening
 from blindsum.render.text.terminal import Terminal
 from blindsum.results.figures import figure
 from release.accounting.concentrated import rounded
@@ -27,9 +28,8 @@ _EMPTY_EPSILON = 10
 
 
 def show_overfitting(out: Terminal, report: Record) -> None:
-    out.line(report["title"], "bold")
-    out.paragraph(finding(report))
-    out.line()
+    show_opening(out, finding(report))
+    out.line(report["title"])
     out.paragraph(setting(report))
     for case in report["cases"]:
         out.heading(case_title(case))
@@ -73,13 +73,15 @@ def show_costs(out: Terminal, report: Record) -> None:
     out.entries({NAMES[it["name"]]: _why(it, report) for it in variants})
 
 
-def finding(report: Record) -> str:
+def finding(report: Record) -> Opening:
     plain, demonstrated = (it["accuracy"][-1] for it in report["cases"][0]["variants"][:2])
-    return (
+    return Opening(
         f"With nothing to learn, a holdout that was reused scored a classifier at "
-        f"{plain['reported']:.1%}, when it got {plain['fresh']:.1%} of fresh data right. Through "
-        f"Thresholdout, as Dwork and others demonstrated it, the score was "
-        f"{demonstrated['reported']:.1%} and fresh data gave {demonstrated['fresh']:.1%}."
+        f"{plain['reported']:.1%}, when it got {plain['fresh']:.1%} of fresh data right.",
+        [
+            f"Through Thresholdout, as Dwork and others demonstrated it, the score was "
+            f"{demonstrated['reported']:.1%} and fresh data gave {demonstrated['fresh']:.1%}."
+        ],
     )
 
 

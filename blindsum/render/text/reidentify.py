@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from blindsum.render.text.opening import Opening, show_opening
 from blindsum.render.text.terminal import Terminal
 from protocol.core.parameters import listed
 
@@ -11,13 +12,13 @@ Report = Mapping[str, Any]
 
 
 def show_reidentification(out: Terminal, report: Report) -> None:
-    out.line(report["title"], "bold")
-    out.paragraph(finding(report))
+    show_opening(out, finding(report))
+    out.line(report["title"])
     show_linkage(out, report)
     show_experiment(out, report)
 
 
-def finding(report: Report) -> str:
+def finding(report: Report) -> Opening:
     unique, link = report["uniqueness"]["unique"][-1], report["linkage"]
     real, *in_ranges, made = report["experiment"]["attempts"]
     linked = f"A link to {link['register']}" if link["register"] else "Whoever knows those"
@@ -29,13 +30,15 @@ def finding(report: Report) -> str:
     interval = " to ".join(map(_points, made["interval"]))
     doubt = "" if _is_clear(made) else ", which is no clear gain"
     rightly = "" if link["right"] is None else f", {link['right']:,} of them rightly"
-    return (
+    return Opening(
         f"With no names in it, {unique:,} of the {report['rows']:,} people in {report['table']} "
-        f"({_share(unique, report['rows'])}) are unique by {listed(report['quasi_identifiers'])}. {linked} "
-        f"singles out a row for {link['linked']:,} people{rightly}, and reads off their "
-        f"{report['sensitive']}. Being in the data changes the chance that an attacker guesses yours by "
-        f"{_points(real['gap'])} percentage points if the real rows are released, {ranged}and by "
-        f"{_points(made['gap'])} if {synthetic} (95% interval {interval}{doubt})."
+        f"({_share(unique, report['rows'])}) are unique by {listed(report['quasi_identifiers'])}.",
+        [
+            f"{linked} singles out a row for {link['linked']:,} people{rightly}, and reads off their "
+            f"{report['sensitive']}. Being in the data changes the chance that an attacker guesses yours "
+            f"by {_points(real['gap'])} percentage points if the real rows are released, {ranged}and by "
+            f"{_points(made['gap'])} if {synthetic} (95% interval {interval}{doubt})."
+        ],
     )
 
 

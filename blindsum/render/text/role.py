@@ -7,7 +7,10 @@ from typing import Any
 from blindsum.deployment.study_file import SharedStudy
 from blindsum.render.text.answers import opened_sentence, show_answers
 from blindsum.render.text.check import show_code
-from blindsum.render.text.run import roles_of, show_outputs, show_participants
+from blindsum.render.text.opening import show_opening
+from blindsum.render.text.outputs import show_outputs
+from blindsum.render.text.run import roles_of, show_participants
+from blindsum.render.text.run_finding import run_finding
 from blindsum.render.text.synthetic import show_synthetic
 from blindsum.render.text.terminal import Terminal
 from blindsum.results.asked import notes_by_query, query_record
@@ -132,6 +135,7 @@ def show_report(out: Terminal, report: Mapping[str, Any], study: Study) -> None:
     elif not isinstance(report, Outcome):
         out.line("The noisy totals were sent to the parties.")
     else:
+        show_opening(out, run_finding(report, study), report.title)
         show_synthetic(out, report)
         show_answers(out, report)
         show_outputs(out, report)

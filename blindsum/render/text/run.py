@@ -5,13 +5,16 @@ from typing import Any
 
 from blindsum.render.text.answers import opened_sentence, show_answers
 from blindsum.render.text.budget import show_balances
-from blindsum.render.text.collusion import show_collusion
+from blindsum.render.text.collusion import show_collusion, show_workings
 from blindsum.render.text.explain import show_explanation
 from blindsum.render.text.links import show_links
+from blindsum.render.text.opening import show_opening
+from blindsum.render.text.outputs import show_outputs
+from blindsum.render.text.run_finding import run_finding, wrongly_blamed
 from blindsum.render.text.synthetic import show_synthetic
 from blindsum.render.text.terminal import Terminal
+from blindsum.render.text.terms import run_terms
 from blindsum.results.figures import byte_size, duration, figure
-from blindsum.results.json_text import to_json
 from blindsum.results.records import Attack, Outcome, SimulatedOutcome
 from parties.transport.address import Address
 from parties.workloads.study import Study
@@ -30,13 +33,16 @@ _OUTCOMES = {
 }
 
 
-def show_run(out: Terminal, result: SimulatedOutcome, study: Study, broker: str) -> None:
-    out.line(result.title, "bold")
+def show_run(
+    out: Terminal, result: SimulatedOutcome, study: Study, broker: str, overrides: Sequence[str]
+) -> None:
+    show_opening(out, run_finding(result, study), result.title)
+    if overrides:
+        out.line(f"Changed by: {' '.join(overrides)}")
     out.paragraph(setting(study, broker))
+    out.entries(run_terms(result, study))
     if result.status != "released":
-        out.line()
-        out.paragraph(failure(result), "red")
-        show_attack(out, result)
+        _show_attack_and_workings(out, result)
         _show_budget(out, result)
         _show_warnings(out, result)
         return
@@ -46,7 +52,7 @@ def show_run(out: Terminal, result: SimulatedOutcome, study: Study, broker: str)
     show_outputs(out, result)
     show_participants(out, result, study)
     show_links(out, result.simulation.links)
-    show_attack(out, result)
+    _show_attack_and_workings(out, result)
     _show_budget(out, result)
     if result.simulation.comparison:
         show_comparison(out, result.simulation.comparison)
@@ -76,26 +82,9 @@ def setting(study: Study, broker: str) -> str:
     return f"{roles_of(study)}, {where}. Protocol {study.params.protocol}, mode {study.mode.name}."
 
 
-def failure(result: Outcome) -> str:
-    return f"{result.status.capitalize()}, with no result. {result.reason}"
-
-
 def views(study: Study, broker: str) -> dict[str, str]:
     ours = {"this simulator": "everything, which is how it can show exact answers"}
     return study.views(broker) | ours
-
-
-def show_outputs(out: Terminal, result: Outcome) -> None:
-    if result.outputs:
-        out.heading("What each honest party returned")
-        out.entries({name: to_json(output) for name, output in result.outputs.items()})
-    if result.program:
-        out.heading("What the program returned")
-        named = result.output if isinstance(result.output, dict) else {}
-        if named and all(name.isprintable() and 0 < len(name) <= 30 for name in named):
-            out.entries({name: to_json(it) for name, it in named.items()})
-        else:
-            out.paragraph(to_json(result.output), indent=1)
 
 
 def show_opened(out: Terminal, result: Outcome) -> None:
@@ -145,16 +134,29 @@ def show_participants(out: Terminal, result: Outcome, study: Study) -> None:
         why = "silence" if study.workload.publishes else "silence or an input that did not fit"
         entries["dropped"] = f"{briefly(result.dropped)}, for {why}, which is no proof of cheating"
     if result.evidence is not None:
-        offences = "; ".join(f"{it['party']} {it['offence']}" for it in result.evidence["proofs"])
-        entries["blamed"] = (
-            f"{offences}. Save the --json result, and `blindsum verify` checks the proof."
-        )
+        entries["blamed"] = _blame(result, result.evidence["proofs"])
     if not result.checked and study.scheme.survives_dropouts:
         entries["unchecked"] = "an opening had too few spare shares to rule out a lie"
     if result.signed is not None:
         entries["signed"] = briefly(list(result.signed["signatures"]))
     out.heading("Who took part")
     out.entries(entries)
+
+
+def _blame(result: Outcome, proofs: Sequence[Mapping[str, Any]]) -> str:
+    offences = "; ".join(f"{it['party']} {it['offence']}" for it in proofs)
+    if framed := wrongly_blamed(result):
+        return (
+            f"The evidence says that {offences}. That is false of {listed(framed)}, who followed the "
+            "protocol: such evidence holds only while at most t parties cheat."
+        )
+    return f"{offences}. Save the --json result, and `blindsum verify` checks the proof."
+
+
+def _show_attack_and_workings(out: Terminal, result: SimulatedOutcome) -> None:
+    show_attack(out, result)
+    if result.simulation.collusion is not None:
+        show_workings(out, result.simulation.collusion)
 
 
 def show_attack(out: Terminal, result: SimulatedOutcome) -> None:

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from blindsum.lab.facts import UNREAD
 from blindsum.results.figures import figure
-from blindsum.results.records import Privacy
+from blindsum.results.records import Outcome, Privacy, SimulatedOutcome
+from parties.workloads.study import Study
 from protocol.core.parameters import Parameters
 from protocol.schemes.scheme import Scheme, Security
 from release.modes.mode import Mode
@@ -17,9 +18,8 @@ EPSILON = (
     "The measure of differential privacy: noise keeps one person's data from making any result more "
     "than e^ε times as likely. A smaller ε means more noise and more protection."
 )
-_NO_EPSILON = (
-    "Differential privacy would limit what a result says about one person, by a number ε. This run "
-    "claims no such limit."
+_NOT_PRIVATE = (
+    "This run claims no differential privacy, so nothing limits what it says about one person."
 )
 _DELTA = "How much the chance of any result may exceed what ε allows."
 RHO = (
@@ -58,6 +58,14 @@ _STRATEGIES = {
 }
 
 
+def run_terms(result: Outcome, study: Study) -> dict[str, str]:
+    terms = threshold_term(study.scheme, study.params) | protocol_terms([study.scheme])
+    terms |= mode_terms(study.mode) | privacy_terms(result.privacy)
+    if isinstance(result, SimulatedOutcome) and (attack := result.simulation.attack):
+        terms |= {"the coalition": COALITION} | strategy_terms([attack.strategy])
+    return terms
+
+
 def strategy_terms(names: Iterable[str]) -> dict[str, str]:
     """A user's own strategy is left out."""
     return {it: f"The corrupt parties {_STRATEGIES[it]}." for it in names if it in _STRATEGIES}
@@ -82,7 +90,7 @@ def mode_terms(mode: Mode) -> dict[str, str]:
 
 def privacy_terms(privacy: Privacy) -> dict[str, str]:
     if privacy.epsilon is None:
-        return {"no ε": _NO_EPSILON}
+        return {"not private": _NOT_PRIVATE}
     terms = {f"ε = {figure(privacy.epsilon)}": EPSILON}
     if privacy.delta:
         terms[f"δ = {float(privacy.delta):.2g}"] = _DELTA

@@ -80,7 +80,7 @@ def test_the_analyst_keeps_what_both_sets_bear_out_strongest_first():
 def test_the_page_draws_and_the_terminal_tells_the_same_run(tmp_path):
     found, page = reported(tmp_path, *SMALL)
     plain = found["cases"][0]["variants"][0]["accuracy"]
-    lede, prose = page.one(".lede").text, command(*SMALL).prose
+    lede, prose = page.one("h1").text, command(*SMALL).prose
     assert f"{float(plain[-1]['reported']):.1%}" in lede
     assert lede in prose
     assert "has no ε" in page.one("#epsilon").text

@@ -58,7 +58,7 @@ def test_the_built_in_town_is_exposed_by_real_rows_and_not_by_synthetic_ones(tmp
     assert found["linkage"]["right"] == found["linkage"]["linked"] > 0.7 * found["rows"]
     assert real["gap"] > 0.5
     assert made["interval"][0] < 0 < made["interval"][1] < 0.05
-    assert f"{found['uniqueness']['unique'][-1]:,} of the 8,000 people" in page.one(".lede").text
+    assert f"{found['uniqueness']['unique'][-1]:,} of the 8,000 people" in page.one("h1").text
     assert "no clear gap" in page.text
 
 

@@ -80,8 +80,8 @@ def test_the_error_curves_agree_with_check_and_fall_with_epsilon(tmp_path):
 def test_names_stay_text_and_nothing_is_fetched(tmp_path):
     options = ["--ledger", tmp_path / "ledgers"]
     _, page = run_reported(tmp_path, hostile_scenario(tmp_path), options=options)
-    assert page.one("title").text == page.one("h1").text == HOSTILE[2]
-    for part in ".lanes", ".roles", "#result", "#budget":
+    assert page.one("title").text == HOSTILE[2]
+    for part in "header", ".lanes", ".roles", "#result", "#budget":
         assert all(name in page.one(part).text for name in HOSTILE)
     assert "pwned" not in page.one("script").text
     attributes = [pair for it in page.all() for pair in it.attributes.items()]
@@ -106,10 +106,10 @@ def test_a_long_histogram_is_cut_short_and_says_so(tmp_path):
     [
         ("lending", "no imperfect classifier"),
         ("five-modes", "The same question in each mode"),
-        ("denominators", "against the reference: ratio"),
+        ("denominators", ": ratio to "),
         ("two-collude", "What the coalition works out"),
         ("ring", "this protocol is your own"),
-        ("richest", '{"richest": "cy"}'),
+        ("richest", "richest = cy"),
     ],
 )
 @pytest.mark.campaign
