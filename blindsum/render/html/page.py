@@ -25,7 +25,8 @@ def _shown(value: object) -> object:
 
 
 def _with_code(text: str) -> Markup:
-    return Markup(_QUOTED.sub(r"<code>\1</code>", escape(printable(text))))
+    # Given Markup, `sub` would escape its own tags.
+    return Markup(_QUOTED.sub(r"<code>\1</code>", str(escape(printable(text)))))
 
 
 _TEMPLATES = Environment(

@@ -40,7 +40,8 @@ def outputs_sentence(result: Outcome) -> str:
     if _is_named(output):
         text = "; ".join(f"{key} = {_text(it)}" for key, it in output.items())
     if len(text) > _LONGEST_IN_A_SENTENCE:
-        return f"The program finished, and gave {who} {'the same' if names[1:] else 'an'} output."
+        parts = f", which lists {briefly(list(output), 6)}" if _is_named(output) else ""
+        return f"The program gave {who} {'the same' if names[1:] else 'an'} output{parts}."
     return f"The program gave {who} this output: {text.removesuffix('.')}."
 
 

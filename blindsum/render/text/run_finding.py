@@ -21,6 +21,11 @@ def run_finding(result: Outcome, study: Study) -> Opening:
     if isinstance(result, SimulatedOutcome):
         it = result.simulation
         details += _about_the_attack(result, it.attack, study) if it.attack else ()
+        if it.outcome in ("wrong", "aborted") and not study.scheme.holds(study.params):
+            details.append(
+                f"Protocol {study.scheme.name} promises nothing with a threshold of "
+                f"{study.params.threshold} among {study.params.n} parties."
+            )
         harmed = it.outcome in ("wrong", "aborted") or it.leak in ("protocol", "output")
         harmed |= bool(wrongly_blamed(result))
     return Opening(headline(result), [" ".join(details)] if details else [], harmed)
@@ -133,10 +138,12 @@ def _about_the_result(result: Outcome) -> Iterator[str]:
                 name = ", ".join([row.query, *row.group.values(), *filter(None, [row.measure])])
                 yield f"“{name}” came out as {figure(row.value)}, and should be {figure(truth.value)}."
                 break
-    elif result.results:
+    else:
         if _clauses(result):
             yield answer_sentence(result)
         yield from _which_query(result)
+    if result.synthetic:
+        yield "Synthetic rows are made up, so check any finding in them with a query of the real data."
 
 
 def _which_query(result: Outcome) -> list[str]:

@@ -8,6 +8,9 @@ from blindsum.results.working import Summand, Working
 from release.statistics.statistic import exact_amount
 
 _MOST_SUMMANDS = 40
+_MASKED = (
+    "The total is off by small masks. They know how large those can be, which gives the range. "
+)
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,7 @@ class WrittenSum:
 
 
 def written_sums(working: Working) -> list[WrittenSum]:
-    masked = "The total still holds small masks, whose size they know. " if working.masked else ""
+    masked = _MASKED if working.masked else ""
     again = "The messages give the same total. "
     ways = (masked, working.summands), (again, working.from_messages)
     return [_written(working, summands, preface) for preface, summands in ways if summands]

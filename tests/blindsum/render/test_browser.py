@@ -40,7 +40,7 @@ MAKERS = {
     "cheater": lambda it: run_reported(it, "cheater", "adversary.effort=0"),
     "payroll": lambda it: run_reported(it, "payroll"),
     "pay-gap": lambda it: run_reported(it, "pay-gap", options=["--explain"]),
-    "denominators": lambda it: run_reported(it, "denominators"),
+    "lending": lambda it: run_reported(it, "lending"),
     "past-half": lambda it: run_reported(it, "past-half"),
     "councils": lambda it: run_reported(it, councils(it), options=["--explain"]),
     "fhe": lambda it: run_reported(it, "salaries", "protocol.name=fhe", options=["--explain"]),

@@ -74,7 +74,7 @@ def opening(page):
             "The result is right although eli died.",
             "counts the input of eli",
         ),
-        ("product", [], "The result is wrong though no one cheated.", ""),
+        ("product", [], "The result is wrong though no one cheated.", "threshold of 2 among 4"),
         ("salaries", ["release.mode=exact"], "The average salary is 61,000.", ""),
     ],
 )
@@ -103,6 +103,7 @@ def test_a_refused_run_says_so_and_draws_no_errors(tmp_path):
         run_reported(tmp_path, "salaries", "release.budget=1.5", options=options)[1] for _ in "ab"
     ]
     assert opening(pages[1])[0] == "The run was refused, and released nothing."
+    assert pages[1].one("#details").one("code").text.startswith("blindsum budget")
     assert [bool(page.all("#error")) for page in pages] == [True, False]
 
 
