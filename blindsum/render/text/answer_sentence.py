@@ -49,6 +49,7 @@ def _about_rows(rows: Sequence[Row], subject: Subject, noisy: bool) -> str:
     sound = [row for row in rows if not row.too_small and row.value is not None]
     name = capital(subject.name)
     if not sound:
+        name += f"{subject.proviso}," if subject.proviso else ""
         if not noisy:
             return f"{name} could not be worked out from these rows."
         if rows[1:] or rows[0].value is None:
@@ -87,7 +88,7 @@ def _about_gaps(
     start = f"at the widest clear gap of {len(every):,}, " if every[1:] else ""
     return capital(
         f"{start}{subject.name} is {way} for {group_name(gap.row.group)} than for "
-        f"{group_name(reference)}, by {_amount(size, subject, noisy)}{_interval(size, noisy)}"
+        f"{group_name(gap.other.group)}, by {_amount(size, subject, noisy)}{_interval(size, noisy)}"
         f"{subject.proviso}."
     )
 

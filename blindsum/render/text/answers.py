@@ -125,13 +125,13 @@ class _Tables:
         tables = [self._table(self.query, header, labels, answers)]
         for kind, (sign, word, parity) in _CONTRASTS.items():
             if reference and (gaps := list(gaps_in(answers, reference, kind))):
-                against = ", ".join(reference.values())
+                against = _side(reference, reference)
                 header = [*_apart(first, reference), ", ".join(reference)]
                 header += [of, kind] if first.measure else [kind]
                 labels = [
                     [
                         *_apart(it.row, reference).values(),
-                        f"{_side(it.row, reference)} {sign} {against}",
+                        f"{_side(it.row.group, reference)} {sign} {against}",
                         *filter(None, [it.row.measure]),
                     ]
                     for it in gaps
@@ -174,11 +174,11 @@ class _Tables:
 
     def _side_by_side(self, gaps: Sequence[Gap], reference: Mapping[str, str]) -> AnswerTable:
         order = list(dict.fromkeys(it.row.measure for it in gaps))
-        first, against = gaps[0].row, ", ".join(reference.values())
+        first, against = gaps[0].row, _side(reference, reference)
         gaps = sorted(gaps, key=lambda it: order.index(it.row.measure))
         is_one_pair = len(gaps) == len(order)
         by = [] if is_one_pair else list(first.group)
-        ours = _side(first, reference) if is_one_pair else "this group"
+        ours = _side(first.group, reference) if is_one_pair else "this group"
         header = ["rate", *by, ours, against, f"{ours} minus {against}"]
         labels = [
             [
@@ -218,8 +218,9 @@ def _apart(row: Row, reference: Mapping[str, str]) -> dict[str, str]:
     return {name: label for name, label in row.group.items() if name not in reference}
 
 
-def _side(row: Row, reference: Mapping[str, str]) -> str:
-    return ", ".join(row.group[name] for name in reference)
+def _side(group: Mapping[str, str], reference: Mapping[str, str]) -> str:
+    labels = ", ".join(group[name] for name in reference)
+    return f"({labels})" if len(reference) > 1 else labels
 
 
 def _pairs(gaps: Sequence[Gap]) -> list[Pair]:

@@ -5,6 +5,7 @@ import pytest
 import blindsum
 from blindsum.render.html.wide_tables import column_parts
 from blindsum.render.text.answers import answer_tables
+from commands import in_memory
 
 # Group, decision, outcome, and how many such rows there are.
 CONFUSION = [
@@ -93,3 +94,16 @@ def test_a_difference_with_no_reference_gets_an_interval_that_errs_on_the_wide_s
 def test_a_wide_table_is_cut_between_its_columns_and_loses_none():
     row = ["ana", *["1" * 19] * 7]
     assert column_parts(["i", *"abcdefg"], [row], 1) == [[0, 1, 2, 3], [0, 4, 5, 6], [0, 7]]
+
+
+@pytest.mark.parametrize(
+    ("reference", "words"),
+    [
+        ("gender='M'", "than for role “engineer”, gender “M”"),
+        ("role='sales', gender='M'", "(support, F) minus (sales, M) 613"),
+    ],
+)
+def test_a_gap_names_the_very_group_that_it_is_against(reference, words):
+    query = f"name='n', statistic='count', by=['role', 'gender'], reference={{{reference}}}"
+    printed = in_memory("payroll", f"--set=query=[{{{query}}}]", "--set=release.mode=exact")
+    assert words in printed.prose

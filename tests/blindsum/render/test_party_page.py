@@ -44,6 +44,7 @@ def test_it_shows_the_release_and_its_own_traffic_and_no_secret(tmp_path, broker
     page = parsed(html := (tmp_path / "north.html").read_text("utf-8"))
 
     assert f"{north.json['results'][0]['value']:,}" in page.one("#result").text
+    assert f"{north.json['results'][0]['value']:,}" in page.one("h1").text
     assert "1 of 1.5 spent" in page.one("#budget").text
     lines = [it.all("span")[0].text for step in page.all("template") for it in step.all("li")]
     links = {(by, to) for by, _, *others in map(str.split, lines) for to in others}
