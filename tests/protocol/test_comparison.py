@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from markers import slow
 from protocol.circuits import blocks, comparison
 from protocol.circuits.bounds import ANYTHING
 from protocol.circuits.comparison import FULL_WIDTH, is_negative, is_zero, less_than
@@ -26,7 +27,7 @@ def edges(width):
 
 
 @pytest.mark.parametrize("gates", [ClearGates, Awkward])
-@pytest.mark.parametrize("addends", [1, 2, 3, 4, 5, 8, 9, 22])
+@pytest.mark.parametrize("addends", [1, 2, 3, 4, *slow(5, 8, 9, 22)])
 async def test_signs_and_zeros_are_right_at_the_edges_of_every_width(gates, addends):
     engine = engine_with(gates, addends)
     for width in range(FULL_WIDTH + 1):

@@ -9,6 +9,7 @@ import pytest
 from engines import Killed, parameters_for, run_engines
 from fit import fits
 from linear_attack import LENGTH, combinations_learned
+from markers import slow
 from protocol.aggregation.committee import contributed_total
 from protocol.aggregation.contributor import contribute, fetch_mask, signed_receipt, width_of
 from protocol.broadcast.evidence import verdict
@@ -70,16 +71,20 @@ COMMITTEE_STEPS = {"contributions", "passed on"}
 at_each_threshold = pytest.mark.parametrize("t", [1, 2])
 
 
-def for_schemes(claims=lambda scheme: True, schemes=UNDER_TEST):
+def for_schemes(claims=lambda scheme: True, schemes=UNDER_TEST, is_slow=lambda scheme: False):
     def decorate(test):
         test.applies_to = claims
-        return pytest.mark.parametrize("scheme", list(filter(claims, schemes)), ids=repr)(test)
+        cases = [slow(it)[0] if is_slow(it) else it for it in filter(claims, schemes)]
+        return pytest.mark.parametrize("scheme", cases, ids=repr)(test)
 
     return decorate
 
 
 with_shares = for_schemes(lambda scheme: scheme.has_shares)
-multiplying = for_schemes(lambda scheme: scheme.engine.multiplies, BOTH_PATHS)
+# Each run with an encrypted product takes seconds.
+multiplying = for_schemes(
+    lambda scheme: scheme.engine.multiplies, BOTH_PATHS, is_slow=lambda scheme: scheme.encrypts
+)
 
 
 def fewest(scheme, t=1, **keys):
@@ -394,6 +399,7 @@ def withholding_from_some(outgoing):
 
 LIES = [lying, lying_to_some, garbling, withholding_from_some]
 with_each_lie = pytest.mark.parametrize("lie", LIES)
+with_one_lie_by_default = pytest.mark.parametrize("lie", [LIES[0], *slow(*LIES[1:])])
 
 
 async def attacked_at_each_step(scheme, params, program, change):
@@ -407,7 +413,7 @@ async def attacked_at_each_step(scheme, params, program, change):
 # Dropouts
 
 
-@at_each_threshold
+@pytest.mark.parametrize("t", [1, *slow(2)])
 @pytest.mark.parametrize("death", [dying, dying_halfway])
 @for_schemes()
 async def test_a_sum_outlasts_t_parties_or_aborts_cleanly(scheme, death, t):
@@ -458,7 +464,7 @@ async def comparing(engine):
     return await opened(engine, await less_than(engine, shares[last - 1], shares[last], ANYTHING))
 
 
-@pytest.mark.parametrize("death", [dying, dying_halfway])
+@pytest.mark.parametrize("death", [dying_halfway, *slow(dying)])
 @pytest.mark.parametrize("spare", [0, 1])
 @for_schemes(lambda scheme: scheme.engine.multiplies and scheme.survives_dropouts)
 async def test_a_comparison_outlasts_a_party_that_can_be_spared(scheme, spare, death):
@@ -472,8 +478,8 @@ async def test_a_comparison_outlasts_a_party_that_can_be_spared(scheme, spare, d
 # Liars
 
 
-@pytest.mark.parametrize("t", [1, pytest.param(2, marks=pytest.mark.campaign)])
-@with_each_lie
+@pytest.mark.parametrize("t", [1, *slow(2)])
+@with_one_lie_by_default
 @for_schemes(lambda scheme: scheme.security is Security.MALICIOUS and scheme.engine.multiplies)
 async def test_t_liars_cannot_change_a_comparison(scheme, lie, t):
     for done in await attacked_at_each_step(scheme, fewest(scheme, t), comparing, lie):
@@ -482,8 +488,8 @@ async def test_t_liars_cannot_change_a_comparison(scheme, lie, t):
             assert_finished(done)
 
 
-@pytest.mark.parametrize("t", [1, pytest.param(2, marks=pytest.mark.campaign)])
-@with_each_lie
+@pytest.mark.parametrize("t", [1, *slow(2)])
+@with_one_lie_by_default
 @for_schemes(lambda scheme: scheme.security is Security.MALICIOUS, BOTH_PATHS)
 async def test_t_liars_cannot_change_the_result(scheme, lie, t):
     for done in await attacked_at_each_step(scheme, fewest(scheme, t), on_honest_inputs, lie):

@@ -9,6 +9,7 @@ import seal
 
 from engines import parameters_for, run_engines
 from fit import fits
+from markers import slow
 from protocol.core import field
 from protocol.core.field import HALF, P
 from protocol.core.randomness import Randomness
@@ -145,6 +146,7 @@ async def test_products_are_exact_over_the_whole_range_and_across_blocks(n):
     assert all(np.array_equal(done.outputs[me], field.mul(x, y)) for me in range(n))
 
 
+@pytest.mark.campaign
 async def test_the_largest_shares_at_every_party_do_not_wrap():
     async def program(it):
         most = np.full(3, P - 1, np.uint64)
@@ -165,6 +167,7 @@ async def test_a_hundred_dependent_products_take_one_block():
     assert len({it.round for it in done.sent if it.step == "operands"}) == 1
 
 
+@pytest.mark.campaign
 async def test_either_party_alone_makes_a_shuffle_uniform():
     async def shuffled(it, mixer):
         own, table = it.rng, it.constant(field.encode([[0, 1, 2]]))
@@ -221,7 +224,7 @@ async def test_one_wrong_bit_in_a_sum_aborts(step, n, named):
     assert named in str(done.aborts[0])
 
 
-@pytest.mark.parametrize("step", ["product key shares", "operands", "decryption shares"])
+@pytest.mark.parametrize("step", ["decryption shares", *slow("product key shares", "operands")])
 async def test_one_wrong_bit_in_a_product_aborts(step):
     def change(part):
         return one_bit_off(part) if len(part) > 8 * len(PRIMES) else part

@@ -13,6 +13,7 @@ from scipy.special import logsumexp
 
 from alias_tables import exactly, law_of
 from fit import fits, tally
+from markers import slow
 from protocol.core import field
 from protocol.core.randomness import Randomness
 from release.accounting.concentrated import epsilon_for
@@ -100,7 +101,7 @@ def distance_from_exact(sigma, precision):
         return sum(abs(Decimal(drawn.get(it, 0)) / whole - bell[it] / total) for it in values) / 2
 
 
-@pytest.mark.parametrize("sigma", ["0.05", "0.7", "4.53", "29", "35", "500", "900"])
+@pytest.mark.parametrize("sigma", ["0.05", "0.7", "4.53", "29", "35", *slow("500", "900")])
 def test_the_tables_are_as_near_the_exact_law_as_is_charged_for(sigma):
     plan = plan_of("joint", Query("q", Count()), noise=GAUSSIAN)
     cost, precision = plan.cost(), joint_precision(plan)
@@ -110,7 +111,7 @@ def test_the_tables_are_as_near_the_exact_law_as_is_charged_for(sigma):
         assert odds * float(distance_from_exact(Fraction(sigma), precision - 14)) > cost.stray / 2
 
 
-@pytest.mark.parametrize("precision", [45, 60, 74, 150, 400])
+@pytest.mark.parametrize("precision", [45, 60, 74, *slow(150, 400)])
 def test_the_widest_noise_has_no_more_tables_than_are_charged_for(precision):
     law = GAUSSIAN.law(Fraction(2**54), precision)
     variances = [sum(odds * it**2 for it, odds in law_of(table).items()) for table in law.terms]

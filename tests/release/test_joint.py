@@ -9,6 +9,7 @@ import pytest
 import blindsum
 from alias_tables import exactly, law_of
 from fit import fits, fits_laplace
+from markers import slow
 from protocol.circuits import blocks
 from protocol.circuits.alias import AliasTable
 from protocol.circuits.sampling import draw
@@ -127,7 +128,7 @@ async def test_noise_fits_laplace_and_no_scale_20_percent_off(scale):
     assert max(fits_laplace(drawn, scale * off) for off in (0.8, 1.2)) < 1e-6
 
 
-@pytest.mark.parametrize(("scheme", "n"), [("shamir", 3), ("shamir", 6), ("robust", 4)])
+@pytest.mark.parametrize(("scheme", "n"), [("shamir", 3), *slow(("shamir", 6), ("robust", 4))])
 def test_noise_on_real_shares_fits_laplace_and_no_scale_7_percent_off(scheme, n):
     async def program(mpc, mine):
         return await mpc.release(np.zeros(30_000, int), sensitivity=20, epsilon=1)

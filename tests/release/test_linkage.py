@@ -9,6 +9,7 @@ import pytest
 from scipy import stats
 
 from engines import parameters_for, run_engines
+from markers import slow
 from parties.transport.memory import VirtualTimeLoop
 from protocol.circuits import sorting
 from protocol.core import field
@@ -136,7 +137,7 @@ def among_parties(scheme, entered, joins, times=1, openings=None):
 
 
 @pytest.mark.parametrize("joins", [True, False])
-@pytest.mark.parametrize("scheme", ["shamir", "robust"])
+@pytest.mark.parametrize("scheme", ["shamir", *slow("robust")])
 def test_the_parties_link_as_the_manual_says(scheme, joins):
     link, rng = linkage(3, 2, joins, rows=12), np.random.default_rng(1)
     given = [{it: (it + (rng.random(2) < 0.2)).tolist() for it in range(1, 11)} for _ in range(3)]
@@ -220,7 +221,7 @@ def noting_openings(engine, openings):
 
 
 @pytest.mark.parametrize("joins", [True, False])
-@pytest.mark.parametrize("scheme", ["shamir", "robust"])
+@pytest.mark.parametrize("scheme", ["shamir", *slow("robust")])
 def test_small_tables_give_messages_of_the_same_sizes_whoever_matches(scheme, joins):
     """A sort of so few rows compares every pair at once, so its work is not random."""
     runs = [among_parties(scheme, it, joins) for it in none_and_all(8)]
@@ -270,6 +271,7 @@ class SkipsItsShuffle(Clear):
         return table
 
 
+@pytest.mark.campaign
 @pytest.mark.parametrize("kind", [Clear, ReusesItsShuffle, SkipsItsShuffle])
 def test_all_that_is_opened_is_alike_whether_none_or_all_match(monkeypatch, kind):
     """With one pivot, as for long tables, the number and sizes of the steps are random too."""

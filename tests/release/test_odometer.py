@@ -122,6 +122,7 @@ def worst_delta(spent_after, steps, rho, budget):
     return value[3000]
 
 
+@pytest.mark.campaign
 def test_no_stopping_rule_beats_the_ledger_as_one_does_the_best_order_in_hindsight():
     rho, steps, budget = Fraction(1, 5000), 2000, PrivacyCost(Fraction(5), Fraction(1, 1000))
     orders = orders_for(rho, budget)

@@ -9,6 +9,7 @@ import pytest
 
 from blindsum.scenario.load import load_keys
 from blindsum.scenario.queries import build_plan
+from markers import slow
 from parties.table import TableSource, Tally, read_table
 from protocol.core import field
 from release.modes import MODES
@@ -202,7 +203,7 @@ def test_every_statistic_has_a_line():
     assert {it.name for it in STATISTICS.values()} == set(REGISTERED)
 
 
-@pytest.mark.parametrize("where", [None, FILTER], ids=["all rows", "filtered"])
+@pytest.mark.parametrize("where", [None, *slow(FILTER)], ids=["all rows", "filtered"])
 @each_mode_and_statistic
 def test_no_neighbour_costs_more_than_epsilon(statistic, mode, where):
     for keys, by in product(NEIGHBOURS.values(), [(), (GROUP,)]):
@@ -266,7 +267,7 @@ def worst_rho(plan, truly, kinds=None):
     return rho.max()
 
 
-@pytest.mark.parametrize("where", [None, FILTER], ids=["all rows", "filtered"])
+@pytest.mark.parametrize("where", [None, *slow(FILTER)], ids=["all rows", "filtered"])
 @pytest.mark.parametrize("statistic", STATISTICS.values(), ids=STATISTICS)
 def test_no_neighbour_costs_more_than_rho(statistic, where):
     for keys, by in product(NEIGHBOURS.values(), [(), (GROUP,)]):
@@ -292,6 +293,7 @@ def test_a_lone_person_among_tables_loses_four_times_rho():
     assert (2 < theirs.epsilon < 2.2, theirs.delta) == (True, GAUSSIAN.delta)
 
 
+@pytest.mark.campaign
 @pytest.mark.parametrize("mode", PICKING_MODES)
 @pytest.mark.parametrize("name", [name for name, it in STATISTICS.items() if it.choice])
 def test_no_neighbour_costs_picks_more_than_rho(name, mode):
@@ -321,7 +323,7 @@ FILTERS = {
 }
 
 
-@pytest.mark.parametrize("noise", [LAPLACE, GAUSSIAN], ids=str)
+@pytest.mark.parametrize("noise", [LAPLACE, *slow(GAUSSIAN)], ids=str)
 @pytest.mark.parametrize(("filters", "gain"), FILTERS.values(), ids=FILTERS)
 def test_filtered_queries_share_no_more_than_the_whole_between_them(tmp_path, filters, gain, noise):
     columns = {

@@ -9,12 +9,12 @@ from protocol.core import field
 
 def law_of(table):
     """Return the exact odds of each value, from the buckets that the parties really use."""
-    law, size = Counter(), len(table.values)
+    counts, full = Counter(), 2**table.precision
     for first, second, *digits in field.decode(table.buckets).T.tolist():
-        odds = Fraction(sum(d << place for place, d in enumerate(digits)), 2**table.precision)
-        law[first] += odds / size
-        law[second] += (1 - odds) / size
-    return law
+        odds = sum(d << place for place, d in enumerate(digits))
+        counts[first] += odds
+        counts[second] += full - odds
+    return {value: Fraction(it, full * len(table.values)) for value, it in counts.items()}
 
 
 def exactly(fraction):

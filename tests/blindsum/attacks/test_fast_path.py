@@ -8,6 +8,7 @@ from blindsum.attacks.lies import BadMultiply, shifted
 from blindsum.attacks.spoiling import BadReshare, FalseAlarm
 from blindsum.attacks.strategy import Strategy
 from blindsum.simulator.roles import Crash
+from markers import slow
 from parties.transport.mailbox import Envelope
 from protocol.core import field
 from protocol.core.field import P
@@ -206,7 +207,7 @@ def test_a_run_says_that_it_was_slowed_where_no_one_is_named(strategy, warned):
     assert any("fast path failed" in it for it in result.warnings) == warned
 
 
-@pytest.mark.parametrize("protocol", ["shamir", "robust"])
+@pytest.mark.parametrize("protocol", ["shamir", *slow("robust")])
 def test_one_lost_message_at_any_round_costs_no_more_than_time_or_that_party(protocol):
     rounds = {it.round for it in attack(None, "comparison", None, protocol).reports[0].sent}
     for lost in rounds:

@@ -64,6 +64,7 @@ def test_a_party_that_misses_a_later_input_is_left_out_of_all_of_them(program, b
     assert result.simulation.outcome == "correct"
 
 
+@pytest.mark.campaign
 def test_starting_over_shows_the_cheater_nothing():
     async def sums(mpc, mine):
         return await mpc.open(mpc.stack([await mpc.sum(it) for it in mine]))

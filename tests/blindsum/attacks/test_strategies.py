@@ -8,6 +8,7 @@ import pytest
 import blindsum
 from blindsum.attacks.catalogue import STRATEGIES
 from blindsum.attacks.mixture import Mixture
+from markers import slow
 from schemes import EVERY_SCHEME, MULTIPLYING
 from trials import PROGRAMS, WORKLOADS, Trial, adversary_of, params_of, random_trial
 
@@ -68,7 +69,7 @@ def assert_effect(strategy, protocol, broker="memory"):
         trial.assert_finished()
 
 
-@pytest.mark.parametrize("protocol", EVERY_SCHEME)
+@pytest.mark.parametrize("protocol", [*(it for it in EVERY_SCHEME if it != "fhe"), *slow("fhe")])
 @pytest.mark.parametrize("strategy", EFFECTS)
 def test_what_each_strategy_does_to_each_protocol(strategy, protocol):
     assert_effect(strategy, protocol)
@@ -87,7 +88,9 @@ def test_every_strategy_is_listed_here():
 
 def test_the_manual_has_the_same_table():
     manual = (Path(__file__).parents[3] / "docs" / "attacks.md").read_text("utf-8")
-    rows = re.findall(r"^\| `([a-z-]+)` \| .+ \| (.+) \| (.+) \| (.+) \|$", manual, re.MULTILINE)
+    rows = re.findall(
+        r"^\| `([a-z-]+)` \| .+" + r" \| (.+)" * len(COLUMNS) + r" \|$", manual, re.MULTILINE
+    )
     assert {strategy: tuple(effects) for strategy, *effects in rows} == EFFECTS
 
 
@@ -95,7 +98,6 @@ def assert_survived(strategy, n, workload, corrupt):
     trial = Trial(params_of("robust", n), workload, adversary_of(strategy, corrupt), seed=n)
     trial.assert_finished()
     has_no_step = (strategy, workload) == ("steer", "curator")
-    has_no_step |= workload not in NEEDS.get(strategy, WORKLOADS)
     # Ten parties would need too many keys for binary shares.
     has_no_step |= n == 10 and strategy in ("bad-gate", "bad-shuffle", "split-key")
     assert trial.acted != has_no_step
@@ -103,7 +105,7 @@ def assert_survived(strategy, n, workload, corrupt):
         assert set(trial.ending.blamed) == trial.corrupt
 
 
-@pytest.mark.parametrize(("n", "workload"), [(4, "comparison"), (7, "curator"), (10, "exact")])
+@pytest.mark.parametrize(("n", "workload"), [(4, "comparison"), *slow((7, "curator"))])
 @pytest.mark.parametrize("strategy", ACTIVE)
 def test_robust_survives_t_cheaters(strategy, n, workload):
     if strategy in NEEDS or (strategy, workload) == ("steer", "curator"):
@@ -114,18 +116,17 @@ def test_robust_survives_t_cheaters(strategy, n, workload):
 
 
 @SLOW
-@pytest.mark.parametrize("workload", WORKLOADS)
 @pytest.mark.parametrize("n", [4, 7, 10])
 @pytest.mark.parametrize("strategy", ACTIVE)
-def test_robust_survives_t_cheaters_first_last_or_spread(strategy, n, workload):
-    t = (n - 1) // 3
-    for corrupt in (range(t), range(n - t, n), range(1, n - 1, 3)):
-        assert_survived(strategy, n, workload, corrupt)
+def test_robust_survives_t_cheaters_first_last_or_spread(strategy, n):
+    """The workloads take turns, so that a strategy meets each one that it can attack."""
+    t, workloads = (n - 1) // 3, NEEDS.get(strategy, WORKLOADS)
+    placings = range(t), range(n - t, n), range(1, n - 1, 3)
+    for turn, corrupt in enumerate(placings, ACTIVE.index(strategy) + n):
+        assert_survived(strategy, n, workloads[turn % len(workloads)], corrupt)
 
 
-@pytest.mark.parametrize(
-    "seed", [*range(8), *(pytest.param(seed, marks=SLOW) for seed in range(8, 300))]
-)
+@pytest.mark.parametrize("seed", [*range(8), *slow(*range(8, 300))])
 def test_robust_survives_a_random_mix(seed):
     random_trial(seed).assert_finished()
 

@@ -11,6 +11,7 @@ import pytest
 
 from blindsum.render.export import files
 from commands import command, installed
+from markers import slow
 from parties.transport.rounds import Rounds
 from servers import PATIENCE
 from studies import RealStudy
@@ -49,7 +50,7 @@ def test_a_receipt_is_kept_unasked(tmp_path, broker):
     assert f"The signed receipt is kept in {kept(study, 'west')}." in printed.err
 
 
-@pytest.mark.parametrize("full", ["my-ledger", "save", "csv", "report"])
+@pytest.mark.parametrize("full", ["my-ledger", "save", *slow("csv", "report")])
 def test_one_full_disk_costs_no_other_output(study, broker, monkeypatch, full):
     own, real = study.root / "north", files._write
     outputs = {"save": "result.json", "csv": "rows.csv", "report": "page.html"}
@@ -86,6 +87,7 @@ def test_a_result_is_kept_before_the_party_waits_to_leave(study, broker, monkeyp
     kept(study)
 
 
+@pytest.mark.campaign
 @pytest.mark.parametrize("closed", ["stdout", "stderr"])
 def test_one_closed_pipe_costs_no_other_output(study, broker, closed):
     saved, (reader, writer) = study.root / "result.json", os.pipe()

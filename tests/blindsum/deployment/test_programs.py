@@ -12,6 +12,7 @@ import pytest
 from blindsum.deployment import roles
 from blindsum.deployment.study_file import load_study
 from commands import command, finished, started
+from markers import slow
 from parties.session import matching
 from parties.session.attestation import has_signed, output_statement
 from parties.transport.rounds import Rounds
@@ -46,6 +47,7 @@ def signed(tmp_path_factory, broker):
     return study, study.play_all([broker])["north"]
 
 
+@pytest.mark.campaign
 def test_four_processes_run_it_are_charged_and_verify(tmp_path):
     study, saved = ProgramStudy(tmp_path, TOTAL, "robust", members=4), tmp_path / "result.json"
     page = tmp_path / "page.html"
@@ -287,7 +289,7 @@ def test_the_rest_sign_without_a_party_that_failed(tmp_path, broker):
 
 
 @pytest.mark.parametrize("step", ["match", "sign"])
-@pytest.mark.parametrize("junk", [(), (bytes(32),), (b"short",), (bytes(64), b"")])
+@pytest.mark.parametrize("junk", [[bytes(32)], *slow([], [b"short"], [bytes(64), b""])])
 def test_junk_in_the_swap_costs_only_its_senders_signature(
     tmp_path, broker, monkeypatch, step, junk
 ):
@@ -295,7 +297,7 @@ def test_junk_in_the_swap_costs_only_its_senders_signature(
 
     def spoiled(net, round, its_step, outgoing):
         is_spoiled = (net.me, its_step) == (2, step)
-        send(net, round, its_step, dict.fromkeys(outgoing, junk) if is_spoiled else outgoing)
+        send(net, round, its_step, dict.fromkeys(outgoing, tuple(junk)) if is_spoiled else outgoing)
 
     monkeypatch.setattr(Rounds, "send", spoiled)
     report = ProgramStudy(tmp_path, TOTAL).play_all([broker])["north"]
@@ -320,6 +322,7 @@ def test_what_was_released_outlasts_a_peer_that_fails_before_the_next_step(tmp_p
     assert f"It had released: [{released}]" in str(reports["east"])
 
 
+@pytest.mark.campaign
 @pytest.mark.skipif(sys.platform == "win32", reason="it has no SIGTERM")
 def test_a_stop_while_a_peer_is_still_at_work_keeps_the_output(tmp_path, broker):
     waiting = "while mpc.name == 'east': await __import__('asyncio').sleep(0.1)"

@@ -8,6 +8,7 @@ from blindsum.deployment.study_file import load_study
 from blindsum.render.text.role import show_terms
 from blindsum.render.text.terminal import Terminal
 from commands import command, in_memory
+from markers import slow
 from studies import RealStudy
 
 SCENARIO = """
@@ -63,10 +64,12 @@ def test_a_result_records_its_queries_and_shows_the_unit(tmp_path):
     "alter",
     [
         lambda it: it["queries"][0].update(statistic="mean"),
-        lambda it: it["queries"][0]["columns"][0].update(unit="EUR"),
-        lambda it: it["queries"][0]["columns"][0].update(bounds=[0, 999]),
         lambda it: it.pop("queries"),
-        lambda it: (it.pop("queries"), it["signed"].update(format=1)),
+        *slow(
+            lambda it: it["queries"][0]["columns"][0].update(unit="EUR"),
+            lambda it: it["queries"][0]["columns"][0].update(bounds=[0, 999]),
+            lambda it: (it.pop("queries"), it["signed"].update(format=1)),
+        ),
     ],
 )
 def test_the_queries_of_a_signed_result_cannot_be_forged(tmp_path, broker, alter):

@@ -170,7 +170,7 @@ def test_whoever_pays_before_enough_contributors_have_come_is_warned(
 @pytest.mark.parametrize("protocol", ["additive", "shamir", "robust"])
 @pytest.mark.parametrize(("gone", "pays"), [({4, 5}, False), ({5}, True)])
 def test_members_pay_only_once_enough_contributors_have_come(tmp_path, protocol, gone, pays):
-    study = RealStudy(tmp_path, protocol, "local", 4, 2, "deadline = 86_400\nmin_parties = 5")
+    study = RealStudy(tmp_path, protocol, "local", 4, 2, "deadline = 3600\nmin_parties = 5")
     report = simulated(study, gone, charged=True)
     assert report.abort is None if pays else "needs 5 inputs" in str(report.abort)
     assert {study.charges(name) for name in study.names[:4]} == {pays}

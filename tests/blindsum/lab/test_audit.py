@@ -27,9 +27,13 @@ def audit(monkeypatch):
     """Audit in this process, where a test can break the mechanism."""
     monkeypatch.setattr(lab, "on_all_cores", lambda jobs: enumerate(job() for job in jobs))
 
-    def run(scenario, trials=12_000, **keys):
+    def run(scenario, trials=12_000, messages=False, **keys):
         overrides = {key.replace("__", "."): value for key, value in keys.items()}
-        return lab.audit(load_scenario(scenario, overrides), trials, seed=3)
+        with monkeypatch.context() as patch:
+            # Analysing the messages takes most of an audit's time, whatever its trials.
+            if not messages:
+                patch.setattr(lab, "laboratory_for", lambda *_: None)
+            return lab.audit(load_scenario(scenario, overrides), trials, seed=3)
 
     return run
 
@@ -55,14 +59,14 @@ def shown(report):
 @pytest.mark.parametrize(
     ("scenario", "keys"),
     [
-        ("salaries", {}),
+        ("salaries", {"messages": True}),
         ("salaries", {"release__mode": "distributed"}),
         ("salaries", {"release__mode": "local"}),
         ("skipped-noise", {"adversary__corrupt": ["ana"]}),
         pytest.param("payroll", {"trials": 60_000}, marks=pytest.mark.campaign),
         pytest.param(
             "salaries",
-            {"release__mode": "joint", "protocol__name": "shamir"},
+            {"release__mode": "joint", "protocol__name": "shamir", "messages": True},
             marks=pytest.mark.campaign,
         ),
     ],
@@ -166,14 +170,14 @@ def test_no_two_runs_of_an_audit_share_a_seed(audit, monkeypatch):
         return real(roles, adversary, seed, **keys)
 
     monkeypatch.setattr(lab, "assign_roles", assign_roles)
-    assert audit("salaries", 200)["neighbours"]["tried"] > 1
+    assert audit("salaries", 200, messages=True)["neighbours"]["tried"] > 1
     assert len(set(seeds)) == len(seeds) > 4
 
 
 def test_an_audit_says_when_the_messages_could_only_be_tested(audit, monkeypatch):
     real = lab.examine
     monkeypatch.setattr(lab, "examine", lambda *it: replace(real(*it), leak="none-found"))
-    assert "could only be tested" in audit("salaries", 200)["caveats"][0]
+    assert "could only be tested" in audit("salaries", 200, messages=True)["caveats"][0]
 
 
 def test_an_audit_says_when_its_trials_cannot_reach_the_claim(audit):
@@ -184,7 +188,7 @@ def test_an_audit_says_when_its_trials_cannot_reach_the_claim(audit):
 def test_caveats_stand_beside_every_verdict(audit, outcome):
     report = audit("salaries", 200) | outcome
     assert "Raise --trials" in shown(report)
-    page = parsed(audit_page(report, load_scenario("salaries")))
+    page = parsed(audit_page(report, []))
     assert "Raise --trials" in page.one("#bound").text
 
 
@@ -199,7 +203,7 @@ def test_caveats_stand_beside_every_verdict(audit, outcome):
 )
 @pytest.mark.campaign
 def test_a_coalition_past_the_guarantee_is_caught(audit, scenario, keys, on):
-    report = audit(scenario, 4000, **keys)
+    report = audit(scenario, 4000, messages=True, **keys)
     assert report["violated"]
     assert report["test"]["on"] == on
 
@@ -228,7 +232,7 @@ def test_a_study_with_many_totals_is_audited_a_few_copies_at_a_time(audit, monke
 
 @pytest.mark.campaign
 def test_an_audit_says_where_it_is_weak(audit):
-    assert audit("salaries")["caveats"] == []
+    assert audit("salaries", messages=True)["caveats"] == []
     median = [{"name": "median", "statistic": "quantile", "column": "salary", "q": 0.5}]
     verdict = shown(audit("salaries", 200, query=median))
     assert "weak for those" in verdict

@@ -5,6 +5,7 @@ import textwrap
 import pytest
 
 from commands import command
+from markers import slow
 from reports import reported
 
 SCENARIO = """
@@ -42,20 +43,18 @@ def audit(arguments):
     return lambda *given, **keys: command(*arguments(*given, **keys), "--json").json
 
 
-def slow(*case):
-    return pytest.param(*case, marks=pytest.mark.campaign)
-
-
 @pytest.mark.parametrize(
     "body",
     [
         "return n + laplace(rng, 1)",
-        slow("return total + laplace(rng, 100)"),
-        slow("return (n + laplace(rng, 1)) / 7"),
-        slow(f"return {COUNTS} + laplace(rng, 1, 2)"),
-        slow('return "some" if n + laplace(rng, 1) > 0 else None'),
-        slow("return [np.nan, np.inf, 1][: max(n + laplace(rng, 1), 0)]"),
-        slow("x[:] = 100 * rng.integers(2)\nreturn total + laplace(rng, 100)"),
+        *slow(
+            "return total + laplace(rng, 100)",
+            "return (n + laplace(rng, 1)) / 7",
+            f"return {COUNTS} + laplace(rng, 1, 2)",
+            'return "some" if n + laplace(rng, 1) > 0 else None',
+            "return [np.nan, np.inf, 1][: max(n + laplace(rng, 1), 0)]",
+            "x[:] = 100 * rng.integers(2)\nreturn total + laplace(rng, 100)",
+        ),
     ],
 )
 def test_a_sound_mechanism_measures_under_its_claim_and_says_what_was_not_tried(audit, body):
@@ -69,13 +68,15 @@ def test_a_sound_mechanism_measures_under_its_claim_and_says_what_was_not_tried(
     [
         "return total + 2 * laplace(rng, 100)",
         "return int(np.median(x) if n else 50) + laplace(rng, 100 / max(n, 1))",
-        slow("return total + laplace(rng, 50)"),
-        slow("return (total + 97 * laplace(rng, 3)) / 3"),
-        slow("return total + laplace(rng, 100) if n else 0"),
-        slow("return round(x.sum() / n + rng.laplace(0, 100 / n)) if n else np.nan"),
-        slow(f"return {COUNTS} + laplace(rng, 1)"),
-        slow('return {it: laplace(rng, 1) for it in sorted(set(data["group"]))}'),
-        slow("cut = 3 + rng.laplace(0, 2)\nreturn [(x > it).sum() > cut for it in (10, 50, 90)]"),
+        *slow(
+            "return total + laplace(rng, 50)",
+            "return (total + 97 * laplace(rng, 3)) / 3",
+            "return total + laplace(rng, 100) if n else 0",
+            "return round(x.sum() / n + rng.laplace(0, 100 / n)) if n else np.nan",
+            f"return {COUNTS} + laplace(rng, 1)",
+            'return {it: laplace(rng, 1) for it in sorted(set(data["group"]))}',
+            "cut = 3 + rng.laplace(0, 2)\nreturn [(x > it).sum() > cut for it in (10, 50, 90)]",
+        ),
     ],
 )
 def test_a_broken_mechanism_is_caught(audit, body):
@@ -119,8 +120,7 @@ def test_people_who_are_known_to_take_part_are_all_there_in_their_own_units(audi
     ("body", "caveat"),
     [
         ("return str(rng.random())", "seldom repeat"),
-        ("return 2**60 + n", "past 2^53"),
-        slow("return np.zeros(101)", "first 100 numbers"),
+        ("return 2**60 + n", "past 2^53", ("return np.zeros(101)", "first 100 numbers")),
         ("assert data['salary'].max() <= 150_000\nprint('called')", "fails on a value outside"),
     ],
 )
