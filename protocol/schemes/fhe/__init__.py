@@ -44,7 +44,8 @@ class FheScheme(Scheme):
         except ImportError:
             raise InputError(
                 "protocol.name: fhe needs Microsoft SEAL, which is not installed. In blindsum's "
-                'folder, run `pip install ".[fhe]"` or `uv sync --extra fhe`. It has wheels for '
+                'folder, run `pip install ".[fhe]"`, `uv tool install ".[fhe]"` or '
+                "`uv sync --extra fhe`, whichever way you installed it. It has wheels for "
                 "Python 3.11 to 3.14 on x86-64 Linux, x86-64 Windows and Apple silicon. Elsewhere, "
                 'use "additive" for sums, or "shamir" with a third party for products.'
             ) from None
