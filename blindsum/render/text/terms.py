@@ -91,7 +91,8 @@ def mode_terms(mode: Mode) -> dict[str, str]:
 def privacy_terms(privacy: Privacy) -> dict[str, str]:
     if privacy.epsilon is None:
         return {"not private": _NOT_PRIVATE}
-    terms = {f"ε = {figure(privacy.epsilon)}": EPSILON}
+    weak = " One this large promises a person little." if privacy.epsilon > WEAK_EPSILON else ""
+    terms = {f"ε = {figure(privacy.epsilon)}": EPSILON + weak}
     if privacy.delta:
         terms[f"δ = {float(privacy.delta):.2g}"] = _DELTA
     if privacy.rho:

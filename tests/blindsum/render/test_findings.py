@@ -111,6 +111,8 @@ def test_each_term_is_explained_before_the_page_uses_it(tmp_path):
     _, page = run_reported(tmp_path, "salaries")
     assert {"ε = 1", "the curator", "t = 1"} <= {it.text for it in page.one("#setup").all("dt")}
     assert not page.all("#overrides")
+    _, weak = run_reported(tmp_path, "salaries", "release.epsilon=50")
+    assert ["promises a person little" in it.text for it in (page, weak)] == [False, True]
     _, exact = run_reported(tmp_path, "salaries", "release.mode=exact")
     assert not exact.all("#error") + exact.all("#budget")
     assert "curator" not in exact.one("body").text

@@ -108,6 +108,7 @@ def test_a_long_histogram_is_cut_short_and_says_so(tmp_path):
         ("five-modes", "The same question in each mode"),
         ("denominators", ": ratio to "),
         ("two-collude", "What the coalition works out"),
+        ("city", "where left out"),
         ("ring", "this protocol is your own"),
         ("richest", "richest = cy"),
     ],

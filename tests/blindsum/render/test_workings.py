@@ -31,7 +31,9 @@ def used(page):
     ("scenario", "line"),
     [
         ("three-collude", "326,000 − (52,000 + 61,000 + 70,000) = 143,000"),
-        ("curious-curator", "183,000 − (52,000 + 61,000) = 70,000"),
+        pytest.param(
+            "curious-curator", "183,000 − (52,000 + 61,000) = 70,000", marks=pytest.mark.campaign
+        ),
         pytest.param("differencing", "326,000 − 231,000 = 95,000", marks=pytest.mark.campaign),
     ],
 )
