@@ -120,7 +120,8 @@ def test_people_who_are_known_to_take_part_are_all_there_in_their_own_units(audi
     ("body", "caveat"),
     [
         ("return str(rng.random())", "seldom repeat"),
-        ("return 2**60 + n", "past 2^53", ("return np.zeros(101)", "first 100 numbers")),
+        ("return 2**60 + n", "past 2^53"),
+        *slow(("return np.zeros(101)", "first 100 numbers")),
         ("assert data['salary'].max() <= 150_000\nprint('called')", "fails on a value outside"),
     ],
 )

@@ -12,14 +12,15 @@ def cells_of(*arguments):
 def assert_lines_emerge(cells):
     for cell in cells:
         protocol, n, size = cell["protocol"], cell["parties"], cell["corrupt"]
+        needs_all = protocol in ("additive", "fhe")
         passive = cell["strategy"] in ("observe", "crash")
-        inside = size * {"additive": 1, "shamir": 2, "robust": 3}[protocol] < n
+        inside = size * {"shamir": 2, "robust": 3}.get(protocol, 1) < n
         if inside and (passive or protocol == "robust"):
             assert cell["leak"] != "protocol", cell
-            stops = protocol == "additive" and cell["strategy"] == "crash"
+            stops = needs_all and cell["strategy"] == "crash"
             assert cell["outcome"] == ("aborted" if stops else "correct"), cell
         elif inside:
-            assert cell["outcome"] == ("wrong" if protocol == "additive" else "aborted"), cell
+            assert cell["outcome"] == ("wrong" if needs_all else "aborted"), cell
         else:
             assert cell["leak"] == "protocol", cell
 
@@ -33,7 +34,7 @@ def test_a_small_sweep_with_every_output(tmp_path):
     assert "Not run: robust with 3 parties" in printed.prose
     assert picture.read_bytes().startswith(b"\x89PNG")
     rows = list(csv.DictReader(table.open(encoding="utf-8-sig")))
-    assert len(rows) == 3 * (5 + 5 + 3)
+    assert len(rows) == 3 * (5 + 5 + 3 + 5)
     assert_lines_emerge(
         row | {key: int(row[key]) for key in ("parties", "corrupt")} for row in rows
     )
@@ -41,7 +42,9 @@ def test_a_small_sweep_with_every_output(tmp_path):
 
 @pytest.mark.campaign
 def test_the_lines_at_one_half_and_one_third_emerge():
-    assert_lines_emerge(cells_of("salaries", "--parties", "5..7"))
+    assert_lines_emerge(
+        cells_of("salaries", "--parties", "5..7", "--protocols", "additive,shamir,robust")
+    )
 
 
 @pytest.mark.campaign
