@@ -86,7 +86,7 @@ class Host:
             stack.push_async_callback(transport.close)
             await net.connect()
             try:
-                await lobby.wait(self.patience, observer.waiting)
+                await lobby.wait(self.patience, observer.waiting, net.left)
             except Abort as abort:
                 return conclude(Played(_explained(abort, transport), 0.0, 0, 0))
             self.label.claim()

@@ -20,7 +20,7 @@ from parties.transport.identity import Identity, Session
 from parties.transport.link import PAYLOAD_BYTES
 from parties.transport.rounds import PATIENCE
 from parties.transport.sealing import Seal
-from protocol.core.errors import Abort, InputError
+from protocol.core.errors import Abort, InputError, PeersLeft
 from protocol.core.parameters import Parameters
 
 _SALT = b"blindsum hello 1"
@@ -84,9 +84,14 @@ class Lobby:
             Service(f"blindsum/hello/{self._tag}/", self._receive, self._jobs)
         )
 
-    async def wait(self, patience: float, show: Callable[[Waiting], None]) -> None:
-        """Return when the run starts. Nothing has been spent if this raises."""
-        await self._connection.on_thread(self._wait(patience, show))
+    async def wait(
+        self, patience: float, show: Callable[[Waiting], None], left: Mapping[int, str]
+    ) -> None:
+        """Return when the run starts. Nothing has been spent if this raises.
+
+        A run can start and end between two of our pings. `left` then fills with each peer's reason.
+        """
+        await self._connection.on_thread(self._wait(patience, show, left))
 
     async def dismiss_refusers(self, dismiss: Callable[[int], None]) -> None:
         """Call `dismiss` for each role that the run is not to wait for, now and from now on."""
@@ -116,7 +121,9 @@ class Lobby:
 
         return await self._connection.on_thread(untold())
 
-    async def _wait(self, patience: float, show: Callable[[Waiting], None]) -> None:
+    async def _wait(
+        self, patience: float, show: Callable[[Waiting], None], left: Mapping[int, str]
+    ) -> None:
         greeting, began = self._greeting, time.monotonic()
         # The others' patience may end later than ours.
         give_up = began + 2 * patience + PATIENCE * self._params.timeout
@@ -132,7 +139,7 @@ class Lobby:
                 tuple(self._strangers),
                 greeting.other_labels(now),
             )
-            if error := self._dead_end(now):
+            if error := self._dead_end(now, dict(left)):
                 # Stay long enough for the others to be told too.
                 await asyncio.sleep(1 + 2 * self._pause)
                 raise error
@@ -143,12 +150,15 @@ class Lobby:
                 raise self._disagreement() if greeting.differences else self._no_show(state, why)
             await asyncio.sleep(self._pause / 5)
 
-    def _dead_end(self, now: float) -> Exception | None:
+    def _dead_end(self, now: float, left: Mapping[int, str]) -> Exception | None:
         greeting = self._greeting
         if greeting.outvoted(now):
             return self._disagreement()
         if greeting.refusers and (why := greeting.shortfall(set())):
             return Abort(f"{self._refused()} {why} {_UNSPENT}")
+        if left and greeting.shortfall(set(left)):
+            reason = left[first := min(left)].removesuffix(" Nothing was spent.")
+            return PeersLeft(f"{self._params.name(first)} stopped: {reason} {_UNSPENT}")
         return None
 
     def _refused(self) -> str:

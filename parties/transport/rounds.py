@@ -233,6 +233,11 @@ class Rounds(Channel):
         self._unserved = set()
 
     @property
+    def left(self) -> Mapping[int, str]:
+        """Each peer that has left, with its reason. It stays up to date."""
+        return self._mailbox.left
+
+    @property
     def contributions_awaited(self) -> int:
         return len(self._unserved)
 

@@ -140,3 +140,6 @@ def test_a_ledger_that_refuses_late_tells_no_one_else_an_amount(
     assert "has ε = 37.25 left" in reports[poor]["reason"]
     assert b"It refused to take part." in sent
     assert not any(b"37.25" in it for it in sent)
+    if poor == "north":
+        # It may all be over before the curator has left the lobby.
+        assert "north stopped: It refused to take part." in reports["curator"]["reason"]
