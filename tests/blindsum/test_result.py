@@ -44,9 +44,10 @@ def test_a_long_output_is_shown_briefly():
 @pytest.mark.parametrize("convert", ["to_pandas", "to_polars"])
 def test_a_frame_has_the_released_numbers_and_no_exact_answer(pay, convert):
     frame = getattr(pay, convert)()
-    assert list(frame.columns)[:7] == [
+    assert list(frame.columns)[:8] == [
         "query",
         "gender",
+        "role",
         "measure",
         "value",
         "low",
