@@ -38,6 +38,12 @@ def needs_mosquitto():
         pytest.skip("Mosquitto is not installed")
 
 
+@pytest.fixture
+def release_only(monkeypatch):
+    """An audit leaves out the messages, whose analysis takes seconds however few the trials."""
+    monkeypatch.setattr("blindsum.lab.audit.laboratory_for", lambda *_: None)
+
+
 @pytest.fixture(scope="session")
 def broker():
     """The address of one amqtt, shared by the tests that bring their own broker."""

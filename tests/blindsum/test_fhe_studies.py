@@ -57,6 +57,7 @@ def test_the_lab_says_what_it_could_not_analyse():
     assert "cannot analyse keys, ciphertexts" in result.simulation.collusion.verdict
 
 
+@pytest.mark.campaign
 def test_a_sweep_a_quick_run_and_a_page_give_their_caveats(tmp_path):
     attack = "--parties=2", FHE, "--set=release.mode=exact"
     swept = command("sweep", "salaries", *attack, "--protocols=fhe", "--strategies=observe").prose

@@ -7,6 +7,7 @@ import pytest
 
 import blindsum
 from commands import command, in_memory
+from markers import slow
 from release.modes import MODES
 from release.queries.plan import Plan
 
@@ -95,7 +96,7 @@ def values(rows):
     return [row["value"] for row in rows]
 
 
-@pytest.mark.parametrize("scheme", ["shamir", "robust"])
+@pytest.mark.parametrize("scheme", ["shamir", *slow("robust")])
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_every_statistic_gives_what_the_kept_rows_alone_give(scenario, layout, scheme):
     by_hand = run(scenario(TABLES, TOTALS + OTHERS, where=None, rows=KEPT))
@@ -105,7 +106,7 @@ def test_every_statistic_gives_what_the_kept_rows_alone_give(scenario, layout, s
     assert result["blamed"] == result["dropped"] == []
 
 
-@pytest.mark.parametrize("scheme", ["additive", "robust"])
+@pytest.mark.parametrize("scheme", ["additive", *slow("robust")])
 @pytest.mark.parametrize("mode", [name for name, mode in MODES.items() if mode.private])
 @pytest.mark.parametrize("layout", ["people", "contributors", "filter apart"])
 def test_it_runs_in_every_mode(scenario, layout, mode, scheme):
@@ -207,6 +208,7 @@ def test_a_filter_that_cannot_be_worked_out_is_refused_by_name(scenario, parties
     assert told in " ".join(printed.err.split())
 
 
+@pytest.mark.usefixtures("release_only")
 def test_the_audit_catches_a_filtered_count_with_no_noise(scenario, monkeypatch):
     def audited():
         arguments = "--trials", 400, "--seed", 1, "--set", "release.epsilon=1", "--json"
@@ -220,6 +222,7 @@ def test_the_audit_catches_a_filtered_count_with_no_noise(scenario, monkeypatch)
     assert audited()["violated"]
 
 
+@pytest.mark.campaign
 def test_the_zero_of_a_person_who_was_filtered_out_is_not_taken_for_their_value(scenario):
     everyone_else = json.dumps([f"p{at}" for at in range(1, len(PEOPLE))])
     file = scenario(people(), TOTALS[1:2], scheme="additive")

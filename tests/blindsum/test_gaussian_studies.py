@@ -88,6 +88,7 @@ def test_many_narrow_shares_are_said_to_be_widened(tmp_path):
 @pytest.mark.campaign
 @pytest.mark.parametrize("mode", ["curator", "joint", "distributed"])
 @pytest.mark.parametrize("scale", [1, 0.67])
+@pytest.mark.usefixtures("release_only")
 def test_an_audit_catches_a_sigma_that_is_a_third_too_small(tmp_path, mode, scale):
     keys = (f"--set=release.mode={mode}", "--noise-scale", scale, "--seed", 1, "--json")
     report = command("audit", counts(tmp_path), *GAUSSIAN, *keys).json

@@ -385,6 +385,8 @@ def test_the_sweep_takes_tables_row_by_row(scenario):
     ("scenario", "scale"),
     [("lending", 0.25), ("linked-lending", 0.25), ("registries", 0.25), ("registries", 1)],
 )
-def test_the_audit_passes_joined_tables_and_catches_too_little_noise(scenario, scale):
+def test_the_audit_passes_joined_tables_and_catches_too_little_noise(scenario, scale, request):
+    if scenario != "lending":
+        request.getfixturevalue("release_only")
     options = "--noise-scale", scale, "--trials", 4000, "--seed", 1, "--json"
     assert command("audit", scenario, *options).json["violated"] == (scale < 1)

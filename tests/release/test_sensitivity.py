@@ -324,7 +324,11 @@ FILTERS = {
 
 
 @pytest.mark.parametrize("noise", [LAPLACE, *slow(GAUSSIAN)], ids=str)
-@pytest.mark.parametrize(("filters", "gain"), FILTERS.values(), ids=FILTERS)
+@pytest.mark.parametrize(
+    ("filters", "gain"),
+    [*list(FILTERS.values())[:2], *slow(*list(FILTERS.values())[2:])],
+    ids=FILTERS,
+)
 def test_filtered_queries_share_no_more_than_the_whole_between_them(tmp_path, filters, gain, noise):
     columns = {
         "g": {"categories": list("abc")},

@@ -54,7 +54,8 @@ def test_lost_repeated_and_reordered_messages_change_nothing(tmp_path, broker, m
 
     monkeypatch.setattr(Connection, "_receive", unreliable)
     monkeypatch.setattr("parties.transport.link.FIRST_POLL", 0.3)
-    study = RealStudy(tmp_path, "robust", members=4, keys="timeout = 30")
+    # A party whose last acknowledgement is lost waits out the timeout before it leaves.
+    study = RealStudy(tmp_path, "robust", members=4, keys="timeout = 8")
     assert_right(study, study.play_all([broker]))
     assert len(set(fates)) == 4
 

@@ -102,8 +102,11 @@ def steps(tmp_path_factory):
 
 
 def at_every_step(steps, check, at_once):
+    """A circuit repeats its steps, so each is tried only once between the same two neighbours."""
+    contexts = list(zip([None, *steps], steps, [*steps[1:], None], strict=False))
+    places = [contexts.index(it) for it in dict.fromkeys(contexts)]
     with ThreadPoolExecutor(at_once) as pool:
-        checks = {place: pool.submit(check, place) for place in range(len(steps))}
+        checks = {place: pool.submit(check, place) for place in places}
     failures = {place: it.exception() for place, it in checks.items() if it.exception()}
     for place, failure in failures.items():
         failure.add_note(f'At message {place}, "{steps[place]}". It failed at {list(failures)}.')

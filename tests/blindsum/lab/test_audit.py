@@ -23,17 +23,15 @@ from reports import parsed
 
 
 @pytest.fixture
-def audit(monkeypatch):
+def audit(monkeypatch, request):
     """Audit in this process, where a test can break the mechanism."""
     monkeypatch.setattr(lab, "on_all_cores", lambda jobs: enumerate(job() for job in jobs))
 
     def run(scenario, trials=12_000, messages=False, **keys):
         overrides = {key.replace("__", "."): value for key, value in keys.items()}
-        with monkeypatch.context() as patch:
-            # Analysing the messages takes most of an audit's time, whatever its trials.
-            if not messages:
-                patch.setattr(lab, "laboratory_for", lambda *_: None)
-            return lab.audit(load_scenario(scenario, overrides), trials, seed=3)
+        if not messages:
+            request.getfixturevalue("release_only")
+        return lab.audit(load_scenario(scenario, overrides), trials, seed=3)
 
     return run
 

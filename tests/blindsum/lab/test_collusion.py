@@ -17,6 +17,7 @@ from blindsum.scenario.load import load_scenario
 from blindsum.simulator.execution import execute
 from blindsum.simulator.roles import Adversary, assign_roles, blank_roles, roles_for
 from commands import command, in_memory
+from markers import slow
 from parties.transport.sealing import Seal
 
 SALARIES = {"ana": 52_000, "bo": 61_000, "cy": 70_000, "dee": 48_000, "eli": 95_000}
@@ -35,26 +36,28 @@ def salaries(*names):
     ("scenario", "keys", "leak", "recovered"),
     [
         ("two-collude", {}, "output", salaries("cy")),
-        ("two-collude", {"release__mode": "curator", "release__epsilon": 1}, "none", {}),
-        ("two-collude", {"protocol__name": "shamir"}, "output", salaries("cy")),
         ("three-collude", {}, "none", {}),
         ("past-half", {}, "protocol", salaries("dee", "eli")),
-        ("past-half", {"adversary__corrupt": ["ana", "eli"]}, "none", {}),
         ("past-third", {}, "protocol", salaries("ana", "bo")),
         ("curious-curator", {}, "output", salaries("cy")),
-        ("curious-curator", {"adversary__corrupt": ["curator"]}, "none", {}),
-        ("curious-curator", {"adversary__corrupt": ["curator", "bo"]}, "none", {}),
         ("curious-broker", {}, "none-found", {}),
-        ("skipped-noise", {}, "none", {}),
         ("reused-mask", {}, "protocol", salaries("bo", "cy", "dee")),
-        ("small-masks", {}, "protocol", {}),
         ("ring", {}, "protocol", salaries("cy")),
-        ("ring", {"adversary__corrupt": ["bo"]}, "none", {}),
         ("low-degree", {}, "protocol", salaries("cy", "dee", "eli")),
-        ("low-degree", {"adversary__corrupt": ["bo"]}, "none", {}),
-        ("bare-product", {}, "protocol", {}),
         ("differencing", {}, "output", {"eli": {"input": 95_000}}),
-        ("differencing", {"program": "differencing.py:noisy"}, "none", {}),
+        *slow(
+            ("two-collude", {"release__mode": "curator", "release__epsilon": 1}, "none", {}),
+            ("two-collude", {"protocol__name": "shamir"}, "output", salaries("cy")),
+            ("past-half", {"adversary__corrupt": ["ana", "eli"]}, "none", {}),
+            ("curious-curator", {"adversary__corrupt": ["curator"]}, "none", {}),
+            ("curious-curator", {"adversary__corrupt": ["curator", "bo"]}, "none", {}),
+            ("skipped-noise", {}, "none", {}),
+            ("small-masks", {}, "protocol", {}),
+            ("ring", {"adversary__corrupt": ["bo"]}, "none", {}),
+            ("low-degree", {"adversary__corrupt": ["bo"]}, "none", {}),
+            ("bare-product", {}, "protocol", {}),
+            ("differencing", {"program": "differencing.py:noisy"}, "none", {}),
+        ),
     ],
 )
 def test_each_lesson_shows_what_its_title_says(scenario, keys, leak, recovered):
@@ -220,6 +223,7 @@ def test_a_users_protocol_is_judged_by_what_it_sends(own, keys, leak):
     assert (simulation.leak, simulation.outcome) == (leak, "correct")
 
 
+@pytest.mark.campaign
 def test_a_users_protocol_can_be_attacked_and_can_fail(own):
     assert own(adversary__strategy="out-of-range").outcome == "correct"
     assert own(adversary__strategy="crash").outcome == "aborted"
@@ -230,7 +234,7 @@ def test_a_users_protocol_can_be_attacked_and_can_fail(own):
 
 
 def test_a_study_owes_no_party_more_than_its_release(own, tmp_path):
-    own()
+    own(adversary__effort=0)
     source = """
         async def total(net, mine):
             sent = {peer: net.random(mine.shape) for peer in net.parties if peer != net.name}
@@ -245,6 +249,7 @@ def test_a_study_owes_no_party_more_than_its_release(own, tmp_path):
     assert (simulation.leak, simulation.recovered) == ("protocol", salaries("cy"))
 
 
+@pytest.mark.campaign
 def test_a_zero_in_another_group_is_not_taken_for_a_persons_value():
     people = [("ana", 5, "F"), ("bo", 7, "M"), ("cy", 0, "M")]
     keys = {
@@ -317,6 +322,7 @@ async def product_from_zero(mpc, mine):
     return await mpc.open(await mpc.mul(x, y))
 
 
+@pytest.mark.campaign
 def test_a_cheater_may_choose_its_input_without_the_protocol_being_blamed():
     inputs, adversary = {"ana": 6, "bo": 0, "cy": 3}, {"corrupt": ["bo"], "strategy": One}
     run = blindsum.simulate(product_from_zero, inputs, broker="memory", adversary=adversary, seed=2)
@@ -334,6 +340,7 @@ def test_inputs_with_the_same_output_are_also_sought_far_from_the_true_ones():
     assert run.simulation.leak == "protocol"
 
 
+@pytest.mark.campaign
 def test_what_follows_from_a_random_output_is_no_leak_of_the_protocol(tmp_path):
     source = """
         async def multiple(net, mine):

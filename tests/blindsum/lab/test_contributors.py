@@ -94,6 +94,7 @@ def audit(monkeypatch):
 
 @pytest.mark.parametrize("mode", ["curator", "distributed", "local"])
 @pytest.mark.campaign
+@pytest.mark.usefixtures("release_only")
 def test_an_audit_of_a_contributor_measures_just_under_the_claim(audit, mode):
     report = audit("additive", release__mode=mode)
     assert report["target"] == "gus"

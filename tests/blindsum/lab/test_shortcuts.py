@@ -12,6 +12,7 @@ from blindsum.lab.views import Place, pooled_view
 from blindsum.scenario.load import load_scenario
 from blindsum.simulator.in_memory import ReplayKeys, RunKeys, run_in_memory
 from blindsum.simulator.roles import Adversary, assign_roles, blank_roles, roles_for
+from markers import slow
 from parties.transport.mailbox import Envelope
 from parties.transport.memory import MemoryNetwork, MemoryWire
 from protocol.core import field
@@ -28,7 +29,7 @@ def study_and_inputs(protocol, mode="curator"):
 
 
 @pytest.mark.parametrize(("mode", "stops_early"), [("curator", True), ("exact", False)])
-@pytest.mark.parametrize("protocol", ["additive", "shamir", "robust"])
+@pytest.mark.parametrize("protocol", ["shamir", *slow("additive", "robust")])
 def test_probes_that_stop_early_find_every_slope(monkeypatch, protocol, mode, stops_early):
     study, inputs = study_and_inputs(protocol, mode)
     roles, run, ends = blank_roles(study, inputs), Replay.run, []

@@ -60,6 +60,7 @@ def test_raising_the_threshold_trades_the_leak_for_a_wrong_product_or_an_abort()
     assert by["robust", 2, "tamper"]["outcome"] in ("wrong", "aborted")
 
 
+@pytest.mark.campaign
 def test_a_users_protocol_is_swept_by_itself():
     cells = cells_of("low-degree", "--parties", 5, "--strategies", "observe")
     assert [cell["leak"] for cell in cells] == ["none", "protocol", "protocol", "output"]

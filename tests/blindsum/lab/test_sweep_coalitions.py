@@ -187,6 +187,7 @@ def test_a_sweep_says_that_it_leaves_the_curator_honest():
     assert "Not tried: a corrupt curator" in printed.prose
 
 
+@pytest.mark.campaign
 def test_a_sweep_with_noise_says_that_it_does_not_measure_epsilon_and_why_each_size_was_skipped():
     options = "--parties", "3..4", "--protocols", "additive,robust"
     printed = command("sweep", "salaries", *options, *OBSERVE, "--set=release.mode=distributed")

@@ -74,6 +74,7 @@ def test_masks_that_anyone_can_derive_hide_nothing(specimen):
     assert simulation.recovered == salaries("ana", "cy", "dee", "eli")
 
 
+@pytest.mark.campaign
 def test_a_pad_under_another_modulus_is_no_leak(specimen):
     simulation = specimen("pad_of_36_bits", **{"adversary.effort": 0.3})
     assert simulation.leak == "none-found"
@@ -87,10 +88,12 @@ def test_code_that_looks_at_a_value_never_gets_none(specimen, name):
     assert "a rare input or draw could set off a leak" in simulation.collusion.verdict
 
 
+@pytest.mark.campaign
 def test_a_leak_of_one_cell_among_many_is_found(specimen):
     assert specimen("tells_one_cell", **towns(900, bo=321, cy=321, ana=5)).leak == "protocol"
 
 
+@pytest.mark.campaign
 def test_a_difference_of_cells_that_no_random_input_fills_never_gets_none(specimen):
     keys = towns(900, ana=5, bo=1, cy=2)
     assert specimen("tells_a_difference_of_cells", **keys).leak == "none-found"
@@ -108,6 +111,7 @@ def test_a_total_of_rare_cells_is_not_put_down_to_one_party(scheme, cells, leak)
     assert (simulation.leak, simulation.recovered) == (leak, {})
 
 
+@pytest.mark.campaign
 def test_padded_bits_that_fit_a_few_runs_by_luck_are_no_leak(specimen):
     simulation = specimen("pads_each_bit_and_goes_on", **towns(20, ana=5, bo=1, cy=2, dee=7, eli=8))
     assert (simulation.leak, simulation.recovered) == ("none-found", {})
@@ -149,6 +153,7 @@ def test_none_says_what_it_rests_on(specimen):
         assert int(found[1]) >= 3 * int(found[2]) > 0
 
 
+@pytest.mark.campaign
 def test_three_of_five_read_every_input_whatever_noise_comes_later():
     simulation = judged("shamir", "joint", corrupt=("ana", "bo", "cy"))
     assert (simulation.leak, simulation.recovered) == ("protocol", salaries("dee", "eli"))

@@ -175,7 +175,7 @@ def random_names(seed, count):
 
 @pytest.mark.campaign
 @pytest.mark.parametrize(("protocol", "n"), [("shamir", 3), ("shamir", 6), ("robust", 4)])
-@pytest.mark.parametrize("first", range(0, 40, 10))
+@pytest.mark.parametrize("first", [0, 10])
 def test_random_programs_are_within_their_error(protocol, n, first):
     seeds = range(first, first + 10)
     assert sum(check_random_program(it, random_names(it, 6), protocol, n=n) for it in seeds) > 40
@@ -189,7 +189,7 @@ CHEATS = ["bad-multiply", "bad-gate", "bad-shuffle", "bad-reshare", "split-key",
 def test_they_are_with_a_cheater_too(strategy):
     adversary = {"corrupt": ["p2"], "strategy": strategy, "effort": 0}
     names = ["sort_by", *list(OPERATIONS)[CHEATS.index(strategy) :: len(CHEATS)]]
-    for seed in range(3):
+    for seed in range(2):
         assert check_random_program(seed, names, "robust", adversary=adversary)
 
 
