@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from typing import TypeVar
 
 import numpy as np
 
@@ -31,6 +32,8 @@ from protocol.schemes.robust.engine import Robust
 from protocol.schemes.robust.verifiable import Round
 from protocol.schemes.shamir.engine import Shamir
 
+T = TypeVar("T")
+
 
 async def play_corrupt(
     adversary: Adversary, study: Study, context: PartyContext, task: Task, report: Report
@@ -49,8 +52,20 @@ async def play_corrupt(
         if isinstance(error, Abort) or adversary.source is None:
             raise
         cause = error.__cause__ or error
+        if isinstance(cause, _NoMove):
+            raise InputError(f"strategy {adversary.name}: {cause}") from None
         place = located(cause, source_file(kind))
         raise InputError(f"strategy {adversary.name}, {place}: {described(cause)}") from error
+
+
+class _NoMove(Exception):
+    pass
+
+
+def _move(hook: str, chosen: T | None) -> T:
+    if chosen is None:
+        raise _NoMove(f"{hook}() returned nothing. End it with `return` and the move to make.")
+    return chosen
 
 
 class _Meddler(Tap):
@@ -75,7 +90,7 @@ class _Meddler(Tap):
         self, round: int, step: str, outgoing: Mapping[int, Message]
     ) -> Mapping[int, Message]:
         try:
-            chosen = self._strategy.messages(step, outgoing)
+            chosen = _move("messages", self._strategy.messages(step, outgoing))
         except Crash as crash:
             super().send(round, step, crash.last_messages)
             self._strategy.note(
@@ -101,7 +116,7 @@ class _Corrupt(Engine):
         return chosen
 
     def chosen_input(self, value: Elements, limits: Limits | None) -> Elements:
-        chosen = self.strategy.input(value.flatten(), limits).reshape(value.shape)
+        chosen = _move("input", self.strategy.input(value.flatten(), limits)).reshape(value.shape)
         if isinstance(self.rng, RecordingRandomness):
             valid = not limits or is_within(chosen.ravel(), limits)
             self.rng.note("dealt", chosen if valid else value)
@@ -111,7 +126,7 @@ class _Corrupt(Engine):
         return self.chosen_input(value, limits)
 
     def chosen_noise(self, exact: Elements, noisy: Elements) -> Elements:
-        chosen = self.strategy.noise(exact.copy(), noisy.copy())
+        chosen = _move("noise", self.strategy.noise(exact.copy(), noisy.copy()))
         return self.noting(
             "added no noise" if np.array_equal(chosen, exact) else "added false noise",
             noisy,
@@ -119,23 +134,22 @@ class _Corrupt(Engine):
         )
 
     def chosen_parcels(self, step: str, parcels: Mapping[int, Part]) -> dict[int, Part]:
-        chosen = dict(self.strategy.parcels(step, parcels))
+        chosen = dict(_move("parcels", self.strategy.parcels(step, parcels)))
         if digest(*chosen.values()) != digest(*parcels.values()):
             self.strategy.note(f'dealt shares that do not fit together at "{step}"')
         return chosen
 
     async def chosen_shares(self, step: str, x: Elements) -> Elements:
-        chosen = await self.strategy.shares(step, x.copy())
+        chosen = _move("shares", await self.strategy.shares(step, x.copy()))
         return self.noting(f'gave a false share at "{step}"', x, chosen)
 
     def chosen_randomness(self, honest: Elements) -> Elements:
-        chosen = self.strategy.randomness(honest.copy())
+        chosen = _move("randomness", self.strategy.randomness(honest.copy()))
         return self.noting("dealt values that are not random", honest, chosen)
 
     def chosen_products(self, products: Elements) -> Elements:
-        return self.noting(
-            "dealt a false product", products, self.strategy.products(products.copy())
-        )
+        chosen = _move("products", self.strategy.products(products.copy()))
+        return self.noting("dealt a false product", products, chosen)
 
     async def share(
         self,
@@ -189,16 +203,15 @@ class _CorruptMajority(_Corrupt, HonestMajority):
 
     def own_gates(self, products: Planes) -> Planes:
         honest = products.astype(np.uint64).reshape(-1)
-        chosen = self.noting(
-            "dealt a false gate", honest, self.strategy._gates(honest.copy()) % 256
-        )
+        gates = _move("products", self.strategy._gates(honest.copy())) % 256
+        chosen = self.noting("dealt a false gate", honest, gates)
         return chosen.astype(np.uint8).reshape(products.shape)
 
     async def own_shares(self, step: str, x: Elements) -> Elements:
         return await self.chosen_shares(step, x)
 
     def accused(self, step: str, sound: Collection[int]) -> set[int]:
-        accused = set(self.strategy.accuse(step)).intersection(sound)
+        accused = set(_move("accuse", self.strategy.accuse(step))).intersection(sound)
         if accused:
             self.strategy.note(f'complained of sound shares at "{step}"')
         return accused

@@ -117,7 +117,7 @@ def _header_notes(layout: Layout, columns: Sequence[Column]) -> Iterator[str]:
     if (row := layout.header_row) is None:
         return
     if layout.titles:
-        yield f"left out {counted(layout.titles, 'row')} above the header in row {row}."
+        yield f"left out {counted(layout.titles, 'row')} above the header, which is row {row}."
     # With no names to look for, nothing else shows that a file lacks its header.
     if not columns and any(map(marks_of, layout.header)):
         yield f"took row {row} for the header. If it is a person, add a header above it."

@@ -68,7 +68,7 @@ class Agreement:
     def remove(self, parties: Collection[int]) -> None:
         name = self._params.name
         if self._net.me in parties:
-            raise Abort(f"The others go on without {name(self._net.me)}.")
+            raise Abort(f"The others left {name(self._net.me)} out of the run.")
         self.members = tuple(member for member in self.members if member not in parties)
         if len(self.members) < self._quorum:
             gone = set(range(self._params.n)) - set(self.members)

@@ -13,13 +13,13 @@ from blindsum.results.synthetic import synthetic_tables
 from parties.table.tally import counted
 
 
-def answer_sentence(result: Outcome) -> str:
+def answer_sentence(result: Outcome, query: int = 0) -> str:
     if not result.results:
         return outputs_sentence(result)
     if not result.queries:
         rows = [row for row in result.results if row.query == result.results[0].query]
         return _about_rows(rows, Subject(f"“{rows[0].query}”"), result.privacy.epsilon is not None)
-    record = result.queries[0]
+    record = result.queries[query]
     if table := synthetic_tables(result).get(record["name"]):
         counts = "exact" if result.privacy.epsilon is None else "noisy"
         return f"The run made {counted(len(table.codes), 'synthetic row')} from {counts} counts."
@@ -67,6 +67,9 @@ def _about_rows(rows: Sequence[Row], subject: Subject, noisy: bool) -> str:
         among = f"the {len(sound):,} of {len(rows):,} groups with enough rows"
     if least.value == most.value:
         return f"In {among}, {subject.name} is {_amount(most, subject, noisy)}{subject.proviso}."
+    if not rows[2:]:
+        one, other = (f"{_amount(it, subject, noisy)} for {group_name(it.group)}" for it in sound)
+        return f"{name} is {one}, and {other}{subject.proviso}."
     low, high = (f"{_amount(it, subject, noisy)} ({group_name(it.group)})" for it in (least, most))
     return (
         f"{capital(f'across {among}')}, {subject.name} runs from {low} to {high}{subject.proviso}."

@@ -16,7 +16,10 @@ def show_links(out: Terminal, links: Mapping[str, Any] | None) -> None:
     out.table(["key", "links", "right"][: 2 + scored], (it[: 2 + scored] for it in rows), 1)
     said = f"Rows left out as repeats of an earlier party's: {links['links']:,}."
     if links["joined"] is not None:
-        said = f"The join has {counted(links['joined'], 'row')}."
+        said = (
+            "Links are counted from the first table to each of the others. "
+            f"The join has {counted(links['joined'], 'row')}."
+        )
     if scored:
         said += f" Of the links, {_share(links['precision'])} are right (precision)."
     if links["recall"] is not None:

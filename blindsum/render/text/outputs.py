@@ -32,13 +32,18 @@ def outputs_sentence(result: Outcome) -> str:
     if not (outputs := result.outputs or own):
         return "The program finished."
     groups, count = _alike(outputs), len(outputs)
-    if groups[1:]:
-        return f"The program finished, and its {count} honest parties got {len(groups)} different outputs."
     names, output = groups[0]
-    who = f"all {count} honest parties" if names[1:] else names[0]
     text = _text(output)
     if _is_named(output):
         text = "; ".join(f"{key} = {_text(it)}" for key, it in output.items())
+    if groups[1:]:
+        said = f"The program gave its {count} honest parties {len(groups)} different outputs"
+        if len(groups) == count:
+            said = f"The program gave each of its {count} honest parties an output of its own"
+        if len(text) > _LONGEST_IN_A_SENTENCE:
+            return f"{said}."
+        return f"{said}, and to {names[0]} this one: {text.removesuffix('.')}."
+    who = f"all {count} honest parties" if names[1:] else names[0]
     if len(text) > _LONGEST_IN_A_SENTENCE:
         parts = f", which lists {briefly(list(output), 6)}" if _is_named(output) else ""
         return f"The program gave {who} {'the same' if names[1:] else 'an'} output{parts}."

@@ -1,17 +1,19 @@
 """What came of a run, in a sentence: the attack's effect if there was one, or else the first answer."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from blindsum.render.text.answer_sentence import answer_sentence
 from blindsum.render.text.opening import Opening, capital
 from blindsum.results.figures import figure
 from blindsum.results.records import Attack, Outcome, SimulatedOutcome
 from parties.workloads.study import Study
-from protocol.core.parameters import CURATOR, briefly
+from protocol.core.parameters import CURATOR, briefly, listed
 from protocol.schemes.scheme import Security
 
 _DEEDS = {"crash": "died", "skip-noise": "added no noise"}
+_WEIGHTS = {"survey_weight", "population"}
 _LONGEST_FACT, _MOST_NAMED = 120, 6
 
 
@@ -20,6 +22,7 @@ def run_finding(result: Outcome, study: Study) -> Opening:
     harmed = result.status != "released" or bool(result.blamed)
     if isinstance(result, SimulatedOutcome):
         it = result.simulation
+        details += _about_the_modes(it.comparison or ())
         details += _about_the_attack(result, it.attack, study) if it.attack else ()
         if it.outcome in ("wrong", "aborted") and not study.scheme.holds(study.params):
             details.append(
@@ -146,11 +149,29 @@ def _about_the_result(result: Outcome) -> Iterator[str]:
         yield "Synthetic rows are made up, so check any finding in them with a query of the real data."
 
 
-def _which_query(result: Outcome) -> list[str]:
+def _which_query(result: Outcome) -> Iterator[str]:
+    """An unweighted answer may be badly biased, so its weighted twin goes beside it."""
     first, *others = result.queries or [{}]
     if not others:
-        return []
-    return [f"That is from “{first['name']}”, the first of {len(others) + 1} queries."]
+        return
+    yield f"That is from “{first['name']}”, the first of {len(others) + 1} queries."
+    for at, other in enumerate(others, 1):
+        is_twin = all(first.get(it) == other.get(it) for it in ("statistic", "of", "by", "where"))
+        if is_twin and other.keys() & _WEIGHTS and not first.keys() & _WEIGHTS:
+            yield f"It is unweighted. “{other['name']}” weights the rows, and gives this instead:"
+            yield answer_sentence(result, at)
+            return
+
+
+def _about_the_modes(runs: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+    firsts = {run["mode"]: run["errors"][0] for run in runs if run["errors"]}
+    margins = [
+        f"{figure(it['margin'], it['margin'] / 10)} in mode {mode}"
+        for mode, it in firsts.items()
+        if it["margin"]
+    ]
+    if margins[1:]:
+        yield f"Asked again in each mode, its typical 95% margin is {listed(margins)}."
 
 
 def _who_is_missing(result: Outcome) -> Iterator[str]:

@@ -221,6 +221,14 @@ def show_grids(out: Terminal, report: Mapping[str, Any]) -> None:
     out.line()
     used = {mark(cell) for cell in report["cells"]}
     out.entries({sign: meaning for sign, meaning in MARKS.items() if sign in used})
+    if hidden := sum(
+        mark(it) in "WA" and bool(run_that_did("output", it)) for it in report["cells"]
+    ):
+        out.line()
+        out.paragraph(
+            f"A mark shows only the gravest harm. In {hidden:,} of the cells marked W or A, a result "
+            "also gave an input away."
+        )
     if MODES[report["mode"]].private:
         out.line()
         out.paragraph(

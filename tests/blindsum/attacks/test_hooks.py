@@ -1,5 +1,6 @@
 import pytest
 
+import blindsum
 from commands import in_memory
 
 
@@ -17,3 +18,23 @@ def test_a_miswritten_hook_is_refused_with_its_remedy(tmp_path, method, remedy):
     refused = in_memory("cheater", "--set", f"adversary.strategy={file}:Mine")
     assert refused.status == 2
     assert remedy in refused.err
+
+
+@pytest.mark.parametrize(
+    "hook", ["input", "noise", "parcels", "accuse", "shares", "messages", "products"]
+)
+def test_a_hook_that_forgets_to_return_is_named(hook):
+    async def later(*_):
+        pass
+
+    forgetful = {hook: later if hook == "shares" else lambda *_: None}
+    keys = {
+        "adversary.strategy": type("Mine", (blindsum.Strategy,), forgetful),
+        "adversary.effort": 0,
+    }
+    if hook == "noise":
+        keys |= {"protocol.name": "shamir", "release.mode": "distributed", "release.epsilon": 1}
+    if hook == "products":
+        keys |= {"release.mode": "joint", "release.epsilon": 1}
+    with pytest.raises(blindsum.InputError, match=rf"strategy Mine: {hook}\(\) returned nothing"):
+        blindsum.run("cheater", broker="memory", overrides=keys)

@@ -282,3 +282,9 @@ def test_a_run_refuses_what_a_sweep_could_not_have_run(arguments, remedy, tmp_pa
     printed = in_memory(*arguments)
     assert printed.status == 2
     assert remedy in printed.err
+
+
+def test_a_sweep_says_when_a_graver_mark_hides_an_exposed_input():
+    options = "--parties", 3, "--protocols", "additive", "--strategies", "tamper"
+    printed = command("sweep", "salaries", *options, "--set=release.mode=exact")
+    assert "In 1 of the cells marked W or A, a result also gave an input away." in printed.prose

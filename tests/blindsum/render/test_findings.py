@@ -177,5 +177,28 @@ def test_outputs_that_differ_are_each_printed_with_their_parties(tmp_path):
     parties = "".join(f'[[party]]\nname = "{name}"\ninput = 1\n' for name in "abc")
     (path := tmp_path / "own.toml").write_text(f'program = "own.py:own"\n{parties}')
     printed = in_memory(path).prose
-    assert printed.startswith("The program finished, and its 3 honest parties got 2 different")
+    assert printed.startswith(
+        "The program gave its 3 honest parties 2 different outputs, and to a this one: 3."
+    )
     assert "What each honest party returned a 3 b and c not told" in printed
+
+
+def test_two_groups_are_both_given():
+    assert in_memory("two-coins", "--set=release.mode=exact").prose.startswith(
+        "The number of records is 605 for cheated “yes”, and 1,395 for cheated “no”."
+    )
+
+
+def test_an_unweighted_answer_has_its_weighted_twin_beside_it():
+    said = in_memory("selection-bias", "--set=release.mode=exact").prose.split("Scenario:")[0]
+    assert "36,656" in said
+    assert "It is unweighted. “weighted to the census” weights the rows" in said
+    assert "41,304" in said
+
+
+def test_a_comparison_of_modes_opens_with_their_margins():
+    compare = '--set=release.compare=["exact", "curator", "distributed"]'
+    result = in_memory("payroll", compare, "--seed=1", "--json").json
+    curator = result["simulation"]["comparison"][1]["errors"][0]["margin"]
+    said = in_memory("payroll", compare, "--seed=1").prose.split("Scenario:")[0]
+    assert f"margin is {curator:,.0f} in mode curator and " in said

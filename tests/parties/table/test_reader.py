@@ -48,7 +48,7 @@ SAME = {
     "wide": CLEAN.replace("\n", ",x" * 1500 + "\n"),
 }
 NOTED = {
-    "Salary\nMade by HR,,\n\n" + CLEAN: "2 rows above the header in row 4.",
+    "Salary\nMade by HR,,\n\n" + CLEAN: "2 rows above the header, which is row 4.",
     CLEAN.replace("Bo", ",,\nBo"): "1 blank row (row 3).",
     CLEAN.replace("Bo", "\ufeffName,salary,city\nBo"): "1 repeated header (row 3).",
     CLEAN + "Grand total,53193.50,\n": "1 totals row (row 5).",

@@ -86,7 +86,7 @@ def test_titles_blank_rows_and_totals_are_noted_across_blocks(monkeypatch):
     found, tally = rows_of(saved(rows))
     assert found == PEOPLE
     assert tally.notes == [
-        "left out 1 row above the header in row 3.",
+        "left out 1 row above the header, which is row 3.",
         "left out 1 blank row (row 5).",
         "left out 1 totals row (row 8).",
     ]
