@@ -13,7 +13,6 @@ from blindsum.results import changes
 from blindsum.results.asked import query_record
 from blindsum.results.json_text import to_json
 from blindsum.results.saved import Saved
-from markers import for_figures
 from protocol.core.randomness import Randomness
 from release.modes import MODES
 from release.modes.readout import ESTIMATORS, read_plain
@@ -128,11 +127,7 @@ async def test_an_interval_that_forgets_one_year_fails(monkeypatch):
 @pytest.mark.campaign
 @pytest.mark.parametrize(
     ("name", "mode"),
-    [
-        *product(STATISTICS, ["curator"]),
-        ("count", "local"),
-        *for_figures(*product(STATISTICS, ["distributed"]), ("mean", "local")),
-    ],
+    [*product(STATISTICS, ["curator", "distributed"]), ("count", "local"), ("mean", "local")],
 )
 async def test_it_covers_for_every_statistic(name, mode):
     found = await coverage(STATISTICS[name], mode, (8, 8) if mode == "local" else (1, 1))

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from statsmodels.api import WLS
 
-from markers import for_figures
 from protocol.core.randomness import Randomness
 from release.modes import MODES
 from release.modes.readout import read_release
@@ -84,9 +83,10 @@ async def share_held(statistic, truth, chances, mode, trials, fresh=True, **keys
 @pytest.mark.parametrize(
     ("mode", "keys"),
     [
-        *for_figures(("exact", {}), ("curator", {"epsilon": 0.3})),
+        ("exact", {}),
+        ("curator", {"epsilon": 0.3}),
         ("curator", {"epsilon": 3}),
-        *for_figures(("distributed", {"epsilon": 3, "noise": GAUSSIAN})),
+        ("distributed", {"epsilon": 3, "noise": GAUSSIAN}),
     ],
     ids=["exact", "much noise", "little noise", "gaussian"],
 )
@@ -102,7 +102,7 @@ async def test_intervals_hold_the_populations_figure(kind, design, mode, keys):
 
 
 @pytest.mark.campaign
-@pytest.mark.parametrize("design", [*for_figures("survey_weight"), "population"])
+@pytest.mark.parametrize("design", ["survey_weight", "population"])
 @pytest.mark.parametrize("kind", KINDS)
 async def test_without_sampling_they_hold_the_samples_weighted_figure(kind, design):
     statistic = surveyed(kind, replace(DESIGNS[design], sampling=False))

@@ -1,19 +1,11 @@
-"""Leaves the dearer cases of a test to the campaign, or out of CI.
-
-Each case is a value, or a tuple with one for each of the test's parameters.
-"""
+"""Leaves the dearer cases of a test to the campaign."""
 
 import pytest
 
 
 def slow(*cases):
-    return _marked(cases, pytest.mark.campaign)
-
-
-def for_figures(*cases):
-    """For cases that fill a table in the docs, where others check the same property."""
-    return _marked(cases, [pytest.mark.campaign, pytest.mark.figures])
-
-
-def _marked(cases, marks):
-    return [pytest.param(*(it if isinstance(it, tuple) else [it]), marks=marks) for it in cases]
+    """Each case is a value, or a tuple with one for each of the test's parameters."""
+    return [
+        pytest.param(*(it if isinstance(it, tuple) else [it]), marks=pytest.mark.campaign)
+        for it in cases
+    ]
