@@ -53,6 +53,7 @@ def follow(text, folder):
                 shell(line, folder)
 
 
+@pytest.mark.campaign
 def test_the_readme(tmp_path):
     follow(PAGES[0].read_text(encoding="utf-8"), tmp_path)
 

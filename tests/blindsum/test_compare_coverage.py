@@ -101,6 +101,7 @@ LEAST = 0.936
     ("name", "epsilons"),
     [("sum", (1, 1)), ("mean", (1, 3)), ("count", (Fraction(37, 10),) * 2), ("median", (1, 1))],
 )
+@pytest.mark.campaign
 async def test_it_covers(name, epsilons):
     found = await coverage(STATISTICS[name], "curator", epsilons)
     assert min(found.values()) >= LEAST

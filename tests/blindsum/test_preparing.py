@@ -246,6 +246,7 @@ def test_formulas_run_in_workers_for_contributors_and_for_holders(holds):
 
 
 @pytest.mark.parametrize("is_logged", [False, True])
+@pytest.mark.campaign
 def test_a_party_sees_its_data_before_it_consents_and_a_log_does_not(is_logged, broker):
     study = RealStudy(Path(), mode="distributed")
     Path("north/pay.csv").write_text("pay\n137\n911\n", encoding="utf-8")

@@ -177,6 +177,7 @@ def test_bad_input_is_named_and_nothing_is_spent(tmp_path, given, flags, message
 @pytest.mark.parametrize(
     "mode", ["exact", "curator", pytest.param("joint", marks=pytest.mark.campaign)]
 )
+@pytest.mark.campaign
 def test_a_real_study_is_verified_against_its_frame_published_and_compared(tmp_path, broker, mode):
     study, saved, page = RealStudy(tmp_path, mode=mode), tmp_path / "r.json", tmp_path / "p.html"
     study.edit_all(study.text[study.text.index("[[query]]") : study.text.index("[[party]]")], "")

@@ -63,6 +63,7 @@ def test_the_bar_is_up_before_the_slow_imports(name):
     assert shown.index("━") < shown.index("blindsum.scenario.") < shown.index("error: ")
 
 
+@pytest.mark.campaign
 def test_a_waiting_party_has_a_bar_and_its_news_goes_above_it(tmp_path, broker):
     arguments = RealStudy(tmp_path).arguments("north", broker)
     shown = at_a_terminal(*map(str, arguments), "--allow-exact", "--yes", "--wait", "2")

@@ -64,6 +64,7 @@ async def test_a_denial_is_not(broker):
     assert len(codes) == 1
 
 
+@pytest.mark.campaign
 async def test_the_time_for_a_confirmation_follows_the_timeout(broker, monkeypatch):
     monkeypatch.setattr("parties.transport.connection._LEAST_PATIENCE", 0.05)
     with Relay(broker, line=(1e9, 0.15)) as relay:

@@ -56,6 +56,7 @@ async def stacked(mpc, mine):
 @pytest.mark.parametrize(
     ("program", "broker"), [(two_sums, "memory"), (two_sums, "embedded"), (two_at_once, "memory")]
 )
+@pytest.mark.campaign
 def test_a_party_that_misses_a_later_input_is_left_out_of_all_of_them(program, broker):
     result = simulate(program, MissesTheSecondInput, broker=broker, timeout=2)
     assert result.outputs == {name: [111**2, 222] for name in ("ana", "bo", "cy")}

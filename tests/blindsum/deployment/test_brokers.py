@@ -58,6 +58,7 @@ def test_a_smaller_limit_is_found_before_anything_is_spent(tmp_path, limit):
     assert {(study.charges(name), study.labels(name)) for name in study.names} == {(0, 0)}
 
 
+@pytest.mark.campaign
 def test_a_certificate_in_anothers_name_is_found_at_the_start(tmp_path, monkeypatch):
     monkeypatch.setattr("parties.transport.connection._LEAST_PATIENCE", 2)
     study = RealStudy(tmp_path, keys="timeout = 1")
@@ -104,6 +105,7 @@ def test_two_runs_of_the_same_keys_do_not_meet(tmp_path, broker):
     }
 
 
+@pytest.mark.campaign
 def test_a_mistyped_label_gets_a_hint(tmp_path, broker):
     study, hinted = RealStudy(tmp_path), threading.Event()
     watcher = Watcher(on_waiting=lambda state: hinted.set())

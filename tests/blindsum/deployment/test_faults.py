@@ -85,6 +85,7 @@ def test_a_broker_that_stays_away_aborts_the_run_and_blames_no_one(tmp_path, bro
     assert any(map(study.charges, reports))
 
 
+@pytest.mark.campaign
 def test_a_slow_party_is_dropped_and_never_blamed(tmp_path, broker):
     study, woken = RealStudy(tmp_path, "robust", members=4, keys="timeout = 3"), threading.Event()
     with ThreadPoolExecutor() as pool:

@@ -156,6 +156,7 @@ def test_a_module_beside_it_is_not_imported(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("what", ["program_sha256", "column_order"])
+@pytest.mark.campaign
 def test_a_party_with_other_code_or_columns_finds_out_in_the_lobby(tmp_path, broker, what):
     study, one, two = (
         ProgramStudy(tmp_path, TOTAL),

@@ -54,6 +54,7 @@ def waiting(study, broker, names, watcher=None):
 
 
 @pytest.mark.parametrize("cause", [bad_table, over_budget, answers_no])
+@pytest.mark.campaign
 def test_those_who_need_a_refuser_stop_at_once(tmp_path, broker, monkeypatch, cause):
     study = RealStudy(tmp_path, "additive", "curator")
     status = cause(study, "east", monkeypatch)

@@ -62,6 +62,7 @@ def test_a_label_is_good_once_and_the_budget_runs_out(tmp_path, broker):
         ("max_rows = 100", "max_rows = 90", "release.max_rows is 100 there and 90 here"),
     ],
 )
+@pytest.mark.campaign
 def test_a_party_is_told_how_its_study_differs_and_can_come_back(tmp_path, broker, old, new, told):
     study, watcher = RealStudy(tmp_path), Watcher()
     study.edit("east", old, new)
@@ -90,6 +91,7 @@ def test_people_give_their_own_values(tmp_path, broker):
     assert value_of(study.play_all([broker])["east"]) == 111
 
 
+@pytest.mark.campaign
 def test_a_run_starts_without_a_party_only_where_the_protocol_can(tmp_path, broker):
     names = ["north", "south", "east"]
     sturdy = RealStudy(tmp_path / "robust", "robust", members=4, keys="timeout = 3")

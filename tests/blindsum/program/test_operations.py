@@ -194,6 +194,7 @@ def test_they_are_with_a_cheater_too(strategy):
 
 
 @multiplying
+@pytest.mark.campaign
 def test_without_bounds_the_whole_range_of_integers_divides_and_sorts(protocol):
     a, b = np.array([HALF, -HALF, HALF, -HALF, 7, 0]), np.array([1, HALF, -3, -HALF, 0, -HALF])
 
