@@ -17,6 +17,9 @@ from release.statistics.columns import Category, Number, fold
 MAX_LABELS = 30
 DECIMALS = 4
 
+# A cell's text, and whether its file stored it as a number.
+RawCell = tuple[str, bool]
+
 
 @dataclass(frozen=True)
 class TableHeader:
@@ -59,26 +62,25 @@ class Contents:
             self.decimals += 1
 
 
-def text_blocks(table: Table, names: Mapping[int, str], tally: Tally) -> Iterator[list[list[str]]]:
-    """Yield the people's cells in the columns at these positions, a block at a time."""
+def text_blocks(
+    table: Table, names: Mapping[int, str], tally: Tally
+) -> Iterator[tuple[int, list[Iterator[RawCell]]]]:
+    """Yield each block's number of people, and their cells in the columns at these positions."""
     # A column with no categories leaves every cell as text.
     readers = [(at, CategoryCells(Category(name, ()))) for at, name in names.items()]
     sieve = Sieve(table.source, table.layout, readers, tally)
     for block in table.blocks(readers):
         kept = np.flatnonzero(sieve.people(block.first_row, block.count, block.suspects))
-        yield [
-            [
-                Stored(text) if is_stored else text
-                for text, is_stored in zip(texts[kept].tolist(), stored[kept].tolist(), strict=True)
-            ]
+        columns: list[Iterator[RawCell]] = [
+            zip(texts[kept].tolist(), stored[kept].tolist(), strict=True)
             for texts, stored in zip(block.texts, block.stored, strict=True)
         ]
+        yield len(kept), columns
     tally.notes += sieve.notes()
 
 
-def distinct(cells: Iterable[str]) -> list[str]:
-    """Python takes a stored number for its text, though the two may be read differently."""
-    return [text for _, text in dict.fromkeys((type(it), it) for it in cells)]
+def as_texts(cells: Iterable[RawCell]) -> list[str]:
+    return [Stored(text) if is_stored else text for text, is_stored in cells]
 
 
 def read_header(source: TableSource) -> TableHeader:
@@ -91,8 +93,8 @@ def read_contents(source: TableSource) -> tuple[int, list[Contents]]:
     with open_table(source, []) as table:
         names = table.layout.header[: table.layout.width]
         people, columns = 0, [Contents(name, source.reading.decimal) for name in names]
-        for block in text_blocks(table, dict(enumerate(names)), Tally()):
-            people += len(block[0])
+        for count, block in text_blocks(table, dict(enumerate(names)), Tally()):
+            people += count
             for contents, cells in zip(columns, block, strict=True):
-                contents.add(distinct(cells))
+                contents.add(as_texts(dict.fromkeys(cells)))
         return people, columns

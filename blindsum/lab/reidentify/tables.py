@@ -21,7 +21,7 @@ from parties.table.cells import (
 from parties.table.dates import DateCells, readings_of
 from parties.table.formats import open_table
 from parties.table.layout import trimmed
-from parties.table.survey import distinct, text_blocks
+from parties.table.survey import as_texts, text_blocks
 from parties.table.tally import counted
 from protocol.core.errors import InputError
 from protocol.core.field import Integers
@@ -77,9 +77,9 @@ def read_plain_table(path: Path, names: Sequence[str], optional: Sequence[str] =
             )
         texts: dict[str, list[str]] = {it: [] for it in (*names, *optional) if layout.found([it])}
         positions = {layout.position(it, table.source): it for it in texts}
-        for block in text_blocks(table, positions, tally):
+        for _, block in text_blocks(table, positions, tally):
             for cells, more in zip(texts.values(), block, strict=True):
-                cells += more
+                cells += as_texts(more)
             if len(texts[names[0]]) > MOST_ROWS:
                 raise InputError(f"{path} has more than {MOST_ROWS:,} rows. Give a part of it.")
         return PlainTable.of(str(path), texts, [*table.notes, *tally.notes])
@@ -92,8 +92,9 @@ def coded(*columns: Sequence[Meaning]) -> list[Integers]:
 
 
 def _meanings(table: str, name: str, cells: Sequence[str], notes: list[str]) -> list[Meaning]:
-    different = distinct(cells)
-    texts = [text for text in different if fold(text) not in MISSING]
+    # Python takes a stored number for its text, though the two may be read differently.
+    distinct = dict.fromkeys((type(it), it) for it in cells)
+    texts = [text for _, text in distinct if fold(text) not in MISSING]
     numbers, dates = NumberCells(Number(name, 0, 0)), DateCells(name, "", ())
     numbers.learn_mark(texts)
     dated = {
@@ -121,7 +122,7 @@ def _meanings(table: str, name: str, cells: Sequence[str], notes: list[str]) -> 
             return NUMBER, Decimal(f"{numeral.digits}e{numeral.exponent}")
         return TEXT, fold(text)
 
-    found = {(type(it), it): meaning(it) for it in different}
+    found = {key: meaning(key[1]) for key in distinct}
     meanings = [found[type(it), it] for it in cells]
     notes += dates.notes()
     first: dict[Meaning, str] = {}
