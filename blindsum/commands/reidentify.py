@@ -1,5 +1,6 @@
 """The `reidentify` command."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -97,7 +98,7 @@ def _lesson(
 ) -> "Lesson":
     from blindsum.lab.reidentify import example as town
     from blindsum.lab.reidentify.lesson import MOST_QUASI_IDENTIFIERS, Lesson
-    from blindsum.lab.reidentify.tables import read_plain_table
+    from blindsum.lab.reidentify.tables import PlainTable, read_plain_table
     from release.statistics.columns import fold
 
     if (data, quasi, sensitive, register, name) == (None,) * 5:
@@ -114,12 +115,12 @@ def _lesson(
     named = [fold(it) for it in (*known, sensitive, *ids)]
     if repeat := next((it for it in named if named.count(it) > 1), None):
         raise InputError(f'"{repeat}" is named twice. Give each column to one option, once.')
+
+    def people_in(path: Path, names: list[str], optional: Sequence[str] = ()) -> PlainTable:
+        table = read_plain_table(path, names, optional)
+        return table.one_row_each([*ids, *known]) if name in table.texts else table
+
     if register is None:
-        tables = [read_plain_table(data, [*known, sensitive, *ids])]
-    else:
-        tables = [
-            read_plain_table(data, [*known, sensitive], optional=ids),
-            read_plain_table(register, [*known, *ids]),
-        ]
-    table, *second = (it.one_row_each([*ids, *known]) if name in it.texts else it for it in tables)
-    return Lesson(table, known, sensitive, second[0] if second else None, name)
+        return Lesson(people_in(data, [*known, sensitive, *ids]), known, sensitive, None, name)
+    table = people_in(data, [*known, sensitive], optional=ids)
+    return Lesson(table, known, sensitive, people_in(register, [*known, *ids]), name)

@@ -72,6 +72,10 @@ def notes_by_query(queries: Iterable[Mapping[str, Any]] | None) -> dict[str, str
     return {it["name"]: note for it in queries or () if (note := " ".join(notes_on(it)))}
 
 
+def is_weighted(query: Mapping[str, Any]) -> bool:
+    return "survey_weight" in query or "population" in query
+
+
 def sampled(queries: Iterable[Mapping[str, Any]] | None) -> set[str]:
     """Name the queries whose intervals cover sampling error. They have one even with no noise."""
     return {it["name"] for it in queries or () if it.get("sampling")}

@@ -14,6 +14,7 @@ from blindsum.render.text.measures import (
     rate_name,
     regression_note,
 )
+from blindsum.render.text.opening import row_labels
 from blindsum.render.text.terminal import Terminal
 from blindsum.results.asked import clamping_note, notes_by_query, sampled
 from blindsum.results.figures import figure
@@ -121,7 +122,7 @@ class _Tables:
     ) -> list[AnswerTable]:
         first = answers[0][0]
         header = [*first.group, *([of] if first.measure else []), "released"]
-        labels = [[*row.group.values(), *filter(None, [row.measure])] for row, _ in answers]
+        labels = [row_labels(row) for row, _ in answers]
         tables = [self._table(self.query, header, labels, answers)]
         for kind, (sign, word, parity) in _CONTRASTS.items():
             if reference and (gaps := list(gaps_in(answers, reference, kind))):

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
+from blindsum.render.text.gaps import margin_of
+from blindsum.render.text.opening import row_labels
 from blindsum.render.text.terminal import Terminal
 from blindsum.results.figures import cost_figure, figure
 from protocol.core.parameters import briefly
@@ -21,7 +23,7 @@ def show_changes(out: Terminal, report: Mapping[str, Any]) -> None:
             header.append(
                 "95% interval" if noisy or "sampling" in changes[0] else "range within the grid"
             )
-        rows = ([*_labels(it), *_cells(it, ranged)] for it in changes)
+        rows = ([*row_labels(it), *_cells(it, ranged)] for it in changes)
         out.table(header, (row + [""] * (len(header) - len(row)) for row in rows), len(labels))
     if not report["changes"]:
         out.line()
@@ -55,13 +57,9 @@ def _about(result: Mapping[str, Any]) -> str:
     return f"{result['title']}{run}, {privacy}"
 
 
-def _labels(place: Mapping[str, Any]) -> list[str]:
-    return [*place["group"].values(), *filter(None, [place["measure"]])]
-
-
 def _cells(it: Mapping[str, Any], ranged: bool) -> list[str]:
     low, high = it["interval"] or (None, None)
-    margin = None if low is None or high is None else float(high) / 2 - float(low) / 2
+    margin = margin_of(it)
     if isinstance(it["old"], str) and isinstance(it["new"], str):
         change = "same" if it["old"] == it["new"] else "differs"
     else:
@@ -77,6 +75,6 @@ def _cells(it: Mapping[str, Any], ranged: bool) -> list[str]:
 
 def _by_query(places: Sequence[Mapping[str, Any]]) -> dict[str, str]:
     return {
-        query: briefly([" / ".join(_labels(it)) or "its one figure" for it in its], 12)
+        query: briefly([" / ".join(row_labels(it)) or "its one figure" for it in its], 12)
         for query, its in groupby(places, key=lambda it: it["query"])
     }

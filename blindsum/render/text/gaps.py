@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from blindsum.results.records import Answer, Contrast, Row
 from release.queries.contrasts import contrasts_of
@@ -51,6 +52,6 @@ def negated(it: Answer | Contrast) -> Contrast:
     return Contrast(None if it.value is None else 0 - it["value"], interval, it.get("too_small"))
 
 
-def margin_of(it: Row | Contrast) -> float | None:
-    low, high = it.interval or (None, None)
+def margin_of(it: Mapping[str, Any]) -> float | None:
+    low, high = it.get("interval") or (None, None)
     return None if low is None or high is None else float(high) / 2 - float(low) / 2

@@ -1,7 +1,8 @@
 """What a page or a command says first. It comes from the run, since a title may promise anything."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from blindsum.render.text.terminal import Terminal
 
@@ -25,6 +26,16 @@ def show_opening(out: Terminal, opening: Opening, scenario: str | None = None) -
 
 def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
+
+
+def joined_clauses(clauses: Iterable[str]) -> str:
+    """Unlike a list of words, these take a comma before the "and"."""
+    *most, last = clauses
+    return f"{', '.join(most)}, and {last}" if most else last
+
+
+def row_labels(row: Mapping[str, Any]) -> list[str]:
+    return [*row["group"].values(), *filter(None, [row.get("measure")])]
 
 
 def group_name(group: Mapping[str, str]) -> str:

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from blindsum.render.text.answer_sentence import answer_sentence
-from blindsum.render.text.opening import Opening, capital
+from blindsum.render.text.opening import Opening, capital, joined_clauses, row_labels
+from blindsum.results.asked import is_weighted
 from blindsum.results.figures import figure
 from blindsum.results.records import Attack, Outcome, SimulatedOutcome
 from parties.workloads.study import Study
@@ -13,7 +14,6 @@ from protocol.core.parameters import CURATOR, briefly, listed
 from protocol.schemes.scheme import Security
 
 _DEEDS = {"crash": "died", "skip-noise": "added no noise"}
-_WEIGHTS = {"survey_weight", "population"}
 _LONGEST_FACT, _MOST_NAMED = 120, 6
 
 
@@ -38,8 +38,7 @@ def headline(result: Outcome) -> str:
     if result.status == "refused":
         return "The run was refused, and released nothing."
     if isinstance(result, SimulatedOutcome) and (clauses := _clauses(result)):
-        *most, last = clauses
-        return capital(f"{', '.join(most)}, and {last}." if most else f"{last}.")
+        return capital(f"{joined_clauses(clauses)}.")
     if result.status == "aborted":
         return "The run stopped with no result."
     return answer_sentence(result)
@@ -138,7 +137,7 @@ def _about_the_result(result: Outcome) -> Iterator[str]:
     elif result.simulation.outcome == "wrong":
         for row, truth in zip(result.results, result.simulation.truth, strict=False):
             if result.privacy.epsilon is None and row.value != truth.value:
-                name = ", ".join([row.query, *row.group.values(), *filter(None, [row.measure])])
+                name = ", ".join([row.query, *row_labels(row)])
                 yield f"“{name}” came out as {figure(row.value)}, and should be {figure(truth.value)}."
                 break
     else:
@@ -157,7 +156,7 @@ def _which_query(result: Outcome) -> Iterator[str]:
     yield f"That is from “{first['name']}”, the first of {len(others) + 1} queries."
     for at, other in enumerate(others, 1):
         is_twin = all(first.get(it) == other.get(it) for it in ("statistic", "of", "by", "where"))
-        if is_twin and other.keys() & _WEIGHTS and not first.keys() & _WEIGHTS:
+        if is_twin and is_weighted(other) and not is_weighted(first):
             yield f"It is unweighted. “{other['name']}” weights the rows, and gives this instead:"
             yield answer_sentence(result, at)
             return

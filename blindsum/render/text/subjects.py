@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from blindsum.render.text.measures import Record, column_in
+from blindsum.results.asked import is_weighted
 from protocol.core.parameters import listed
 from release.statistics.synthetic import MISSING, ROWS
 
@@ -40,7 +41,7 @@ def measured(record: Record, measure: str | None) -> Subject:
     statistic, of = record["statistic"], record["of"]
     if measure is not None and statistic != "quantile":
         return _MEASURES.get(statistic, _as_named)(record, measure)
-    if statistic == "count" and record.keys() & {"survey_weight", "population"}:
+    if statistic == "count" and is_weighted(record):
         return Subject("the estimated number of people")
     form, has_unit = _STATISTICS.get(statistic, ("", False))
     if not form or form.count("{") - form.count("{rank}") > len(of):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from blindsum.lab.harms import run_that_did
-from blindsum.render.text.opening import Opening, show_opening
+from blindsum.render.text.opening import Opening, joined_clauses, show_opening
 from blindsum.render.text.terminal import Terminal
 from blindsum.render.text.terms import (
     EPSILON,
@@ -133,8 +133,7 @@ def _gravest(cells: Sequence[Cell]) -> str:
             spared = "gave the strategy nothing to attack"
         fate = next((verb for harm, verb in _HARMS.items() if _least(its, harm)), spared)
         fates.setdefault(fate, []).append(protocol)
-    *most, last = (f"{listed(names)} {fate}" for fate, names in fates.items())
-    return f"{', '.join(most)}, and {last}" if most else last
+    return joined_clauses(f"{listed(names)} {fate}" for fate, names in fates.items())
 
 
 def _lacks_verdict(cell: Cell) -> bool:

@@ -5,6 +5,7 @@ from fractions import Fraction
 
 import pytest
 
+from markers import slow
 from protocol.core.field import P
 from reports import run_reported
 
@@ -31,10 +32,10 @@ def used(page):
     ("scenario", "line"),
     [
         ("three-collude", "326,000 − (52,000 + 61,000 + 70,000) = 143,000"),
-        pytest.param(
-            "curious-curator", "183,000 − (52,000 + 61,000) = 70,000", marks=pytest.mark.campaign
+        *slow(
+            ("curious-curator", "183,000 − (52,000 + 61,000) = 70,000"),
+            ("differencing", "326,000 − 231,000 = 95,000"),
         ),
-        pytest.param("differencing", "326,000 − 231,000 = 95,000", marks=pytest.mark.campaign),
     ],
 )
 def test_a_fact_is_shown_in_the_smallest_numbers_that_give_it(tmp_path, scenario, line):
@@ -61,15 +62,12 @@ def test_an_input_is_not_named_where_another_is_the_same(tmp_path):
     ("scenario", "settings"),
     [
         ("ring", []),
-        *(
-            pytest.param(*it, marks=pytest.mark.campaign)
-            for it in [
-                ("past-half", ['adversary.corrupt=["ana","bo","dee"]']),
-                ("small-masks", []),
-                ("reused-mask", []),
-                ("skipped-noise", []),
-                ("cheater", ["protocol.name=additive"]),
-            ]
+        *slow(
+            ("past-half", ['adversary.corrupt=["ana","bo","dee"]']),
+            ("small-masks", []),
+            ("reused-mask", []),
+            ("skipped-noise", []),
+            ("cheater", ["protocol.name=additive"]),
         ),
     ],
 )
@@ -82,7 +80,7 @@ def test_every_sum_adds_up(tmp_path, scenario, settings):
         assert (left != right) == line.endswith("(mod p)")
 
 
-@pytest.mark.parametrize("broker", ["memory", pytest.param("embedded", marks=pytest.mark.campaign)])
+@pytest.mark.parametrize("broker", ["memory", *slow("embedded")])
 def test_the_marked_messages_are_those_that_held_the_numbers(tmp_path, broker):
     _, page = run_reported(tmp_path, "ring", broker=broker)
     assert {it for it in used(page) if it[0] == "pass"} == {
